@@ -1,0 +1,1 @@
+skua_module(USES skua_config skua_core PRIVATE SQLite::SQLite3 spdlog::spdlog)

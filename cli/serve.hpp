@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace skua::cli {
+
+/// What the command line sets. Each overrides the config file.
+struct ServeOptions {
+  std::optional<std::string> config_file;
+  std::optional<std::string> data_folder;
+  std::optional<std::string> listen;
+};
+
+/// Runs the server until SIGTERM or SIGINT. Throws a Problem if it cannot start.
+void serve(const ServeOptions& options);
+
+}  // namespace skua::cli

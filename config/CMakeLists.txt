@@ -1,0 +1,1 @@
+skua_module(USES skua_core PRIVATE yaml-cpp)

@@ -1,0 +1,152 @@
+#include "core/catalog/splitter.hpp"
+
+#include <algorithm>
+
+namespace skua {
+namespace {
+
+constexpr size_t kNone = std::string_view::npos;
+
+bool is_space(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }
+
+size_t skip_space(std::string_view text, size_t at) {
+  while (at < text.size() && is_space(text[at])) ++at;
+  return at;
+}
+
+/// The position after the string that opens at `at`, or kNone if it never closes.
+size_t string_end(std::string_view text, size_t at) {
+  while ((at = text.find('"', at + 1)) != kNone) {
+    size_t backslashes = 0;
+    while (text[at - backslashes - 1] == '\\') ++backslashes;
+    if (backslashes % 2 == 0) return at + 1;
+  }
+  return kNone;
+}
+
+/// The position after the value that starts at `at`, judged by quotes and brackets alone, or kNone.
+size_t value_end(std::string_view text, size_t at) {
+  if (at >= text.size()) return kNone;
+  if (text[at] == '"') return string_end(text, at);
+  if (text[at] != '{' && text[at] != '[') return text.find_first_of(",]}\n", at + 1);
+  for (size_t depth = 0; at < text.size();) {
+    const char c = text[at];
+    at = c == '"' ? string_end(text, at) : at + 1;
+    if (c == '{' || c == '[') ++depth;
+    if ((c == '}' || c == ']') && --depth == 0) return at;
+  }
+  return kNone;
+}
+
+/// The start of the value of the member whose key opens at `at`, or kNone.
+size_t member_value(std::string_view text, size_t at) {
+  const size_t key_end = text.substr(at).starts_with('"') ? string_end(text, at) : kNone;
+  if (key_end == kNone) return kNone;
+  const size_t colon = skip_space(text, key_end);
+  return text.substr(colon).starts_with(':') ? skip_space(text, colon + 1) : kNone;
+}
+
+/// Whether the object that opens at `at` holds items by id: it has no scalar `id` of its own, and its first
+/// member is an object.
+bool is_keyed(std::string_view text, size_t at) {
+  bool starts_with_object = false;
+  for (bool first = true;; first = false) {
+    at = skip_space(text, at + 1);
+    const size_t value = member_value(text, at);
+    if (value >= text.size()) break;
+    const bool is_object = text[value] == '{';
+    if (first) starts_with_object = is_object && !text.substr(at).starts_with(R"("overrides")");
+    if (!is_object && text.substr(at).starts_with(R"("id")")) return false;
+    at = skip_space(text, value_end(text, value));
+    if (at >= text.size() || text[at] != ',') break;
+  }
+  return starts_with_object;
+}
+
+/// Whether the body is one record a line. Its first line may be a bad one.
+bool is_lines(std::string_view body, size_t start) {
+  const size_t line_end = body.find('\n', start);
+  const size_t second = skip_space(body, line_end);
+  if (second >= body.size()) return false;
+  const bool opens_object = body[start] == '{';
+  if (!opens_object && body[start] != '[') return true;
+  if (opens_object && value_end(body.substr(0, line_end), start) != kNone) return true;
+  if (body[second] != '{') return false;
+  // A value that goes on over lines has a comma or a closing bracket after the object on its second line.
+  const size_t after = skip_space(body, value_end(body, second));
+  return after < body.size() ? body[after] == '{' : opens_object;
+}
+
+}  // namespace
+
+Splitter::Splitter(std::string_view body) : body_(body) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  at_ = skip_space(body_, body_.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+  if (is_lines(body_, at_)) mode_ = Mode::Lines;
+}
+
+std::optional<RawRecord> Splitter::next() {
+  at_ = skip_space(body_, at_);
+  switch (mode_) {
+    case Mode::Lines: return next_line();
+    case Mode::Values: return next_value();
+    default: return next_member();
+  }
+}
+
+std::optional<RawRecord> Splitter::next_line() {
+  if (at_ == body_.size()) return {};
+  size_t end = std::min(body_.find('\n', at_), body_.size());
+  while (is_space(body_[end - 1])) --end;
+  RawRecord record = emit(at_, end);
+  counted_to_ = end;
+  return record;
+}
+
+std::optional<RawRecord> Splitter::next_value() {
+  while (at_ < body_.size() && body_[at_] == '[') {
+    const size_t inside = skip_space(body_, at_ + 1);
+    if (!body_.substr(inside).starts_with(']')) break;
+    at_ = skip_space(body_, inside + 1);
+  }
+  if (at_ == body_.size()) return {};
+  if (body_[at_] == '[' || (body_[at_] == '{' && is_keyed(body_, at_))) {
+    mode_ = body_[at_++] == '[' ? Mode::Array : Mode::Keyed;
+    return next_member();
+  }
+  return emit(at_, std::min(value_end(body_, at_), body_.size()));
+}
+
+std::optional<RawRecord> Splitter::next_member() {
+  const char close = mode_ == Mode::Array ? ']' : '}';
+  at_ = skip_space(body_, at_);
+  if (body_.substr(at_).starts_with(',')) at_ = skip_space(body_, at_ + 1);
+  if (body_.substr(at_).starts_with(close)) {
+    mode_ = Mode::Values;
+    at_ = skip_space(body_, at_ + 1);
+    return next_value();
+  }
+  const size_t start = at_;
+  const size_t value = mode_ == Mode::Keyed ? member_value(body_, start) : start;
+  const size_t end = value_end(body_, value);
+  if (end == kNone) return emit_broken(start);
+  RawRecord record = emit(value, end);
+  if (mode_ == Mode::Keyed) record.key = body_.substr(start, string_end(body_, start) - start);
+  return record;
+}
+
+RawRecord Splitter::emit(size_t start, size_t end) {
+  line_ += std::ranges::count(body_.substr(counted_to_, start - counted_to_), '\n');
+  counted_to_ = start;
+  at_ = end;
+  return {.text = body_.substr(start, end - start), .key = {}, .line = line_, .position = ++position_};
+}
+
+RawRecord Splitter::emit_broken(size_t start) {
+  mode_ = Mode::Values;
+  RawRecord record = emit(start, body_.size());
+  record.broken = true;
+  return record;
+}
+
+}  // namespace skua
