@@ -1,0 +1,73 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace skua::e2e {
+
+/// A fresh folder, removed with all that it holds.
+class TempDir {
+ public:
+  TempDir();
+  TempDir(const TempDir&) = delete;
+  TempDir& operator=(const TempDir&) = delete;
+  ~TempDir();
+
+  const std::filesystem::path& path() const { return path_; }
+  /// Writes a file in it, and gives the file's path.
+  std::string write(std::string_view name, std::string_view content) const;
+
+ private:
+  std::filesystem::path path_;
+};
+
+/// Empty if there is no such file.
+std::string read_file(const std::filesystem::path& path);
+
+/// Asks until the answer is true, and gives false if a minute passes first.
+bool eventually(const std::function<bool()>& condition);
+
+using Environment = std::map<std::string, std::string>;
+
+struct Outcome {
+  /// The exit status, or 128 plus the signal that ended it.
+  int status = 0;
+  std::string out;
+  std::string err;
+};
+
+std::ostream& operator<<(std::ostream& out, const Outcome& outcome);
+
+/// A running `skua ARGUMENTS`. It is killed with this object, or with the thread that started it.
+/// It inherits only PATH and the sanitizers' options; its home and working folder are temporary.
+class Process {
+ public:
+  explicit Process(const std::vector<std::string>& arguments, Environment environment = {},
+                   std::string_view input = {});
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
+
+  bool running();
+  void signal(int number);
+  /// Waits for its end.
+  Outcome wait();
+  /// What it has printed so far, on both streams.
+  std::string output() const;
+  /// The most memory that it has had resident.
+  size_t peak_memory_bytes() const;
+
+ private:
+  TempDir home_;
+  pid_t pid_ = 0;
+  std::optional<int> status_;
+};
+
+}  // namespace skua::e2e
