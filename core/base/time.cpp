@@ -52,7 +52,13 @@ std::string format_datetime(const Decimal& seconds) {
   const Int128 nanos = to_nanos(seconds);
   const absl::Time time = absl::FromUnixSeconds(static_cast<int64_t>(nanos / kNanosPerSecond)) +
                           absl::Nanoseconds(static_cast<int64_t>(nanos % kNanosPerSecond));
-  return absl::FormatTime("%E4Y-%m-%d%ET%H:%M:%E*SZ", time, absl::UTCTimeZone());
+  const int64_t year = absl::ToCivilYear(time, absl::UTCTimeZone()).year();
+  if (year >= 0 && year <= 9999)
+    return absl::FormatTime("%E4Y-%m-%d%ET%H:%M:%E*SZ", time, absl::UTCTimeZone());
+  // 9999-12-31T23:59:59-05:00, a usual "never", has a year of four digits only with an offset.
+  constexpr int kWidestOffset = (23 * 60 + 59) * 60;
+  return absl::FormatTime("%E4Y-%m-%d%ET%H:%M:%E*S%Ez", time,
+                          absl::FixedTimeZone(year < 0 ? kWidestOffset : -kWidestOffset));
 }
 
 Micros to_micros(const Decimal& seconds) {
