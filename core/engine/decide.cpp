@@ -1,0 +1,127 @@
+#include "core/engine/decide.hpp"
+
+#include "core/base/json_merge.hpp"
+#include "core/catalog/pricing.hpp"
+#include "core/engine/walk.hpp"
+
+namespace skua {
+namespace {
+
+class Decider {
+ public:
+  Decider(const Edit& edit, const Names& names, Change& change)
+      : edit_(edit), floors_(names), change_(change) {}
+
+  void run(const Item& item) {
+    for (Walk walk(item, edit_.steps); walk.next_chunk();) {
+      if (!walk.in_head()) floors_.move_to(key::kRegion);
+      if (!walk.has_step() && !floors_.cleared()) continue;
+      walk.pair_up(
+          [&](std::string_view key, std::string_view stored, const Step* step) { visit(key, stored, step); });
+    }
+    if (refused_ && refused_->empty()) change_.steps.clear();
+  }
+
+ private:
+  void visit(std::string_view key, std::string_view stored, const Step* step) {
+    const Layer layer = layer_in(stored);
+    const bool clears = step != nullptr && step->clears;
+    floors_.move_to(key);
+    floors_.add(key, layer.floor, clears);
+    if (step == nullptr && !floors_.cleared()) return;
+
+    std::string_view given = step != nullptr ? step->cells : std::string_view();
+    if (is_refused(key, layer, given)) given = {};
+    thread_local std::string cells;
+    cells.clear();
+    CellWriter out(cells);
+    pair_cells(layer.cells, given,
+               [&](const Cell& old, const Cell* cell) { decide_cell(key, old, cell, given, out); });
+
+    // An empty step for what an earlier removal left makes `apply` drop the stamps that this clear covers.
+    const bool tidies = step == nullptr && !layer.exists();
+    if (clears || tidies || !cells.empty()) put_step(change_.steps, key, {clears, cells});
+  }
+
+  /// A layer that was removed at a higher version stays removed, with all that belongs to it.
+  bool is_refused(std::string_view key, const Layer& layer, std::string_view given) {
+    if (refused_ && key.starts_with(*refused_)) return true;
+    if (edit_.version == kUnversioned || layer.exists() || !Layer{{}, given}.exists()) return false;
+    const CellReader first(layer.cells);
+    if (!is_superseded(first && first->property == prop::kId ? *first : Cell{})) return false;
+    change_.stale = true;
+    refused_ = key::local(key) == key::kBase ? key.substr(0, key.size() - 1) : key;
+    return true;
+  }
+
+  bool is_superseded(const Cell& old) const {
+    return edit_.version != kUnversioned &&
+           edit_.version < old.stamp.join(floors_.over(old.property)).version;
+  }
+
+  void decide_cell(std::string_view key, const Cell& old, const Cell* cell, std::string_view given,
+                   CellWriter& out) {
+    const bool replaced = floors_.replaces(old.property);
+    if (cell == nullptr ? !replaced || !old.value : cell->touch) return;
+    Value value = cell != nullptr ? cell->value : Value{};
+    if (is_superseded(old)) {
+      change_.stale |= old.property != prop::kId || !value;
+      return;
+    }
+    if (edit_.echoes_view && key == key::kBase && old.property == prop::kAvailable && !old.value &&
+        repeats_implied_availability(value, given)) {
+      value = {};
+    }
+    std::string merged;
+    if (edit_.method == Method::Patch && value.tag == Tag::Json) {
+      merged = apply_merge_patch(old.value.tag == Tag::Json ? old.value.bytes : "null", value.bytes);
+      value.bytes = merged;
+    }
+    if (value != old.value) {
+      out.put(old.property, value);
+      note_change(key, old, value);
+    } else if (!replaced) {
+      out.touch(old.property);
+    }
+  }
+
+  /// Storing such a value would pin it, and later stock changes would no longer move it.
+  static bool repeats_implied_availability(const Value& value, std::string_view given) {
+    Pricing implied;
+    implied.stock = Layer{{}, given}.get(prop::kStock);
+    return value == Value::of(implied.is_available());
+  }
+
+  void note_change(std::string_view key, const Cell& old, const Value& value) {
+    const PropertyNo property = old.property;
+    const bool is_base = key == key::kBase;
+    change_.changed = true;
+    change_.removes_override |= property == prop::kId && !value && !is_base;
+    change_.pricing |= !key::in_region(key) &&
+                       (property == prop::kId || (property >= prop::kPrice && property <= prop::kAvailable));
+    change_.sale_bounds |= property == prop::kSaleStart || property == prop::kSaleEnd;
+    change_.available |= is_base && property == prop::kAvailable;
+    change_.categories |= is_base && property == prop::kCategories;
+    change_.parent |= is_base && property == prop::kParentId;
+    if (value.tag == Tag::Json && old.value.tag == Tag::Json) {
+      change_.patches.push_back(
+          {std::string(key), property, {Tag::Json, make_merge_patch(old.value.bytes, value.bytes)}});
+    }
+  }
+
+  const Edit& edit_;
+  Floors floors_;
+  Change& change_;
+  /// The prefix of the keys whose values are refused.
+  std::optional<std::string_view> refused_;
+};
+
+}  // namespace
+
+void decide(const Item& item, const Edit& edit, const Names& names, Change& change) {
+  change = {.steps = std::move(change.steps), .patches = {}};
+  change.steps.clear();
+  Decider(edit, names, change).run(item);
+}
+
+}  // namespace skua

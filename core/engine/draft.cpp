@@ -1,0 +1,212 @@
+#include "core/engine/draft.hpp"
+
+#include <fmt/format.h>
+
+#include "core/base/problem.hpp"
+
+namespace skua {
+
+Workbench::Workbench(Store& store, Ticks& site_ticks, const EngineSettings& engine_settings)
+    : overlay(store), ticks(site_ticks), settings(engine_settings) {
+  for (ItemNo number = 0; number < store.size(ItemType::Product); ++number) {
+    if (const ItemPtr& item = store.slot(ItemType::Product, number).item; exists(item))
+      sales.reset(number, *item);
+  }
+}
+
+Draft::Draft(Workbench& bench, ItemType type, const BatchInfo& batch, Micros now, size_t capacity)
+    : bench_(bench) {
+  // Any category may also need an entry for its new path.
+  if (type == ItemType::Category) capacity += capacity + bench.overlay.size(type);
+  plan_.time = now;
+  plan_.head.type = type;
+  plan_.head.batch = batch;
+  plan_.head.first_tick = bench.ticks.take(capacity + 1);
+}
+
+Verdict Draft::edit(ItemNo number, const Edit& edit, const Digest& digest) {
+  static const Item kNothing;
+  const Item* stored = number == kNoItem ? nullptr : slot(number).item.get();
+  const bool fresh = stored == nullptr || bench_.settings.has_expired(*stored, plan_.time);
+  const Item& before = fresh ? kNothing : *stored;
+
+  decide(before, edit, bench_.overlay.names(), change_);
+  if (change_.steps.empty()) {
+    if (before.exists && plan_.head.batch.sync != 0) keep_in_sync(number);
+    return change_.stale ? Verdict::Stale : Verdict::Unchanged;
+  }
+  if (edit.method == Method::Patch && !before.exists) {
+    throw Problem(
+        Fault::NotFound, "unknown_id",
+        fmt::format("there is no {} with the id {} to patch", name_of(plan_.head.type), quoted(edit.id)),
+        "id");
+  }
+
+  Entry entry{.flags = Entry::kSteps,
+              .number = number == kNoItem ? bench_.overlay.next_number(plan_.head.type) : number,
+              .id = edit.id,
+              .version = edit.version,
+              .steps = change_.steps,
+              .previous = before.changed};
+  if (fresh) entry.flags |= Entry::kFresh;
+  if (edit.version != kUnversioned) entry.flags |= Entry::kVersion;
+  if (edit.method == Method::Put || plan_.head.batch.sync != 0) entry.flags |= Entry::kNamed;
+  if (change_.changed) entry.flags |= Entry::kDelta;
+  if (change_.changed || !before.exists) entry.flags |= Entry::kClock;
+  // A repeat is counted as unchanged, so a stale record must be decided again.
+  if (edit.method == Method::Put && !change_.stale) {
+    entry.flags |= Entry::kDigest;
+    entry.digest = digest;
+  }
+
+  Slot next = advanced(entry);
+  if (change_.changed) {
+    const Item& after = *next.item;
+    check(before, after);
+    if (!before.exists) entry.flags |= Entry::kCreates;
+    if (!after.exists) entry.flags |= Entry::kDeletes;
+    show_derived(entry.number, before, after);
+  }
+  add(entry, std::move(next));
+  if (change_.changed) return Verdict::Changed;
+  return change_.stale ? Verdict::Stale : Verdict::Unchanged;
+}
+
+void Draft::check(const Item& before, const Item& after) const {
+  const ItemType type = plan_.head.type;
+  if (type == ItemType::Region && !before.exists &&
+      bench_.overlay.count(type) >= bench_.settings.max_regions) {
+    throw Problem(Fault::TooLarge, "too_many_regions",
+                  fmt::format("a snapshot holds at most {} regions", bench_.settings.max_regions));
+  }
+  if (type != ItemType::Category || !change_.parent) return;
+  const Item* ancestor = &after;
+  for (size_t depth = 0; ancestor != nullptr; ++depth) {
+    const Value parent = ancestor->base().get(prop::kParentId);
+    if (parent.bytes == after.id) {
+      throw Problem(Fault::Invalid, "category_cycle",
+                    fmt::format("{} would be its own ancestor", quoted(after.id)), "parent_id");
+    }
+    if (depth == kMaxCategoryDepth) {
+      throw Problem(Fault::Invalid, "category_too_deep",
+                    fmt::format("categories nest at most {} deep", kMaxCategoryDepth), "parent_id");
+    }
+    ancestor = find_category(parent.bytes);
+  }
+}
+
+const Item* Draft::find_category(std::string_view id) const {
+  const ItemPtr& item = slot(bench_.overlay.number_of(ItemType::Category, id)).item;
+  return exists(item) ? item.get() : nullptr;
+}
+
+void Draft::show_derived(ItemNo number, const Item& before, const Item& after) {
+  const ItemType type = plan_.head.type;
+  if (type == ItemType::Category) show_path(before, after);
+  if (type == ItemType::Region) bench_.overlay.names().intern(NameKind::Region, after.id);
+  if (!after.exists) {
+    if (type == ItemType::Product) bench_.sales.remove(number);
+    return;
+  }
+  std::ranges::move(change_.patches, std::back_inserter(shown_));
+  if (change_.removes_override) show_emptied_groups(before, after, change_.steps, shown_);
+  if (type != ItemType::Product) return;
+
+  const bool due = bench_.sales.is_due(number, after.clock);
+  show_price_changes(before, after, due || change_.pricing ? Reach::Everything : Reach::ChangedOffers,
+                     change_.available, shown_);
+  if (due) {
+    bench_.sales.reset(number, after);
+  } else if (change_.sale_bounds) {
+    bench_.sales.note(number, change_.steps, after.clock);
+  }
+  if (!change_.categories) return;
+  const CategoryTree& tree = *bench_.overlay.categories();
+  OwnedValue paths = tree.paths_of(after.base().get(prop::kCategories));
+  // While a move is still being announced, the old paths that readers know are not those of this tree.
+  const bool unsettled = before.exists && !bench_.overlay.books().moved_categories.empty();
+  if (unsettled || paths != tree.paths_of(before.base().get(prop::kCategories))) {
+    shown_.push_back({std::string(key::kBase), prop::kCategoryPaths, std::move(paths)});
+  }
+}
+
+void Draft::show_path(const Item& before, const Item& after) {
+  const CategoryTree::Node* known = bench_.overlay.categories()->find(after.id);
+  std::string& told = told_paths_.try_emplace(after.id, known != nullptr ? known->path : "").first->second;
+  if (!after.exists) return;
+  std::string path = category_path(after, [this](std::string_view id) { return find_category(id); });
+  if (before.exists && path == told) return;
+  told = path;
+  shown_.push_back({std::string(key::kBase), prop::kPath, {Tag::String, std::move(path)}});
+}
+
+void Draft::refresh_sales(ItemNo number) {
+  const ItemPtr before = slot(number).item;
+  Item after = *before;
+  after.clock = std::max(after.clock, plan_.time);
+  show_price_changes(*before, after, Reach::Everything, false, shown_);
+  bench_.sales.reset(number, after);
+  Entry entry{.flags = Entry::kClock, .number = number, .id = before->id, .previous = before->changed};
+  if (!shown_.empty()) entry.flags |= Entry::kDelta;
+  add(entry);
+}
+
+void Draft::restate(ItemNo number, PropertyNo property, OwnedValue value) {
+  const ItemPtr item = slot(number).item;
+  shown_.push_back({std::string(key::kBase), property, std::move(value)});
+  add({.flags = Entry::kDelta, .number = number, .id = item->id, .previous = item->changed});
+}
+
+Slot Draft::advanced(const Entry& entry) const {
+  const WriteHead& head = plan_.head;
+  Slot next = slot(entry.number);
+  advance(next, entry, head.first_tick + head.entries, head.batch.live, plan_.time, bench_.overlay.names());
+  return next;
+}
+
+void Draft::add(Entry entry, Slot next) {
+  if (entry.has(Entry::kDelta)) {
+    sort_shown(shown_);
+    encoded_shown_.clear();
+    Encoder{encoded_shown_}(shown_);
+    entry.shown = encoded_shown_;
+    ++plan_.head.deltas;
+  }
+  shown_.clear();
+  Encoder{plan_.body}(entry);
+  ++plan_.head.entries;
+  if (entry.has(Entry::kSteps | Entry::kDelta | Entry::kClock | Entry::kPurge))
+    plan_.replaced.push_back(entry.number);
+  bench_.overlay.put(plan_.head.type, entry.number, std::move(next));
+}
+
+/// Tells the new path of each category below one that changed, and notes whose products must hear of it.
+void Draft::settle_categories() {
+  const CategoryTreePtr before = bench_.overlay.categories();
+  bench_.overlay.rebuild_categories();
+  const CategoryTreePtr after = bench_.overlay.categories();
+  std::vector<std::string>& moved = plan_.head.moved_categories;
+  for (const CategoryTree::Node& node : after->nodes()) {
+    const std::string& id = node.item->id;
+    const CategoryTree::Node* old = before->find(id);
+    if (old == nullptr || old->path != node.path) moved.push_back(id);
+    const auto told = told_paths_.find(id);
+    if (told != told_paths_.end() ? told->second != node.path : old != nullptr && old->path != node.path) {
+      restate(bench_.overlay.number_of(ItemType::Category, id), prop::kPath, {Tag::String, node.path});
+    }
+  }
+  for (const CategoryTree::Node& node : before->nodes()) {
+    if (after->find(node.item->id) == nullptr) moved.push_back(node.item->id);
+  }
+  if (bench_.overlay.count(ItemType::Product) == 0) moved.clear();
+}
+
+Plan Draft::finish() {
+  if (!told_paths_.empty()) settle_categories();
+  Bookkeeping& books = bench_.overlay.books();
+  plan_.head.serial = books.serial + 1;
+  advance(books, plan_.head, plan_.time);
+  return std::move(plan_);
+}
+
+}  // namespace skua

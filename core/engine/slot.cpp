@@ -1,0 +1,90 @@
+#include "core/engine/slot.hpp"
+
+#include <fmt/format.h>
+
+#include "core/base/problem.hpp"
+#include "core/engine/apply.hpp"
+
+namespace skua {
+namespace {
+
+void put_chunk(Encoder& out, const Chunk& chunk) { out(chunk.has_sale(), chunk.bytes()); }
+
+Chunk read_chunk(ByteReader& in) {
+  const bool has_sale = in.varint() != 0;
+  return {in.text(), has_sale};
+}
+
+}  // namespace
+
+ItemPtr Slot::settled() const {
+  return repeated != 0 ? std::make_shared<const Item>(restamp(*item, repeated)) : item;
+}
+
+void advance(Slot& slot, const Entry& entry, Tick tick, bool live, Micros time, const Names& names) {
+  if (entry.has(Entry::kPurge | Entry::kFresh)) slot = {};
+  if (entry.has(Entry::kNamed)) slot.named = tick;
+  if (entry.has(Entry::kRepeat)) slot.repeated = tick;
+  if (!entry.has(Entry::kSteps | Entry::kDelta | Entry::kClock)) return;
+
+  Item next;
+  if (entry.has(Entry::kSteps)) {
+    const Stamp stamp{entry.version, tick, live ? tick : 0};
+    if (entry.has(Entry::kFresh)) next.id = entry.id;
+    const ItemPtr before = slot.settled();
+    next = apply(before ? *before : next, entry.steps, stamp, names);
+    slot.digest = entry.digest;
+    slot.repeated = 0;
+  } else {
+    next = *slot.item;
+  }
+  if (entry.has(Entry::kClock)) next.clock = std::max(next.clock, time);
+  if (entry.has(Entry::kDelta)) next.changed = tick;
+  slot.item = std::make_shared<const Item>(std::move(next));
+}
+
+void put_slot(std::string& out, const Slot& slot) {
+  Encoder put(out);
+  put(slot.item != nullptr);
+  if (!slot.item) return;
+  const Item& item = *slot.item;
+  put(slot.digest, slot.repeated, slot.named, item.id, item.clock, item.written, item.changed, item.exists);
+  put_chunk(put, item.head);
+  put(item.offers.size());
+  for (const Chunk& chunk : item.offers) put_chunk(put, chunk);
+}
+
+Slot read_slot(ByteReader& in) {
+  Slot slot;
+  if (in.varint() == 0) return slot;
+  auto item = std::make_shared<Item>();
+  Decoder{in}(slot.digest, slot.repeated, slot.named, item->id, item->clock, item->written, item->changed,
+              item->exists);
+  item->head = read_chunk(in);
+  for (uint64_t left = in.varint(); left > 0; --left) item->offers.push_back(read_chunk(in));
+  slot.item = std::move(item);
+  return slot;
+}
+
+void advance(Bookkeeping& books, const WriteHead& head, Micros time) {
+  if (head.serial != ++books.serial) {
+    throw Problem(
+        Fault::Damaged, "damaged",
+        fmt::format("the log goes on with write {} of the snapshot, but its checkpoint needs write {}",
+                    head.serial, books.serial));
+  }
+  books.moved_categories.insert(head.moved_categories.begin(), head.moved_categories.end());
+  if (head.paths_settled) books.moved_categories.clear();
+
+  if (head.sync_step == SyncStep::Begin) {
+    std::erase_if(books.syncs, [&](const auto& sync) { return sync.second.began < time - kSyncAge; });
+    books.syncs[head.batch.sync] = {.type = head.type, .began = time};
+  }
+  const auto sync = books.syncs.find(head.batch.sync);
+  if (sync == books.syncs.end()) return;
+  sync->second.received += head.counts.received;
+  sync->second.unreadable += std::ranges::count(head.rejections, "", &Rejection::id);
+  sync->second.finished |= head.sync_step == SyncStep::Finish;
+}
+
+}  // namespace skua

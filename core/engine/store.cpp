@@ -1,0 +1,166 @@
+#include "core/engine/store.hpp"
+
+#include "core/base/text.hpp"
+
+namespace skua {
+namespace {
+
+/// Removes a key, unless another item has taken it over.
+void forget(auto& numbers, const auto& key, ItemNo number) {
+  const auto found = numbers.find(key);
+  if (found != numbers.end() && found->second == number) numbers.erase(found);
+}
+
+}  // namespace
+
+Store::Store(std::shared_ptr<Names> names)
+    : names_(std::move(names)),
+      categories_(std::make_shared<CategoryTree>()),
+      regions_(std::make_shared<Regions>()) {}
+
+const Slot& Store::slot(ItemType type, ItemNo number) const {
+  static const Slot kFree;
+  const Table& table = tables_[type];
+  return number < table.size ? table.blocks[number / kBlockSlots]->slots[number % kBlockSlots] : kFree;
+}
+
+ItemNo Store::number_of(ItemType type, std::string_view id) const {
+  const auto found = tables_[type].by_id.find(as_absl(id));
+  return found == tables_[type].by_id.end() ? kNoItem : found->second;
+}
+
+ItemPtr Store::find(ItemType type, std::string_view id) const {
+  const absl::ReaderMutexLock lock(&mutex_);
+  return slot(type, number_of(type, id)).item;
+}
+
+std::vector<ItemPtr> Store::get(ItemType type, std::span<const ItemNo> numbers) const {
+  std::vector<ItemPtr> items;
+  items.reserve(numbers.size());
+  const absl::ReaderMutexLock lock(&mutex_);
+  for (const ItemNo number : numbers) items.push_back(slot(type, number).item);
+  return items;
+}
+
+std::vector<ItemPtr> Store::range(ItemType type, ItemNo first, size_t count) const {
+  std::vector<ItemPtr> items;
+  items.reserve(count);
+  const absl::ReaderMutexLock lock(&mutex_);
+  for (ItemNo number = first; number < size(type) && items.size() < count; ++number) {
+    items.push_back(slot(type, number).item);
+  }
+  return items;
+}
+
+std::vector<ItemNo> Store::recognise(ItemType type, std::span<const Digest> digests) const {
+  std::vector<ItemNo> numbers;
+  numbers.reserve(digests.size());
+  const absl::ReaderMutexLock lock(&mutex_);
+  const auto& known = tables_[type].by_digest;
+  for (const Digest& wanted : digests) {
+    const auto found = known.find(wanted.low);
+    numbers.push_back(found == known.end() ? kNoItem : found->second);
+  }
+  return numbers;
+}
+
+std::vector<ItemPtr> Store::all(ItemType type) const {
+  std::vector<ItemPtr> items = range(type, 0, size(type));
+  std::erase_if(items, [](const ItemPtr& item) { return !exists(item); });
+  return items;
+}
+
+void Store::exchange(ItemType type, ItemNo number, Slot& slot) {
+  Table& table = tables_[type];
+  while (table.blocks.size() <= number / kBlockSlots) table.blocks.push_back(std::make_unique<Block>());
+  table.size = std::max(table.size, number + 1);
+  Block& block = *table.blocks[number / kBlockSlots];
+  block.dirty = true;
+  Slot& stored = block.slots[number % kBlockSlots];
+
+  if (stored.digest != slot.digest) {
+    if (stored.digest) forget(table.by_digest, stored.digest.low, number);
+    if (slot.digest) table.by_digest[slot.digest.low] = number;
+  }
+  if (stored.item != slot.item) {
+    if (!stored.item || !slot.item || stored.item->id != slot.item->id) {
+      if (stored.item) forget(table.by_id, stored.item->id, number);
+      if (slot.item) table.by_id[slot.item->id] = number;
+    }
+    if (exists(slot.item) && !exists(stored.item)) ++table.count;
+    if (!exists(slot.item) && exists(stored.item)) --table.count;
+  }
+  std::swap(stored, slot);
+}
+
+void Store::commit(SlotChanges changes, Bookkeeping books, CategoryTreePtr categories, Sequence sequence) {
+  constexpr size_t kSlice = 2048;
+  for (const ItemType type : kItemTypes) {
+    for (auto change = changes[type].begin(); change != changes[type].end();) {
+      const absl::MutexLock lock(&mutex_);
+      for (size_t done = 0; done < kSlice && change != changes[type].end(); ++done, ++change) {
+        exchange(type, change->first, change->second);
+      }
+    }
+  }
+  books_ = std::move(books);
+  categories_.set(std::move(categories));
+  if (!changes[ItemType::Region].empty())
+    regions_.set(std::make_shared<Regions>(all(ItemType::Region), *names_));
+  sequence_ = sequence;
+}
+
+void Store::restore(Image image) {
+  sequence_ = image.sequence;
+  books_ = std::move(image.books);
+  for (SlotBlock& block : image.blocks) {
+    ItemNo number = block.index * kBlockSlots;
+    for (Slot& slot : block.slots) exchange(block.type, number++, slot);
+    tables_[block.type].blocks.at(block.index)->dirty = false;
+  }
+}
+
+void Store::replay(const LogRecord& record) {
+  if (record.sequence <= sequence_) return;
+  const auto head = decode<WriteHead>(record.head);
+  advance(books_, head, record.time);
+  for_each_entry(record.body, [&](uint32_t index, const Entry& entry) {
+    Slot next = slot(head.type, entry.number);
+    advance(next, entry, head.first_tick + index, head.batch.live, record.time, *names_);
+    exchange(head.type, entry.number, next);
+    return true;
+  });
+  sequence_ = record.sequence;
+}
+
+void Store::finish_loading() {
+  categories_.set(std::make_shared<CategoryTree>(all(ItemType::Category)));
+  regions_.set(std::make_shared<Regions>(all(ItemType::Region), *names_));
+}
+
+Image Store::image(bool only_dirty) const {
+  Image image{sequence_, books_, {}};
+  for (const ItemType type : kItemTypes) {
+    for (uint32_t index = 0; index < tables_[type].blocks.size(); ++index) {
+      const Block& block = *tables_[type].blocks[index];
+      if (only_dirty && !block.dirty) continue;
+      const ItemNo used = std::min(kBlockSlots, size(type) - index * kBlockSlots);
+      image.blocks.push_back({type, index, {block.slots.begin(), block.slots.begin() + used}});
+    }
+  }
+  return image;
+}
+
+Image Store::full_image() const { return image(false); }
+
+Image Store::take_dirty() {
+  Image dirty = image(true);
+  for (const SlotBlock& block : dirty.blocks) tables_[block.type].blocks[block.index]->dirty = false;
+  return dirty;
+}
+
+void Store::mark_dirty(const Image& image) {
+  for (const SlotBlock& block : image.blocks) tables_[block.type].blocks[block.index]->dirty = true;
+}
+
+}  // namespace skua

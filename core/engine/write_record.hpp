@@ -1,0 +1,177 @@
+#pragma once
+
+#include <atomic>
+#include <string>
+#include <vector>
+
+#include "core/base/archive.hpp"
+#include "core/engine/edit.hpp"
+
+// The log record of a write: a WriteHead, and a body of entries, one for each item that it touched.
+
+namespace skua {
+
+/// Gives out a site's ticks. Thread-safe.
+class Ticks {
+ public:
+  explicit Ticks(Tick next = 1) : next_(next) {}
+  /// The first of `count` consecutive ticks.
+  Tick take(uint64_t count = 1) { return next_.fetch_add(count); }
+
+ private:
+  std::atomic<Tick> next_;
+};
+
+struct Counts {
+  uint64_t received = 0;
+  uint64_t changed = 0;
+  uint64_t unchanged = 0;
+  uint64_t stale = 0;
+  uint64_t rejected = 0;
+
+  Counts& operator+=(const Counts& other) {
+    received += other.received;
+    changed += other.changed;
+    unchanged += other.unchanged;
+    stale += other.stale;
+    rejected += other.rejected;
+    return *this;
+  }
+  static void fields(auto& self, auto& archive) {
+    archive(self.received, self.changed, self.unchanged, self.stale, self.rejected);
+  }
+};
+
+struct Rejection {
+  uint64_t line = 0;
+  uint64_t position = 0;
+  std::string id;
+  std::string property;
+  std::string code;
+  std::string message;
+  /// The record as it came.
+  std::string text;
+
+  static void fields(auto& self, auto& archive) {
+    archive(self.line, self.position, self.id, self.property, self.code, self.message, self.text);
+  }
+};
+
+/// What a batch's sender asked for, kept so that its rejected records can be sent again in the same way.
+struct BatchInfo {
+  /// The tracking id. 0 for what the engine does by itself.
+  Tick id = 0;
+  Method method = Method::Put;
+  /// Sent with no `snapshotId`.
+  bool live = false;
+  /// One more than the FieldSetNo of `fields=`, or 0.
+  uint32_t field_set = 0;
+  /// The full sync that it belongs to, or 0.
+  Tick sync = 0;
+  Micros arrived = 0;
+  std::string client;
+  std::string idempotency_key;
+  /// Of the request, if it has an idempotency key.
+  Digest request;
+
+  static void fields(auto& self, auto& archive) {
+    archive(self.id, self.method, self.live, self.field_set, self.sync, self.arrived, self.client,
+            self.idempotency_key, self.request);
+  }
+};
+
+enum class SyncStep : uint8_t { None, Begin, Finish };
+
+struct WriteHead {
+  /// Counts a snapshot's records from 1, so that recovery notices a gap.
+  uint64_t serial = 0;
+  ItemType type = ItemType::Product;
+  /// Entry `i` has the tick `first_tick + i`.
+  Tick first_tick = 0;
+  uint32_t entries = 0;
+  /// How many entries are deltas.
+  uint32_t deltas = 0;
+  /// The snapshot was complete or active; it was active.
+  bool reaches_find = false;
+  bool on_site_stream = false;
+
+  BatchInfo batch;
+  /// A large batch is several records, and this is its last.
+  bool ends_batch = true;
+  Counts counts;
+  /// Since the batch arrived.
+  Micros parsed_after = 0;
+  Micros decided_after = 0;
+
+  SyncStep sync_step = SyncStep::None;
+  /// Categories whose path changed here. Their products' deltas follow, until a record says `paths_settled`.
+  std::vector<std::string> moved_categories;
+  bool paths_settled = false;
+  std::vector<Rejection> rejections;
+
+  static void fields(auto& self, auto& archive) {
+    archive(self.serial, self.type, self.first_tick, self.entries, self.deltas, self.reaches_find,
+            self.on_site_stream, self.batch, self.ends_batch, self.counts, self.parsed_after,
+            self.decided_after, self.sync_step, self.moved_categories, self.paths_settled, self.rejections);
+  }
+};
+
+/// What a write did to one item. It holds absolute values, so redoing it decides nothing.
+struct Entry {
+  enum Flag : uint16_t {
+    /// The item's last PUT came again, byte for byte.
+    kRepeat = 1 << 0,
+    /// A full sync that is under way must keep the item.
+    kNamed = 1 << 1,
+    /// There are steps to apply.
+    kSteps = 1 << 2,
+    /// The steps start from nothing: the number is new, or its tombstone has expired.
+    kFresh = 1 << 3,
+    /// Something public changed.
+    kDelta = 1 << 4,
+    /// The delta creates the item; it deletes the item.
+    kCreates = 1 << 5,
+    kDeletes = 1 << 6,
+    /// The item's clock moves up to the record's time.
+    kClock = 1 << 7,
+    /// The tombstone is dropped, and the number is free.
+    kPurge = 1 << 8,
+    kDigest = 1 << 9,
+    kVersion = 1 << 10,
+  };
+
+  uint16_t flags = 0;
+  ItemNo number = 0;
+  std::string_view id = {};
+  int64_t version = kUnversioned;
+  /// Of the record's bytes, if it was a PUT.
+  Digest digest = {};
+  std::string_view steps = {};
+  /// The tick of the item's delta before this one, or 0.
+  Tick previous = 0;
+  /// An encoded Shown.
+  std::string_view shown = {};
+
+  bool has(uint16_t any) const { return (flags & any) != 0; }
+
+  static void fields(auto& self, auto& archive) {
+    archive(self.flags, self.number);
+    if (self.has(kFresh | kDelta)) archive(self.id);
+    if (self.has(kVersion)) archive(self.version);
+    if (self.has(kDigest)) archive(self.digest);
+    if (self.has(kSteps)) archive(self.steps);
+    if (self.has(kDelta)) archive(self.previous, self.shown);
+  }
+};
+
+/// Calls `visit(index, const Entry&)` for the entries of a record's body, while it returns true.
+void for_each_entry(std::string_view body, auto&& visit) {
+  ByteReader in(body);
+  for (uint32_t index = 0; !in.done(); ++index) {
+    Entry entry;
+    Decoder{in}(entry);
+    if (!visit(index, entry)) return;
+  }
+}
+
+}  // namespace skua
