@@ -1,0 +1,1 @@
+"""Skua and its peers behind one interface."""

@@ -1,0 +1,69 @@
+"""Timing, and the checks that an engine holds what it was timed on."""
+
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from bench.client import Request, expect
+from bench.engines.base import Engine, Query
+from bench.icecat import Record
+from bench.workload import model_number, product_id
+
+ROUND_BYTES = 512 << 20
+
+
+def seconds(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def percentile(samples: Sequence[float], percent: int) -> float:
+    return sorted(samples)[math.ceil(len(samples) * percent / 100) - 1]
+
+
+def rounds(requests: Iterable[Request]) -> Iterator[list[Request]]:
+    """Groups of at most about ROUND_BYTES. Each is valid until the next is asked for."""
+    group: list[Request] = []
+    size = 0
+    for request in requests:
+        group.append(request)
+        size += len(request.body)
+        if size >= ROUND_BYTES:
+            yield group
+            group.clear()
+            size = 0
+    if group:
+        yield group
+
+
+def timed_write(engine: Engine, requests: Iterable[Request]) -> float:
+    """The seconds until all are searchable. The clock stands still while a round's bodies are made."""
+    total = 0.0
+    for group in rounds(requests):
+        began = time.perf_counter()
+        engine.write(group)
+        total += time.perf_counter() - began
+    return total
+
+
+def timed_restart(engine: Engine, query: Query) -> float:
+    """The seconds from kill -9 until the query finds as much as before."""
+    total = engine.search(query).total
+    began = time.perf_counter()
+    engine.kill()
+    engine.start()
+    engine.wait_for("search again", lambda: engine.search(query).total == total)
+    return time.perf_counter() - began
+
+
+def check_count(engine: Engine, wanted: int, min_stock: int | None = None, store: int | None = None) -> None:
+    query = Query(store=store, min_stock=None if min_stock is None else int(min_stock))
+    expect(f"the count of {query}", engine.search(query).total, wanted)
+
+
+def check_values(engine: Engine, n: int, wanted: Record, store: int | None = None, word: str = "") -> None:
+    """Finds product n by a word, by default its model number, and compares the values in the hit."""
+    query = Query(word or model_number(n), store=store)
+    hits = [doc for doc in engine.search(query).docs if doc["id"] == product_id(n)]
+    expect(f"{product_id(n)} in {query}", [{key: hit.get(key) for key in wanted} for hit in hits], [wanted])
