@@ -1,1 +1,1 @@
-"""Benchmarks. README.md has the method."""
+"""Benchmarks. docs/development.md has the method."""

@@ -47,7 +47,10 @@ class Client:
         self._connection.close()
 
     def send(self, request: Request) -> Any:
-        """The parsed reply. Raises BenchError unless its status is 2xx."""
+        return json.loads(self.exchange(request))
+
+    def exchange(self, request: Request) -> bytes:
+        """The reply's body. Raises BenchError unless its status is 2xx."""
         headers = {**self.headers, "Content-Type": request.content_type}
         try:
             self._connection.request(request.method, request.path, request.body or None, headers)
@@ -58,7 +61,7 @@ class Client:
             raise BenchError(f"{request.method} {request.path}: {error!r}") from error
         if reply.status // 100 != 2:
             raise BenchError(f"{request.method} {request.path}: {reply.status} {body[:600]!r}")
-        return json.loads(body)
+        return body
 
     def call(self, method: str, path: str, body: object = None) -> Any:
         return self.send(Request(method, path, b"" if body is None else encode(body).encode()))

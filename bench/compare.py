@@ -1,6 +1,7 @@
-"""Runs the same work on Skua and its peers, one after the other, and prints the ratios."""
+"""Runs the standard workload on Skua, or on Skua and its peers one after the other, with the ratios."""
 
 import argparse
+import json
 import sys
 from pathlib import Path
 
@@ -10,7 +11,8 @@ from bench.engines.base import Engine
 from bench.engines.meilisearch import Meilisearch
 from bench.engines.opensearch import OpenSearch
 from bench.engines.skua import Skua
-from bench.phases import Phases
+from bench.phases import PHASES, Phases, Plan
+from bench.report import at_least
 from bench.workload import Workload
 
 ENGINES: dict[str, type[Engine]] = {"skua": Skua, "opensearch": OpenSearch, "meilisearch": Meilisearch}
@@ -18,49 +20,69 @@ ENGINES: dict[str, type[Engine]] = {"skua": Skua, "opensearch": OpenSearch, "mei
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench compare", description=__doc__)
-    parser.add_argument(
-        "--only", nargs="+", choices=ENGINES, default=list(ENGINES), help="the engines to run"
+    add = parser.add_argument
+    add("--engines", nargs="+", choices=ENGINES, default=["skua"], help="default: skua")
+    add("--peers", dest="engines", action="store_const", const=list(ENGINES), help="all three engines")
+    add("--rows", nargs="+", choices=PHASES, default=PHASES, metavar="ROW", help=f"of: {', '.join(PHASES)}")
+    add("--products", type=at_least(1000), default=200_000, help="default: %(default)s")
+    add("--seconds", type=at_least(1), default=15, help="of search load; default: %(default)s")
+    add("--keep-bodies", action="store_true", help="keep the generated requests for later runs")
+    add(
+        "--profile",
+        type=Path,
+        metavar="FOLDER",
+        help="save a perf profile of each bulk write and the searches",
     )
-    parser.add_argument("--products", type=int, default=200_000, help="default: %(default)s")
-    parser.add_argument("--seconds", type=int, default=15, help="of search load; default: %(default)s")
-    parser.add_argument("--json", type=Path, metavar="FILE", help="also save the figures here")
-    options = parser.parse_args()
-    if options.products < 1000 or options.seconds < 1:
-        parser.error("--products is at least 1000, and --seconds at least 1")
-    return options
+    add("--json", type=Path, metavar="FILE", help="also save the figures")
+    add(
+        "--against", type=Path, nargs="+", default=[], metavar="FILE", help="add other engines' saved figures"
+    )
+    return parser.parse_args()
+
+
+def saved_results(files: list[Path], products: int) -> dict[str, dict[str, float]]:
+    results: dict[str, dict[str, float]] = {}
+    for file in files:
+        run = json.loads(file.read_text())
+        if run["products"] != products:
+            raise SystemExit(f"{file} is of {run['products']:,} products, and this run is of {products:,}")
+        for engine, figures in run["results"].items():
+            results.setdefault(engine, {}).update(figures)
+    return results
 
 
 def run(phases: Phases) -> None:
     with phases.engine as engine:
         if engine.needs_warming:
             report.progress(f"{engine.name}, warming at half size")
-            Phases(
-                engine, phases.workload, phases.products // 2, phases.search_seconds
-            ).run_writes_and_searches()
+            Phases(engine, phases.workload, phases.plan.warming()).run()
         report.progress(engine.name)
-        phases.run_writes_and_searches()
-        phases.restart()
-        phases.relevance()
+        phases.run()
 
 
 def main() -> int:
     options = parse_options()
+    saved = saved_results(options.against, options.products)
+    plan = Plan(
+        options.products, options.seconds, frozenset(options.rows), options.keep_bodies, options.profile
+    )
     workload = Workload()
     results: dict[str, dict[str, float]] = {}
     failures = []
-    for name in options.only:
-        phases = Phases(ENGINES[name](), workload, options.products, options.seconds)
+    for name in options.engines:
+        phases = Phases(ENGINES[name](), workload, plan)
         try:
             run(phases)
         except BenchError as error:
             failures.append(f"{phases.engine.name} failed: {error}")
         results[phases.engine.name] = phases.figures
 
-    print(f"{options.products:,} products on {report.machine()}\n\n{goals.comparison(results)}")
-    report.save(options.json, products=options.products, results=results, failures=failures)
-    for failure in failures:
-        report.progress(failure)
-    return 1 if failures else 0
+    earlier = {engine: figures for engine, figures in saved.items() if engine not in results}
+    note = f". From an earlier run: {', '.join(earlier)}" if earlier else ""
+    print(
+        f"{options.products:,} products on {report.machine()}{note}\n\n{goals.comparison(results | earlier)}"
+    )
+    return report.finish(options.json, failures, products=options.products, results=results)
 
 
 if __name__ == "__main__":

@@ -68,5 +68,7 @@ def comparison(results: Results) -> str:
     rows = [
         [row.label, *(figure(figures.get(row.key)) for figures in results.values()), *row.verdict(results)]
         for row in ROWS
+        if any(row.key in figures for figures in results.values())
     ]
-    return table([["", *results, "Skua's lead", "Goal", "Met"], *rows])
+    columns = None if "Skua" in results and len(results) > 1 else 1 + len(results)
+    return table([row[:columns] for row in [["", *results, "Skua's lead", "Goal", "Met"], *rows]])

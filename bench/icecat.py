@@ -15,12 +15,16 @@ ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("SKUA_BENCH_DATA", ROOT.parent / "shared" / "data"))
 
 
+def files() -> list[Path]:
+    found = sorted(DATA.glob("icecat/products-*.json.gz"))
+    if not found:
+        raise SystemExit(f"There is no icecat/products-*.json.gz in {DATA}. Set SKUA_BENCH_DATA.")
+    return found
+
+
 def load() -> list[Record]:
     """The records as Icecat has them."""
-    files = sorted(DATA.glob("icecat/products-*.json.gz"))
-    if not files:
-        raise SystemExit(f"There is no icecat/products-*.json.gz in {DATA}. Set SKUA_BENCH_DATA.")
-    return [record for file in files for record in json.loads(gzip.decompress(file.read_bytes()))]
+    return [record for file in files() for record in json.loads(gzip.decompress(file.read_bytes()))]
 
 
 def to_product(record: Record) -> Record:
@@ -46,6 +50,11 @@ def rated_queries() -> dict[str, dict[str, int]]:
         for row in csv.DictReader(file):
             ratings.setdefault(row["query"], {})[row["docid"]] = int(row["rating"])
     return ratings
+
+
+def judged_queries() -> dict[str, dict[str, int]]:
+    """The rated queries that have a product rated above 0. For the others, nDCG is undefined."""
+    return {query: ratings for query, ratings in rated_queries().items() if any(ratings.values())}
 
 
 def ndcg(ids: Sequence[str], ratings: Mapping[str, int], depth: int = 10) -> float:

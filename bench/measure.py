@@ -1,15 +1,21 @@
 """Timing, and the checks that an engine holds what it was timed on."""
 
 import math
+import signal
+import subprocess
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 
 from bench.client import Request, expect
 from bench.engines.base import Engine, Query
 from bench.icecat import Record
+from bench.report import progress
 from bench.workload import model_number, product_id
 
 ROUND_BYTES = 512 << 20
+PERF_START_SECONDS = 0.5
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -47,14 +53,36 @@ def timed_write(engine: Engine, requests: Iterable[Request]) -> float:
     return total
 
 
-def timed_restart(engine: Engine, query: Query) -> float:
-    """The seconds from kill -9 until the query finds as much as before."""
-    total = engine.search(query).total
+def timed_restart(engine: Engine, queries: Sequence[Query]) -> float:
+    """The seconds from kill -9 until the last query finds as much as before. Then the others must too."""
+    totals = [engine.search(query).total for query in queries]
     began = time.perf_counter()
     engine.kill()
     engine.start()
-    engine.wait_for("search again", lambda: engine.search(query).total == total)
-    return time.perf_counter() - began
+    engine.wait_for("search again", lambda: engine.search(queries[-1]).total == totals[-1])
+    taken = time.perf_counter() - began
+    expect("the counts after kill -9", [engine.search(query).total for query in queries], totals)
+    return taken
+
+
+@contextmanager
+def observed(engine: Engine, name: str, profiles: Path | None) -> Iterator[None]:
+    """Prints the processor time that the server spent in the block, and with `profiles` records where."""
+    recorder = None
+    if profiles:
+        profiles.mkdir(parents=True, exist_ok=True)
+        options = [f"--pid={engine.pid}", f"--output={profiles}/{engine.name.lower()}-{name}.data"]
+        recorder = subprocess.Popen(["perf", "record", "--quiet", *options], stdin=subprocess.DEVNULL)
+        time.sleep(PERF_START_SECONDS)
+    began, cpu = time.perf_counter(), engine.cpu_seconds()
+    try:
+        yield
+        taken = time.perf_counter() - began
+        progress(f"  ({name} took {taken:.2f} s, and {engine.cpu_seconds() - cpu:.2f} s of the server's CPU)")
+    finally:
+        if recorder:
+            recorder.send_signal(signal.SIGINT)
+            recorder.wait()
 
 
 def check_count(engine: Engine, wanted: int, min_stock: int | None = None, store: int | None = None) -> None:

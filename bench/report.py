@@ -1,9 +1,10 @@
 """Tables for people and JSON for programs."""
 
+import argparse
 import json
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 
@@ -34,6 +35,21 @@ def machine() -> str:
     return f"{len(os.sched_getaffinity(0))} cores of {processor or os.uname().machine}, {memory:.0f} GiB"
 
 
-def save(file: Path | None, **content: object) -> None:
+def finish(file: Path | None, failures: Sequence[str], **content: object) -> int:
+    """Saves the run to the file, if there is one, and prints its failures. Gives the exit status."""
     if file:
-        file.write_text(json.dumps({"machine": machine(), **content}, indent=2) + "\n")
+        file.write_text(json.dumps({"machine": machine(), **content, "failures": failures}, indent=2) + "\n")
+    for failure in failures:
+        progress(failure)
+    return 1 if failures else 0
+
+
+def at_least(least: int) -> Callable[[str], int]:
+    """A type for argparse."""
+
+    def integer(text: str) -> int:
+        if int(text) < least:
+            raise argparse.ArgumentTypeError(f"must be at least {least}")
+        return int(text)
+
+    return integer

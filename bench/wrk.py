@@ -12,6 +12,7 @@ from bench.client import HOST, BenchError, Client, Request, expect
 
 @dataclass(frozen=True)
 class Load:
+    requests: int
     per_second: float
     p50_ms: float
     p99_ms: float
@@ -29,4 +30,5 @@ def replay(client: Client, requests: Iterable[Request], connections: int, second
     expect("requests that failed under wrk", summary["errors"], 0)
     if summary["requests"] == 0:
         raise BenchError(f"no request was answered in {seconds} s")
-    return Load(summary["requests"] / summary["micros"] * 1e6, summary["p50"] / 1000, summary["p99"] / 1000)
+    answered = summary["requests"]
+    return Load(answered, answered / summary["micros"] * 1e6, summary["p50"] / 1000, summary["p99"] / 1000)

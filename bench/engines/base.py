@@ -1,5 +1,6 @@
 """What the benchmarks need from an engine, and the life of its process."""
 
+import os
 import shutil
 import subprocess
 import tempfile
@@ -108,10 +109,18 @@ class Engine(ABC):
         output = (self.folder / "output.log").read_text(errors="replace")[-3000:]
         raise BenchError(f"{self.name} did not {what} ({last_error}). Its output ends:\n{output}")
 
-    def resident_mb(self) -> float:
+    @property
+    def pid(self) -> int:
         assert self._process
-        status = Path(f"/proc/{self._process.pid}/status").read_text()
+        return self._process.pid
+
+    def resident_mb(self) -> float:
+        status = Path(f"/proc/{self.pid}/status").read_text()
         return int(status.partition("VmRSS:")[2].split()[0]) * 1024 / 1e6
+
+    def cpu_seconds(self) -> float:
+        user, system = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
     def headers(self) -> dict[str, str]:
         return {}

@@ -3,13 +3,14 @@
 import dataclasses
 import os
 import secrets
+import subprocess
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
-from bench.client import HOST, Request, expect, json_lines
+from bench.client import HOST, BenchError, Request, expect, json_lines
 from bench.engines.base import FACETS, Engine, Found, Launch, Offers, Query, port_in
 from bench.icecat import ROOT, Record
 from bench.workload import batches, store_id
@@ -27,10 +28,10 @@ SEARCHED = {"type": "string", "findAttributeSettings": {"searchable": True}}
 PROPERTIES: Mapping[str, Record] = {"colour": FACETED, "attributes": SEARCHED | {"list": True}}
 
 
-def find(**parameters: object) -> Request:
+def find(below: str = "", /, **parameters: object) -> Request:
     """A search. Parameters that are None are left out, and a tuple repeats its parameter."""
     given = {name: value for name, value in parameters.items() if value is not None}
-    return Request("GET", "/find/v1/default?" + urlencode(given, doseq=True))
+    return Request("GET", f"/find/v1/default{below}?" + urlencode(given, doseq=True))
 
 
 def waiting(request: Request) -> Request:
@@ -62,6 +63,14 @@ class Skua(Engine):
 
     def healthy(self) -> bool:
         return bool(self.client.call("GET", "/health")["status"] == "ok")
+
+    def command(self, *arguments: str) -> str:
+        """What `skua ARGUMENTS` prints, run against this server."""
+        environment = {"SKUA_URL": f"http://{HOST}:{self.client.port}", "SKUA_TOKEN": self.token}
+        result = subprocess.run([PROGRAM, *arguments], env=environment, capture_output=True, text=True)
+        if result.returncode != 0:
+            raise BenchError(f"skua {arguments[0]} ended with {result.returncode}: {result.stderr[-600:]}")
+        return result.stdout
 
     def create(self, stores: int = 0, properties: Mapping[str, Record] = PROPERTIES) -> None:
         self._activate_new("place", {"region": {}})
