@@ -1,6 +1,24 @@
 #include "core/base/json_scan.hpp"
 
 namespace skua::json_scan {
+namespace {
+
+/// Whether, while the value at `start` is still open, one of the next few lines is a whole object that
+/// another follows with no comma. No value that goes on over lines has that.
+bool lines_follow(std::string_view body, size_t start) {
+  constexpr int kLinesAhead = 8;
+  size_t line = start;
+  for (int seen = 0; seen < kLinesAhead; ++seen) {
+    line = skip_space(body, body.find('\n', line));
+    if (line >= body.size()) return false;
+    if (body[line] != '{') continue;
+    const size_t after = skip_space(body, value_end(body.substr(0, body.find('\n', line)), line));
+    if (after < body.size() && body[after] == '{') return value_end(body.substr(0, line), start) == kNone;
+  }
+  return false;
+}
+
+}  // namespace
 
 size_t skip_space(std::string_view text, size_t at) {
   while (at < text.size() && is_space(text[at])) ++at;

@@ -26,21 +26,6 @@ bool is_keyed(std::string_view text, size_t at) {
   return starts_with_object;
 }
 
-/// Whether, while the value at `start` is still open, one of the next few lines is a whole object that
-/// another follows with no comma. No value that goes on over lines has that.
-bool lines_follow(std::string_view body, size_t start) {
-  constexpr int kLinesAhead = 8;
-  size_t line = start;
-  for (int seen = 0; seen < kLinesAhead; ++seen) {
-    line = skip_space(body, body.find('\n', line));
-    if (line >= body.size()) return false;
-    if (body[line] != '{') continue;
-    const size_t after = skip_space(body, value_end(body.substr(0, body.find('\n', line)), line));
-    if (after < body.size() && body[after] == '{') return value_end(body.substr(0, line), start) == kNone;
-  }
-  return false;
-}
-
 }  // namespace
 
 Splitter::Splitter(std::string_view body) : body_(body) {
