@@ -63,10 +63,10 @@ Problem not_json(std::string_view cause, size_t offset) {
   return {Fault::Invalid, "invalid_json", fmt::format("not valid JSON at byte {}: {}", offset + 1, cause)};
 }
 
-const Json& expect(const Json& value, bool holds, std::string_view wanted) {
-  if (holds) return value;
-  const std::string name = value.key.empty() ? "the value" : quoted(value.key);
-  throw invalid(value.key, fmt::format("{} must be {}, not {}", name, wanted, value.kind_name()));
+const Json& expect(const Json* value, bool holds, std::string_view wanted) {
+  if (holds) return *value;
+  const std::string name = value->key.empty() ? "the value" : quoted(value->key);
+  throw invalid(value->key, fmt::format("{} must be {}, not {}", name, wanted, value->kind_name()));
 }
 
 }  // namespace
@@ -130,19 +130,19 @@ const Json& Json::at(std::string_view name) const {
   throw invalid(name, fmt::format("'{}' is required", name));
 }
 
-std::string_view Json::as_string() const { return expect(*this, is_string(), "a string").text; }
-bool Json::as_boolean() const { return expect(*this, is_boolean(), "true or false").text == "true"; }
-const Json& Json::as_array() const { return expect(*this, is_array(), "an array"); }
-const Json& Json::as_object() const { return expect(*this, is_object(), "an object"); }
+std::string_view Json::as_string() const { return expect(this, is_string(), "a string").text; }
+bool Json::as_boolean() const { return expect(this, is_boolean(), "true or false").text == "true"; }
+const Json& Json::as_array() const { return expect(this, is_array(), "an array"); }
+const Json& Json::as_object() const { return expect(this, is_object(), "an object"); }
 
 int64_t Json::as_integer() const {
-  const std::optional<Decimal> number = Decimal::parse(expect(*this, is_number(), "an integer").text);
+  const std::optional<Decimal> number = Decimal::parse(expect(this, is_number(), "an integer").text);
   if (const std::optional<int64_t> integer = number ? number->to_integer() : std::nullopt) return *integer;
   throw invalid(key, fmt::format("{} must be an integer of 64 bits, not {}", quoted(key), quoted(text)));
 }
 
 double Json::as_double() const {
-  return std::strtod(std::string(expect(*this, is_number(), "a number").text).c_str(), nullptr);
+  return std::strtod(std::string(expect(this, is_number(), "a number").text).c_str(), nullptr);
 }
 
 std::vector<std::string> Json::as_strings() const {

@@ -57,8 +57,8 @@ class Chunk {
   bool same_as(const Chunk& other) const { return bytes_ == other.bytes_; }
 
  private:
-  std::shared_ptr<const char[]>
-      bytes_;  // NOLINT(*-avoid-c-arrays): one allocation for the count and the bytes.
+  // NOLINTNEXTLINE(*-avoid-c-arrays): one allocation for the count and the bytes.
+  std::shared_ptr<const char[]> bytes_;
   uint32_t size_ = 0;
   RegionNo first_region_ : 24 = 0;
   bool has_sale_ : 1 = false;

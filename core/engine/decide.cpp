@@ -7,6 +7,10 @@
 namespace skua {
 namespace {
 
+bool is_under(std::string_view key, const std::optional<std::string_view>& prefix) {
+  return prefix && key.starts_with(*prefix);
+}
+
 class Decider {
  public:
   Decider(const Edit& edit, const Names& names, Change& change)
@@ -35,8 +39,10 @@ class Decider {
     thread_local std::string cells;
     cells.clear();
     CellWriter out(cells);
+    const Value implied =
+        edit_.echoes_view && key == key::kBase ? implied_availability(layer, given) : Value{};
     pair_cells(layer.cells, given,
-               [&](const Cell& old, const Cell* cell) { decide_cell(key, old, cell, given, out); });
+               [&](const Cell& old, const Cell* cell) { decide_cell(key, old, cell, implied, out); });
 
     // An empty step for what an earlier removal left makes `apply` drop the stamps that this clear covers.
     const bool tidies = step == nullptr && !layer.exists();
@@ -45,13 +51,18 @@ class Decider {
 
   /// A layer that was removed at a higher version stays removed, with all that belongs to it.
   bool is_refused(std::string_view key, const Layer& layer, std::string_view given) {
-    if (refused_ && key.starts_with(*refused_)) return true;
+    if (is_under(key, refused_)) return true;
     if (edit_.version == kUnversioned || layer.exists() || !Layer{{}, given}.exists()) return false;
     const CellReader first(layer.cells);
     if (!is_superseded(first && first->property == prop::kId ? *first : Cell{})) return false;
     change_.stale = true;
-    refused_ = key::local(key) == key::kBase ? key.substr(0, key.size() - 1) : key;
+    refused_ = belongings_of(key);
     return true;
+  }
+
+  /// The prefix of the keys that cannot exist without this layer.
+  static std::string_view belongings_of(std::string_view key) {
+    return key::local(key) == key::kBase ? key.substr(0, key.size() - 1) : key;
   }
 
   bool is_superseded(const Cell& old) const {
@@ -59,19 +70,18 @@ class Decider {
            edit_.version < old.stamp.join(floors_.over(old.property)).version;
   }
 
-  void decide_cell(std::string_view key, const Cell& old, const Cell* cell, std::string_view given,
+  void decide_cell(std::string_view key, const Cell& old, const Cell* cell, const Value& implied,
                    CellWriter& out) {
     const bool replaced = floors_.replaces(old.property);
-    if (cell == nullptr ? !replaced || !old.value : cell->touch) return;
+    if (cell == nullptr && (!replaced || !old.value)) return;
     Value value = cell != nullptr ? cell->value : Value{};
-    if (is_superseded(old)) {
+    // A value may outrank its own layer, if it was removed with a version and set again without one.
+    if (is_superseded(old) && !is_under(key, removed_)) {
       change_.stale |= old.property != prop::kId || !value;
       return;
     }
-    if (edit_.echoes_view && key == key::kBase && old.property == prop::kAvailable && !old.value &&
-        repeats_implied_availability(value, given)) {
-      value = {};
-    }
+    // Storing what View only implied would pin it, and later stock changes would no longer move it.
+    if (old.property == prop::kAvailable && !old.value && value == implied) value = {};
     std::string merged;
     if (edit_.method == Method::Patch && value.tag == Tag::Json) {
       merged = apply_merge_patch(old.value.tag == Tag::Json ? old.value.bytes : "null", value.bytes);
@@ -80,16 +90,20 @@ class Decider {
     if (value != old.value) {
       out.put(old.property, value);
       note_change(key, old, value);
+      if (old.property == prop::kId && !value && !is_under(key, removed_)) removed_ = belongings_of(key);
     } else if (!replaced) {
       out.touch(old.property);
     }
   }
 
-  /// Storing such a value would pin it, and later stock changes would no longer move it.
-  static bool repeats_implied_availability(const Value& value, std::string_view given) {
-    Pricing implied;
-    implied.stock = Layer{{}, given}.get(prop::kStock);
-    return value == Value::of(implied.is_available());
+  /// What an unset `available` reads as, with the stock that the edit asks for.
+  Value implied_availability(const Layer& stored, std::string_view given) const {
+    Pricing pricing;
+    if (!floors_.replaces(prop::kStock)) pricing.stock = stored.get(prop::kStock);
+    for (CellReader cell(given); cell; ++cell) {
+      if (cell->property == prop::kStock) pricing.stock = cell->value;
+    }
+    return Value::of(pricing.is_available());
   }
 
   void note_change(std::string_view key, const Cell& old, const Value& value) {
@@ -112,8 +126,9 @@ class Decider {
   const Edit& edit_;
   Floors floors_;
   Change& change_;
-  /// The prefix of the keys whose values are refused.
+  /// The prefixes of the keys whose values are refused, and of those that go with a removed layer.
   std::optional<std::string_view> refused_;
+  std::optional<std::string_view> removed_;
 };
 
 }  // namespace

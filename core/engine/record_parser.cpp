@@ -19,17 +19,32 @@ const Json& object_in_overrides(const Json& json) {
                fmt::format("in overrides, {} must be an object, not {}", quoted(json.key), json.kind_name()));
 }
 
+Problem given_twice(std::string_view property, std::string_view name) {
+  return reject("duplicate_key", property, fmt::format("{} is given twice", quoted(name)));
+}
+
+/// The member, or nullptr. Taking one of two would drop the other unseen.
+const Json* sole_member(const Json& record, std::string_view name) {
+  const Json* found = nullptr;
+  for (const Json& member : record) {
+    if (member.key == name && std::exchange(found, &member) != nullptr) throw given_twice(name, name);
+  }
+  return found;
+}
+
+bool is_absent(const Json* member) { return member == nullptr || member->is_null(); }
+
 int64_t read_version(const Json& record) {
-  const Json* version = record.optional("_version");
-  if (version == nullptr) return kUnversioned;
+  const Json* version = sole_member(record, "_version");
+  if (is_absent(version)) return kUnversioned;
   const std::optional<Decimal> number = Decimal::parse(version->text);
   if (const std::optional<int64_t> integer = number ? number->to_integer() : std::nullopt) return *integer;
   throw reject("wrong_type", "_version", "'_version' must be a whole number of at most 64 bits");
 }
 
 bool asks_deletion(const Json& record) {
-  const Json* flag = record.optional("_delete");
-  if (flag == nullptr || flag->text == "false") return false;
+  const Json* flag = sole_member(record, "_delete");
+  if (is_absent(flag) || flag->text == "false") return false;
   if (flag->text == "true") return true;
   throw reject("wrong_type", "_delete", "'_delete' must be true or false");
 }
@@ -54,7 +69,7 @@ Edit RecordParser::parse(const RawRecord& raw, bool creating) {
 
   Edit edit{.method = rules_.method, .version = version, .id = id_, .steps = {}};
   read_base(record, creating, edit);
-  if (const Json* overrides = record.find("overrides")) read_overrides(*overrides);
+  if (const Json* overrides = sole_member(record, "overrides")) read_overrides(*overrides);
   edit.steps = encode_steps();
   return edit;
 }
@@ -86,7 +101,8 @@ const Json& RecordParser::read_record(const RawRecord& raw) {
 }
 
 void RecordParser::read_id(const Json& record, std::string_view key) {
-  const Json* given = record.optional("id");
+  const Json* given = sole_member(record, "id");
+  if (is_absent(given)) given = nullptr;
   if (given != nullptr && !given->is_string() && !given->is_number()) {
     throw reject("wrong_type", "id",
                  fmt::format("'id' must be a string or a number, not {}", given->kind_name()));
@@ -218,7 +234,8 @@ void RecordParser::read_regions(const Json& regions) {
   }
 }
 
-/// Returns whether the override is to exist. A patch that only removes does not bring one into being.
+/// Returns whether the override is to exist. A patch that only removes values or variants from it does not
+/// bring one into being. `"properties": null` does, as its version then speaks for the whole override.
 bool RecordParser::read_override(const std::string& key, const Json& content) {
   const bool is_region = key::local(key) == key::kBase;
   const Json* properties = nullptr;
@@ -226,7 +243,7 @@ bool RecordParser::read_override(const std::string& key, const Json& content) {
   bool removes = false;
   for (const Json& part : object_in_overrides(content)) {
     if (part.key == "properties") {
-      properties = &part;
+      if (std::exchange(properties, &part) != nullptr) throw given_twice("overrides", part.key);
     } else if (part.key == "sku" && is_region && rules_.schema->item_type() == ItemType::Product) {
       const std::string group = key.substr(0, key::kNumberedSize).append(key::kSku);
       if (part.is_null() && !is_put()) add_clear(group);
@@ -252,7 +269,7 @@ bool RecordParser::read_override(const std::string& key, const Json& content) {
       add_cell(property, member);
     }
   }
-  const bool creates = is_put() || sets || !(removes || clears);
+  const bool creates = is_put() || sets || clears || !removes;
   add_layer(key, clears, creates);
   return creates;
 }
@@ -265,15 +282,11 @@ void RecordParser::add_layer(std::string_view key, bool clears, bool creates) {
   if (const auto twice = std::ranges::adjacent_find(cells_, {}, &PendingCell::property);
       twice != cells_.end()) {
     const std::string& name = rules_.schema->find(twice->property)->name;
-    throw reject("duplicate_key", name, fmt::format("{} is given twice", quoted(name)));
+    throw given_twice(name, name);
   }
   const size_t start = step_cells_.size();
   CellWriter out(step_cells_);
-  if (creates) {
-    out.put(prop::kId, Value::of(true));
-  } else if (clears) {
-    out.touch(prop::kId);
-  }
+  if (creates) out.put(prop::kId, Value::of(true));
   for (const PendingCell& cell : cells_) {
     out.put(cell.property, {cell.tag, std::string_view(values_).substr(cell.bytes.start, cell.bytes.size)});
   }
