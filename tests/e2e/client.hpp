@@ -8,9 +8,12 @@
 #include <string_view>
 #include <vector>
 
-#include "e2e/doc.hpp"
+#include "support/doc.hpp"
 
 namespace skua::e2e {
+
+using test::Doc;
+using test::json_string;
 
 struct Reply {
   /// The method and path that were sent, for messages.

@@ -12,8 +12,8 @@
 #include <gtest/gtest.h>
 
 #include "e2e/client.hpp"
-#include "e2e/doc.hpp"
 #include "e2e/process.hpp"
+#include "support/doc.hpp"
 
 namespace skua::e2e {
 

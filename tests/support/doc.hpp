@@ -10,7 +10,7 @@
 
 #include "core/base/json.hpp"
 
-namespace skua::e2e {
+namespace skua::test {
 
 /// A JSON value for assertions. It equals any JSON text of the same value, whatever its key order, spacing or
 /// spelling of numbers: `EXPECT_EQ(item["price"], "12.50")`.
@@ -61,4 +61,4 @@ std::ostream& operator<<(std::ostream& out, const Doc& doc);
 /// The text as a JSON string.
 std::string json_string(std::string_view text);
 
-}  // namespace skua::e2e
+}  // namespace skua::test

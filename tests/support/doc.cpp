@@ -1,4 +1,4 @@
-#include "e2e/doc.hpp"
+#include "support/doc.hpp"
 
 #include <algorithm>
 #include <ostream>
@@ -8,7 +8,7 @@
 #include "core/base/json_writer.hpp"
 #include "core/base/problem.hpp"
 
-namespace skua::e2e {
+namespace skua::test {
 namespace {
 
 constexpr size_t kShownBytes = 2000;
@@ -86,4 +86,4 @@ std::ostream& operator<<(std::ostream& out, const Doc& doc) {
 
 std::string json_string(std::string_view text) { return JsonWriter().value(text).take(); }
 
-}  // namespace skua::e2e
+}  // namespace skua::test
