@@ -18,7 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path.cwd()
-TIDY = "clang-tidy-19"
+TIDY = "clang-tidy-22"
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def scan(commands: list[dict[str, str]]) -> list[Source]:
     with tempfile.NamedTemporaryFile("w", suffix=".json") as database:
         json.dump(commands, database)
         database.flush()
-        scanner = ["clang-scan-deps-19", "-format=experimental-full", "-compilation-database", database.name]
+        scanner = ["clang-scan-deps-22", "-format=experimental-full", "-compilation-database", database.name]
         output = subprocess.run(scanner, capture_output=True, text=True, check=False).stdout
     units = json.loads(output)["translation-units"] if output else []
     inputs = {
