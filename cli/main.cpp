@@ -1,27 +1,278 @@
+// The command line. This is the one file that includes CLI11, which is slow to compile.
+
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
+#include <csignal>
 
-#include <cstdio>
-
+#include "cli/commands.hpp"
 #include "cli/serve.hpp"
+#include "cli/terminal.hpp"
+#include "core/base/json_writer.hpp"
+#include "core/base/text.hpp"
 
-int main(int argc, char** argv) {
-  CLI::App app("Skua, a streaming product catalog", "skua");
-  app.set_version_flag("--version", "skua " SKUA_VERSION);
-  app.require_subcommand(1);
+namespace skua::cli {
+namespace {
 
-  skua::cli::ServeOptions options;
-  CLI::App* serve = app.add_subcommand("serve", "Run the server");
-  serve->add_option("--data", options.data_folder, "The data folder");
-  serve->add_option("--listen", options.listen, "HOST:PORT");
-  serve->add_option("--config", options.config_file, "A YAML config file");
-  serve->callback([&] { skua::cli::serve(options); });
+constexpr int kFailed = 1;
+constexpr int kBadUsage = 2;
 
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "skua: %s\n", error.what());
-    return 1;
-  }
+/// Reading a mapped file past its new end raises SIGBUS.
+void on_file_shrunk(int /*signal*/) {
+  constexpr std::string_view kMessage =
+      "\nskua: a file shrank while it was being read, and the import stopped\n";
+  std::ignore = write(STDERR_FILENO, kMessage.data(), kMessage.size());
+  _exit(kFailed);
 }
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "skua " SKUA_VERSION);
+    app_.require_subcommand(0, 1);
+    app_.footer("SKUA_URL and SKUA_TOKEN name the server. Without them, the commands use the local one.");
+    add_serve();
+    add_import();
+    add_find();
+    add_view();
+    add_status();
+    add_property();
+    add_snapshot();
+  }
+
+  int run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& answer) {
+      return app_.exit(answer);
+    } catch (const CLI::ParseError& error) {
+      print_remark(std::string("skua: ") + error.what() + ". See --help");
+      return kBadUsage;
+    }
+    if (!chosen_) {
+      std::cerr << app_.help();
+      return kBadUsage;
+    }
+    try {
+      chosen_();
+    } catch (const Problem& problem) {
+      report(problem.code(), problem.what());
+    } catch (const std::exception& error) {
+      report("internal", error.what());
+    }
+    return status_;
+  }
+
+ private:
+  void report(std::string_view code, const std::string& message) {
+    status_ = kFailed;
+    print_remark("skua: " + message);
+    if (!common_.json || code == "output") return;
+    JsonWriter out;
+    out.begin_object()
+        .key("error")
+        .begin_object()
+        .member("code", code)
+        .member("message", repair_utf8(message));
+    print_line(out.end_object().end_object().take());
+  }
+
+  /// CLI11 calls back from the innermost command outwards, so a group's own action is its default.
+  CLI::App& add_command(CLI::App& parent, const std::string& name, const std::string& about,
+                        std::function<void()> action) {
+    return *parent.add_subcommand(name, about)->callback([this, action = std::move(action)] {
+      if (!chosen_) chosen_ = action;
+    });
+  }
+
+  CLI::App& add_client(CLI::App& parent, const std::string& name, const std::string& about,
+                       std::function<void()> action) {
+    CLI::App& command = add_command(parent, name, about, std::move(action));
+    command.add_option("--site", common_.target.site, "The site")->capture_default_str();
+    command.add_flag("--json", common_.json, "Print JSON, for scripts");
+    return command;
+  }
+
+  void add_target(CLI::App& command, const std::string& type_option = "--type") {
+    command.add_option(type_option, common_.target.type, "product, category, content or region")
+        ->capture_default_str();
+    command.add_option("--snapshot", common_.target.snapshot, "A snapshot's id, in place of the active one");
+  }
+
+  void add_serve() {
+    CLI::App& command = add_command(app_, "serve", "Run the server", [this] { serve(serve_); });
+    command.add_option("--data", serve_.data_folder, "The data folder");
+    command.add_option("--listen", serve_.listen, "HOST:PORT; port 0 picks a free one");
+    command.add_option("--config", serve_.config_file, "A YAML config file");
+  }
+
+  void add_import() {
+    CLI::App& command = add_client(app_, "import", "Make files searchable", [this] {
+      std::signal(SIGBUS, on_file_shrunk);
+      if (!import_files(common_, import_)) status_ = kFailed;
+    });
+    add_target(command);
+    command.add_option("FILE", import_.files, "JSON or JSON Lines, plain, gzip or zstd; - is standard input")
+        ->required();
+    command.add_option("--id", import_.id_column, "The column that identifies an item");
+    command.add_option("--map", import_.renames, "COLUMN=PROPERTY; COLUMN= leaves it out")
+        ->allow_extra_args(false);
+    command.add_option("--records", import_.reading.records,
+                       "The member of a JSON object that holds the records");
+    command.add_option("--encoding", import_.reading.encoding, "Of files with no byte order mark")
+        ->capture_default_str();
+    CLI::Option* sync =
+        command.add_flag("--sync", import_.sync, "Delete the items that the files do not have");
+    command.add_flag("--force", import_.force, "Let --sync delete more than the server's guard allows")
+        ->needs(sync);
+    CLI::Option* replace = command.add_flag("--replace", import_.replace,
+                                            "Also clear properties that the file has no column for");
+    command.add_flag("--patch", import_.patch, "Change only the values given, and create no items")
+        ->excludes(replace);
+    command.add_flag("--dry-run", import_.dry_run, "Show the choices and some records, and write nothing");
+  }
+
+  void add_find() {
+    CLI::App& command = add_client(app_, "find", "Search", [this] { find(common_, find_); });
+    add_target(command);
+    command.add_option("WORD", find_.words, "What to search for; with none, everything matches");
+    const auto pass_on = [&](const std::string& names, const std::string& parameter,
+                             const std::string& about) {
+      command.add_option(names, about)
+          ->take_all()
+          ->type_name("TEXT")
+          ->each([this, parameter](const std::string& value) { find_.parameters.add(parameter, value); });
+    };
+    pass_on("--filter", "filter", "Such as brand:Sony or 'price:[10 TO *]'; repeatable");
+    pass_on("--facet", "facet", "A property to count the values of; repeatable");
+    pass_on("--sort", "sort", "Such as 'price asc'");
+    pass_on("--rows", "rows", "How many to show");
+    pass_on("--start", "start", "How many to skip");
+    pass_on("--cursor", "cursor", "From the last page's --json");
+    pass_on("--fields,--fl", "fl", "The properties to show, such as id,name,price");
+    pass_on("--region", "region", "Use this region's prices and stock");
+    pass_on("--lang", "lang", "Use this language's texts");
+    pass_on("--match", "match", "'all' never drops a word");
+  }
+
+  void add_view() {
+    CLI::App& command = add_client(app_, "view", "Show an item as it is stored, or list items",
+                                   [this] { view(common_, view_); });
+    add_target(command);
+    CLI::Option* item = command.add_option("ITEM", view_.item, "ID, or TYPE and ID")->expected(1, 2);
+    command.add_flag("--history", view_.history, "Show the item's changes")->needs(item);
+    CLI::Option* count = command.add_flag("--count", view_.count, "Count the items")->excludes(item);
+    command.add_flag("--ids", view_.ids, "List only ids")->excludes(item, count);
+    CLI::Option* all =
+        command.add_flag("--all", view_.all, "Print every item, as JSON Lines")->excludes(item, count);
+    command.add_option("--limit", view_.limit, "How many to list")->capture_default_str()->excludes(all);
+    command.add_option("--cursor", view_.cursor, "Where the last list ended")->excludes(all);
+  }
+
+  void add_status() {
+    add_client(app_, "status", "Show the site's state, or how far a batch has come", [this] {
+      status(common_, tracking_id_);
+    }).add_option("TRACKING_ID", tracking_id_, "From the reply to a write");
+  }
+
+  void add_property() {
+    using Action = void (*)(const CommonOptions&, const PropertyOptions&);
+    const auto add = [this](CLI::App& parent, const std::string& name, const std::string& about,
+                            Action action) -> CLI::App& {
+      CLI::App& command = add_client(parent, name, about, [this, action] { action(common_, property_); });
+      add_target(command, "--item-type");
+      command.add_option("--collection", property_.collection,
+                         "A collection's id, in place of the snapshot's");
+      return command;
+    };
+    CLI::App& group =
+        *add(app_, "property", "List and define properties", list_properties).require_subcommand(0, 1);
+    add(group, "list", "List the definitions", list_properties);
+    add(group, "show", "Show a definition", show_property).add_option("NAME", property_.name)->required();
+    add_definition(add(group, "set", "Add a definition, or change one that is not published", set_property));
+    add(group, "remove", "Remove a definition that is not published", remove_property)
+        .add_option("NAME", property_.name)
+        ->required();
+
+    add_client(group, "collections", "List the collections of definitions",
+               [this] { list_collections(common_); });
+    CLI::App& create = add_client(group, "create-collection", "Start a collection",
+                                  [this] { create_collection(common_, property_); });
+    create.add_option("NAME", property_.name)->required();
+    create.add_option("--item-type", common_.target.type, "product, category, content or region")
+        ->capture_default_str();
+    create.add_option("--from", property_.collection, "A collection to copy");
+    add_client(group, "publish", "Publish a collection, so that snapshots can use it",
+               [this] { publish_collection(common_, property_); })
+        .add_option("COLLECTION", property_.collection)
+        ->required();
+  }
+
+  void add_definition(CLI::App& command) {
+    command.alias("add");
+    command.add_option("NAME", property_.name)->required();
+    command.add_option("--type", property_.type, "string, integer, decimal, boolean, datetime, geo or json");
+    command.add_option("--default", property_.default_value, "The value of items that are put without one");
+    command.add_option("--weight", property_.weight, "How much a match counts in a search");
+    const auto add_switch = [&](auto& flags, const std::string& name, const std::string& about) {
+      command.add_flag_function(
+          "--" + name + ",!--no-" + name, [&flags, name](int64_t sum) { flags.emplace_back(name, sum > 0); },
+          about);
+    };
+    add_switch(property_.flags, "list", "It holds several values");
+    add_switch(property_.flags, "required", "Every item must have it");
+    add_switch(property_.flags, "public", "Find keys and partners see it");
+    add_switch(property_.find_flags, "searchable", "Searches match its words");
+    add_switch(property_.find_flags, "filterable", "Searches can filter by it");
+    add_switch(property_.find_flags, "facetable", "Searches can count its values");
+    add_switch(property_.find_flags, "sortable", "Searches can sort by it");
+    add_switch(property_.find_flags, "storable", "Searches return it");
+  }
+
+  void add_snapshot() {
+    const auto list = [this] { list_snapshots(common_); };
+    CLI::App& group =
+        *add_client(app_, "snapshot", "List, build and switch snapshots", list).require_subcommand(0, 1);
+    add_client(group, "list", "List the snapshots", list);
+
+    CLI::App& create =
+        add_client(group, "create", "Start a snapshot", [this] { create_snapshot(common_, snapshot_); });
+    create.add_option("NAME", snapshot_.subject)->required();
+    create.add_option("--type", snapshot_.type, "product or place")->capture_default_str();
+    create.add_option("--from", snapshot_.from, "A snapshot whose items to copy");
+    create
+        .add_option("--collection", snapshot_.collections,
+                    "A collection to use in place of the active snapshot's; repeatable")
+        ->allow_extra_args(false);
+
+    const auto add = [&](const std::string& action, const std::string& about) -> CLI::App& {
+      CLI::App& command =
+          add_client(group, action, about, [this, action] { act_on_snapshot(common_, snapshot_, action); });
+      command.add_option("ID", snapshot_.subject)->required();
+      return command;
+    };
+    const std::string force = "Even if the site would lose more items than the server's guard allows";
+    add("show", "Show a snapshot");
+    add("complete", "Say that it is loaded, so that it is indexed");
+    add("activate", "Make it the live one").add_flag("--force", snapshot_.force, force);
+    add("archive", "Stop all writes to it").add_flag("--force", snapshot_.force, force);
+    add("delete", "Delete one that is not active");
+  }
+
+  CLI::App app_{"Skua, a streaming product catalog", "skua"};
+  std::function<void()> chosen_;
+  int status_ = 0;
+  CommonOptions common_;
+  ServeOptions serve_;
+  ImportOptions import_;
+  FindOptions find_;
+  ViewOptions view_;
+  std::string tracking_id_;
+  PropertyOptions property_;
+  SnapshotOptions snapshot_;
+};
+
+}  // namespace
+}  // namespace skua::cli
+
+int main(int argc, char** argv) { return skua::cli::CommandLine().run(argc, argv); }

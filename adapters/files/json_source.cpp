@@ -1,0 +1,275 @@
+#include "adapters/files/json_source.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "core/base/json_scan.hpp"
+
+namespace skua::files {
+namespace {
+
+using namespace json_scan;
+
+/// Past the server's default limit, which may have been raised, but small enough to parse in memory.
+constexpr size_t kMaxRecordBytes = size_t{64} << 20;
+constexpr size_t kMaxWrappers = 4;
+
+constexpr auto kWrapperNames =
+    std::to_array<std::string_view>({"items", "data", "records", "results", "result", "rows", "docs",
+                                     "documents", "hits", "entries", "value", "response", "catalog", "feed"});
+
+bool names_items_of(ItemType type, std::string_view plain) {
+  switch (type) {
+    case ItemType::Product: return plain == "products";
+    case ItemType::Category: return plain == "categories";
+    case ItemType::Content: return plain == "articles" || plain == "pages" || plain == "posts";
+    case ItemType::Region: return plain == "regions" || plain == "stores";
+  }
+  return false;
+}
+
+/// An element of an array, or a member of an object.
+struct Child {
+  /// As it is written, with its quotes.
+  std::string_view key;
+  size_t value = 0;
+
+  std::string_view name() const { return key.substr(1, key.size() - 2); }
+};
+
+/// What the members of an object say about its shape.
+struct Outline {
+  bool has_id = false;
+  size_t members = 0;
+  size_t objects = 0;
+  /// The member that is named for the item type, as `products` is.
+  std::optional<Child> named;
+  /// The members with a name such as `data`, and the other arrays of objects. Two of each show a doubt.
+  std::vector<Child> wrappers;
+  std::vector<Child> arrays;
+  /// Whether a member is named as a column usually is.
+  bool has_columns = false;
+};
+
+/// One pass over a file. Its functions take the position of a value and give the position after it, which is
+/// kNone if the file ends or is malformed before that.
+class Pass {
+ public:
+  Pass(Input& input, const importing::Choices& choices, const importing::Source::Visitor& visit)
+      : input_(input), text_(input.bytes()), choices_(choices), visit_(visit) {}
+
+  void run(std::string_view records) {
+    size_t at = skip_space(text_, 0);
+    if (records.empty() && is_lines(text_.substr(0, at + kMaxRecordBytes), at)) return read_lines(at);
+    while (at < text_.size()) {
+      intact_to_ = at;
+      at = skip_space(text_, read_value(at, records, 0));
+    }
+    if (at == kNone) {
+      fail(intact_to_, {Fault::Invalid, "cut_off", "the file is cut off or malformed from here on"});
+    }
+  }
+
+ private:
+  char peek(size_t at) const { return at < text_.size() ? text_[at] : '\0'; }
+
+  void read_lines(size_t at) {
+    while (at < text_.size()) {
+      const size_t end = std::min(text_.find('\n', at), text_.size());
+      emit({{}, at}, end);
+      at = skip_space(text_, end);
+    }
+  }
+
+  /// Calls `visit(Child)`, which gives the position after that child's value.
+  size_t walk(size_t at, const auto& visit) {
+    const bool is_object = text_[at] == '{';
+    for (at = skip_space(text_, at + 1); at < text_.size();) {
+      if (text_[at] == (is_object ? '}' : ']')) return at + 1;
+      const size_t value = is_object ? member_value(text_, at) : at;
+      if (value >= text_.size()) break;
+      at = skip_space(text_,
+                      visit(Child{text_.substr(at, is_object ? string_end(text_, at) - at : 0), value}));
+      if (peek(at) == ',') at = skip_space(text_, at + 1);
+      if (at != kNone) input_.reached(at);
+    }
+    return kNone;
+  }
+
+  /// Goes child by child through the outer levels, where a value may be as large as the file.
+  size_t skip(size_t at, size_t levels) {
+    if (levels == 0 || (text_[at] != '[' && text_[at] != '{')) return value_end(text_, at);
+    return walk(at, [&](const Child& child) { return skip(child.value, text_[at] == '[' ? 0 : levels - 1); });
+  }
+
+  size_t read_record(const Child& child) {
+    intact_to_ = child.value;
+    const size_t end = value_end(text_, child.value);
+    if (end == kNone) return end;
+    emit(child, end);
+    return intact_to_ = end;
+  }
+
+  size_t read_children(size_t at) {
+    return walk(at, [&](const Child& child) { return read_record(child); });
+  }
+
+  size_t read_value(size_t at, std::string_view path, size_t depth) {
+    if (!path.empty()) return read_path(at, path, depth);
+    if (text_[at] == '[') return read_children(at);
+    if (text_[at] != '{') return read_record({{}, at});
+
+    const Outline outline = outline_of(at);
+    if (const std::optional<Child> inner = depth < kMaxWrappers ? wrapped(outline) : std::nullopt) {
+      return walk(at, [&](const Child& child) {
+        return child.value == inner->value ? read_value(child.value, {}, depth + 1)
+                                           : skip(child.value, kMaxWrappers);
+      });
+    }
+    const bool is_keyed = !outline.has_id && outline.objects * 2 >= outline.members &&
+                          (outline.objects == outline.members || !outline.has_columns);
+    return is_keyed ? read_children(at) : read_record({{}, at});
+  }
+
+  size_t read_path(size_t at, std::string_view path, size_t depth) {
+    bool found = false;
+    const auto descend = [&](const Child& child) {
+      const std::string_view name = child.name();
+      if (path != name && !(path.starts_with(name) && path[name.size()] == '.'))
+        return skip(child.value, kMaxWrappers);
+      found = true;
+      return read_value(child.value, path.substr(std::min(path.size(), name.size() + 1)), depth);
+    };
+    const size_t end = text_[at] == '{' ? walk(at, descend) : at;
+    if (found || end == kNone) return end;
+    throw invalid("--records", fmt::format("--records names {}, but there is no such member", quoted(path)));
+  }
+
+  Outline outline_of(size_t at) {
+    Outline outline;
+    walk(at, [&](const Child& child) {
+      note_member(child, outline);
+      return outline.named ? kNone : skip(child.value, kMaxWrappers);
+    });
+    return outline;
+  }
+
+  void note_member(const Child& child, Outline& outline) const {
+    const char opening = text_[child.value];
+    const char inside = peek(skip_space(text_, child.value + 1));
+    const bool holds_objects = opening == '[' && inside == '{';
+    const bool may_hold_records = holds_objects || opening == '{' || (opening == '[' && inside == ']');
+    ++outline.members;
+    outline.objects += opening == '{';
+
+    const std::string plain = importing::plain_name(child.name());
+    if (may_hold_records && names_items_of(choices_.type, plain)) {
+      outline.named = child;
+    } else if (may_hold_records && std::ranges::find(kWrapperNames, plain) != kWrapperNames.end()) {
+      if (outline.wrappers.size() < 2) outline.wrappers.push_back(child);
+    } else if (holds_objects) {
+      if (outline.arrays.size() < 2) outline.arrays.push_back(child);
+    } else if (opening != '{' && opening != '[') {
+      const std::optional<importing::Meaning> meaning = importing::usual_meaning(plain, choices_.type);
+      outline.has_columns |= meaning.has_value();
+      outline.has_id |= meaning && meaning->property == "id";
+    }
+    const std::string_view chosen = choices_.id_column;
+    outline.has_id |=
+        !chosen.empty() && (child.name() == chosen || child.name() == chosen.substr(0, chosen.find('.')));
+  }
+
+  /// The member that holds the records. Empty if the object is a record itself, or holds them by id.
+  static std::optional<Child> wrapped(const Outline& outline) {
+    if (outline.named) return outline.named;
+    if (outline.has_id || (outline.objects == outline.members && outline.members > kMaxWrappers)) return {};
+    const std::vector<Child>& candidates = outline.wrappers.empty() ? outline.arrays : outline.wrappers;
+    if (candidates.empty()) return {};
+    if (candidates.size() == 1) return candidates[0];
+    throw invalid("--records",
+                  fmt::format("both {} and {} may hold the records. Name one with --records MEMBER",
+                              quoted(candidates[0].name()), quoted(candidates[1].name())));
+  }
+
+  void emit(const Child& child, size_t end) {
+    importing::SourceRecord record = locate(child.value);
+    try {
+      if (end - child.value > kMaxRecordBytes) {
+        throw Problem(Fault::TooLarge, "record_too_large",
+                      fmt::format("the record has {} bytes", end - child.value));
+      }
+      if (!child.key.empty()) record.key = key_.parse(child.key).text;
+      record.columns = &document_.parse(text_.substr(child.value, end - child.value));
+      if (!record.columns->is_object()) {
+        throw Problem(Fault::Invalid, "not_an_object",
+                      fmt::format("a record must be a JSON object, not {}", record.columns->kind_name()));
+      }
+    } catch (const Problem& problem) {
+      if (problem.code() != "invalid_utf8") return fail(child.value, problem);
+      return fail(child.value,
+                  {problem.fault(), problem.code(),
+                   fmt::format("{}. If the file has another encoding, name it: --encoding windows-1252",
+                               problem.what())});
+    }
+    visit_(record);
+  }
+
+  void fail(size_t at, const Problem& problem) {
+    importing::SourceRecord record = locate(at);
+    record.problem = &problem;
+    visit_(record);
+  }
+
+  importing::SourceRecord locate(size_t at) {
+    const std::string_view passed = text_.substr(counted_to_, at - counted_to_);
+    for (size_t found = 0; (found = passed.find('\n', found)) != kNone; ++found) ++line_;
+    counted_to_ = at;
+    input_.reached(at);
+    return {
+        .key = {}, .line = line_, .progress = static_cast<double>(at) / static_cast<double>(text_.size())};
+  }
+
+  Input& input_;
+  std::string_view text_;
+  const importing::Choices& choices_;
+  const importing::Source::Visitor& visit_;
+  JsonDocument document_;
+  JsonDocument key_;
+  size_t intact_to_ = 0;
+  size_t counted_to_ = 0;
+  uint64_t line_ = 1;
+};
+
+class JsonSource : public importing::Source {
+ public:
+  JsonSource(Input input, std::string records, importing::Choices choices)
+      : input_(std::move(input)), records_(std::move(records)), choices_(std::move(choices)) {}
+
+  void read(const Visitor& visit) override {
+    Pass(input_, choices_, visit).run(records_);
+    input_.release();
+  }
+
+ private:
+  Input input_;
+  std::string records_;
+  importing::Choices choices_;
+};
+
+}  // namespace
+
+bool looks_like_json(std::string_view text) {
+  constexpr size_t kHeadBytes = size_t{64} << 10;
+  const std::string_view head = text.substr(skip_space(text, 0), kHeadBytes);
+  if (head.substr(0, 4).find('\0') != kNone) return false;
+  return head.empty() || head[0] == '{' || head[0] == '[' || head.find("\n{\"") != kNone;
+}
+
+std::unique_ptr<importing::Source> read_json(Input input, std::string records, importing::Choices choices) {
+  return std::make_unique<JsonSource>(std::move(input), std::move(records), std::move(choices));
+}
+
+}  // namespace skua::files

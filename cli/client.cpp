@@ -1,0 +1,220 @@
+#include "cli/client.hpp"
+
+#include <absl/strings/ascii.h>
+#include <curl/curl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <fstream>
+#include <random>
+#include <thread>
+
+#include "config/defaults.hpp"
+#include "core/base/problem.hpp"
+
+namespace skua::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::chrono::milliseconds kPatience = 60s;
+constexpr long kConnectSeconds = 10;
+/// Longer than the slowest request takes to answer, which is a copy or an activation of a large snapshot.
+constexpr long kSilentSeconds = 900;
+
+std::string from_environment(const char* name) {
+  const char* value = std::getenv(name);
+  return std::string(absl::StripAsciiWhitespace(value != nullptr ? value : ""));
+}
+
+std::string first_word(const std::filesystem::path& file) {
+  std::string word;
+  std::ifstream(file) >> word;
+  return word;
+}
+
+std::string base_url(std::string url) {
+  while (url.ends_with('/')) url.pop_back();
+  return url.find("://") == std::string::npos ? "http://" + url : url;
+}
+
+std::string query_string(const Parameters& query) {
+  std::string text;
+  for (const auto& [name, value] : query.pairs()) {
+    text.append(text.empty() ? "?" : "&").append(name).append("=").append(url_escaped(value));
+  }
+  return text;
+}
+
+std::string random_key() {
+  std::random_device random;
+  return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
+}
+
+Fault fault_of(long status) {
+  switch (status) {
+    case 400: return Fault::Invalid;
+    case 401: return Fault::Unauthenticated;
+    case 403: return Fault::Forbidden;
+    case 404: return Fault::NotFound;
+    case 409: return Fault::Conflict;
+    case 413: return Fault::TooLarge;
+    case 429: return Fault::Overloaded;
+    case 503: return Fault::Unavailable;
+    default: return Fault::Internal;
+  }
+}
+
+size_t append_to(char* bytes, size_t /*one*/, size_t count, void* text) {
+  static_cast<std::string*>(text)->append(bytes, count);
+  return count;
+}
+
+}  // namespace
+
+Endpoint find_endpoint() {
+  const std::filesystem::path data = config::default_data_folder();
+  const std::string address = first_word(data / config::kAddressFile);
+  const std::string local = base_url(address.empty() ? std::string(config::kDefaultListen) : address);
+  const std::string url = from_environment("SKUA_URL");
+  Endpoint endpoint{url.empty() ? local : base_url(url), from_environment("SKUA_TOKEN"), "SKUA_TOKEN"};
+  if (!endpoint.token.empty() || endpoint.url != local) return endpoint;
+  if (std::string token = from_environment("SKUA_ADMIN_TOKEN"); !token.empty()) {
+    return {local, std::move(token), "SKUA_ADMIN_TOKEN"};
+  }
+  return {local, first_word(data / config::kTokenFile), data / config::kTokenFile};
+}
+
+std::string url_escaped(std::string_view text) {
+  // To libcurl, a length of 0 means a C string.
+  if (text.empty()) return {};
+  const std::unique_ptr<char, decltype(&curl_free)> escaped(
+      curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())), curl_free);
+  if (!escaped) throw std::bad_alloc();
+  return escaped.get();
+}
+
+struct Client::Reply {
+  CURLcode outcome = CURLE_OK;
+  long status = 0;
+  std::chrono::seconds retry_after{};
+  std::string body;
+};
+
+Client::Client(Endpoint endpoint)
+    : endpoint_(std::move(endpoint)), curl_(curl_easy_init(), curl_easy_cleanup) {
+  if (!curl_) throw std::bad_alloc();
+  if (std::ranges::any_of(endpoint_.token, absl::ascii_iscntrl)) {
+    throw invalid("token", fmt::format("the token in {} has a line break or another control character",
+                                       endpoint_.token_source));
+  }
+}
+
+Client::Reply Client::attempt(const Request& request, const std::string& key) {
+  CURL* curl = curl_.get();
+  curl_easy_reset(curl);
+  std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(
+      curl_slist_append(nullptr, "Content-Type: application/json"), curl_slist_free_all);
+  if (!endpoint_.token.empty())
+    curl_slist_append(headers.get(), ("Authorization: Bearer " + endpoint_.token).c_str());
+  if (!key.empty()) curl_slist_append(headers.get(), ("Idempotency-Key: " + key).c_str());
+
+  Reply reply;
+  curl_easy_setopt(curl, CURLOPT_URL, (endpoint_.url + request.path + query_string(request.query)).c_str());
+  curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+  // An id may be "..".
+  curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
+  // A proxy that is set for the internet must not get the local server's token.
+  if (endpoint_.url.starts_with("http://127.") || endpoint_.url.starts_with("http://localhost:") ||
+      endpoint_.url.starts_with("http://[::1]")) {
+    curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
+  }
+  curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, std::string(request.method).c_str());
+  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
+  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
+  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, kSilentSeconds);
+  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, append_to);
+  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &reply.body);
+  if (request.method != "GET" && request.method != "DELETE") {
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body.empty() ? "" : request.body.data());
+  }
+
+  reply.outcome = curl_easy_perform(curl);
+  curl_off_t seconds = 0;
+  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &reply.status);
+  curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &seconds);
+  reply.retry_after = std::chrono::seconds(std::clamp<curl_off_t>(seconds, 0, 3600));
+  return reply;
+}
+
+JsonDocument Client::send(const Request& request) {
+  const std::string key = request.once_only ? random_key() : "";
+  const bool can_repeat = request.once_only || request.method == "GET";
+  std::chrono::milliseconds waited{};
+  for (std::chrono::milliseconds pause = 100ms;; pause = std::min<std::chrono::milliseconds>(pause * 2, 5s)) {
+    const Reply reply = attempt(request, key);
+    const bool answered = reply.outcome == CURLE_OK;
+    has_answered_ |= answered;
+    if (answered && reply.status == 200) {
+      try {
+        return JsonDocument(reply.body);
+      } catch (const Problem&) {
+        refuse(reply);
+      }
+    }
+    // A server that has never answered is down, not restarting.
+    const bool may_pass = answered ? reply.status == 429 || reply.status == 503
+                                   : has_answered_ && (can_repeat || reply.outcome == CURLE_COULDNT_CONNECT);
+    const auto delay = std::max<std::chrono::milliseconds>(pause, reply.retry_after);
+    if (!may_pass || (waited += delay) > kPatience) refuse(reply);
+    std::this_thread::sleep_for(delay);
+  }
+}
+
+void Client::refuse(const Reply& reply) const {
+  if (reply.outcome != CURLE_OK) {
+    throw Problem(Fault::Unavailable, "unreachable",
+                  fmt::format("no answer from {} ({}). Start the server with `skua serve`, or set SKUA_URL",
+                              endpoint_.url, curl_easy_strerror(reply.outcome)));
+  }
+  const Fault fault = fault_of(reply.status);
+  if (fault == Fault::Unauthenticated) {
+    throw Problem(fault, "unauthenticated",
+                  endpoint_.token.empty() ? fmt::format("{} needs a token. Set SKUA_TOKEN", endpoint_.url)
+                                          : fmt::format("{} does not accept the token in {}", endpoint_.url,
+                                                        endpoint_.token_source));
+  }
+  std::array<std::string, 3> parts;
+  try {
+    const JsonDocument document(reply.body);
+    const Json& problem = document.root();
+    parts = {std::string(problem.at("code").text), std::string(problem.at("detail").text),
+             std::string(problem.string_or("field", ""))};
+  } catch (const Problem&) {
+    parts = {"unexpected_reply",
+             fmt::format("{} answered {} with {}, which is not Skua's", endpoint_.url, reply.status,
+                         skua::quoted(reply.body)),
+             ""};
+  }
+  throw Problem(fault, parts[0], parts[1], parts[2]);
+}
+
+void Client::for_each(const std::string& path, const Parameters& query, std::string_view list,
+                      const std::function<void(const Json&)>& visit) {
+  std::string cursor;
+  do {
+    Parameters paged = query;
+    paged.add("limit", "5000");
+    if (!cursor.empty()) paged.add("cursor", cursor);
+    const JsonDocument page = get(path, std::move(paged));
+    for (const Json& element : page.root().at(list)) visit(element);
+    cursor = page.root().string_or("cursor", "");
+  } while (!cursor.empty());
+}
+
+}  // namespace skua::cli

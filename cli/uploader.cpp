@@ -1,0 +1,105 @@
+#include "cli/uploader.hpp"
+
+#include <algorithm>
+
+#include "cli/terminal.hpp"
+
+namespace skua::cli {
+namespace {
+
+constexpr size_t kBatchBytes = size_t{1} << 20;
+
+}  // namespace
+
+void Tally::reject(size_t file, uint64_t line, std::string_view id, const Problem& problem) {
+  ++received;
+  ++rejected;
+  rejections.push_back({file, line, std::string(id), problem.field(), problem.code(), problem.what()});
+  keep_first_rejections();
+}
+
+void Tally::add(Tally other) {
+  received += other.received;
+  changed += other.changed;
+  unchanged += other.unchanged;
+  stale += other.stale;
+  rejected += other.rejected;
+  std::ranges::move(other.rejections, std::back_inserter(rejections));
+  keep_first_rejections();
+  std::ranges::move(other.failed_batches, std::back_inserter(failed_batches));
+  if (!other.tracking_id.empty()) tracking_id = other.tracking_id;
+  find_is_behind = other.find_is_behind;
+}
+
+void Tally::keep_first_rejections() {
+  const auto place = [](const Rejection& rejection) { return std::pair(rejection.file, rejection.line); };
+  if (!std::ranges::is_sorted(rejections, {}, place)) std::ranges::stable_sort(rejections, {}, place);
+  rejections.resize(std::min(rejections.size(), kMaxErrorsInReply));
+}
+
+void Uploader::add(std::string_view record, uint64_t line) {
+  if (!filling_.lines.empty() && filling_.body.size() + record.size() >= kBatchBytes) dispatch(false);
+  filling_.body.append(record).push_back('\n');
+  filling_.lines.push_back(line);
+}
+
+void Uploader::finish(bool wait) {
+  if (filling_.lines.empty()) return;
+  dispatch(wait);
+  tally_.add(on_its_way_.get());
+}
+
+void Uploader::dispatch(bool wait) {
+  if (on_its_way_.valid()) tally_.add(on_its_way_.get());
+  on_its_way_ = std::async(std::launch::async,
+                           [this, wait, batch = std::exchange(filling_, {})] { return send(batch, wait); });
+}
+
+Tally Uploader::send(const Batch& batch, bool wait) const {
+  Request request = request_;
+  request.body = batch.body;
+  request.once_only = true;
+  if (wait) request.query.add("wait", "find");
+  try {
+    return read_reply(client_.send(request).root(), batch);
+  } catch (const Problem& problem) {
+    // A record that is past a limit fails the request if it is alone in it.
+    const bool is_past_limit =
+        problem.fault() == Fault::TooLarge || problem.code() == "too_deep" || problem.code() == "id_too_long";
+    if (!is_past_limit) throw;
+    if (batch.lines.size() == 1) {
+      Tally alone;
+      alone.reject(file_, batch.lines[0], plain_text(JsonDocument(batch.body).root().find("id")), problem);
+      return alone;
+    }
+  }
+  // The server takes smaller bodies than this one.
+  const auto middle = batch.lines.begin() + std::ssize(batch.lines) / 2;
+  size_t cut = 0;
+  for (auto line = batch.lines.begin(); line != middle; ++line) cut = batch.body.find('\n', cut) + 1;
+  Tally both = send({batch.body.substr(0, cut), {batch.lines.begin(), middle}}, false);
+  both.add(send({batch.body.substr(cut), {middle, batch.lines.end()}}, wait));
+  return both;
+}
+
+Tally Uploader::read_reply(const Json& reply, const Batch& batch) const {
+  const Json& counts = reply.at("counts");
+  Tally tally;
+  tally.received = counts.at("received").as_integer();
+  tally.changed = counts.at("changed").as_integer();
+  tally.unchanged = counts.at("unchanged").as_integer();
+  tally.stale = counts.at("stale").as_integer();
+  tally.rejected = counts.at("rejected").as_integer();
+  tally.tracking_id = reply.at("statusTracker").at("trackingId").text;
+  tally.find_is_behind = !plain_text(reply.find("behind")).empty();
+  if (tally.rejected == 0) return tally;
+  tally.failed_batches.push_back(tally.tracking_id);
+  for (const Json& error : reply.at("errors")) {
+    const auto text = [&](std::string_view name) { return plain_text(error.find(name)); };
+    tally.rejections.push_back({file_, batch.lines.at(error.at("line").as_integer() - 1), text("id"),
+                                text("property"), text("code"), text("message")});
+  }
+  return tally;
+}
+
+}  // namespace skua::cli

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <future>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/client.hpp"
+#include "core/base/problem.hpp"
+
+namespace skua::cli {
+
+struct Rejection {
+  /// The file's place among those of the import.
+  size_t file = 0;
+  uint64_t line = 0;
+  std::string id;
+  std::string property;
+  std::string code;
+  std::string message;
+};
+
+/// What became of the records.
+struct Tally {
+  int64_t received = 0;
+  int64_t changed = 0;
+  int64_t unchanged = 0;
+  int64_t stale = 0;
+  int64_t rejected = 0;
+  /// The first 100, in the files' order.
+  std::vector<Rejection> rejections;
+  /// The tracking ids of the batches in which the server keeps rejected records.
+  std::vector<std::string> failed_batches;
+  /// Of the last batch.
+  std::string tracking_id;
+  /// Whether the server gave up waiting for Find.
+  bool find_is_behind = false;
+
+  /// Counts a record that the server has not counted.
+  void reject(size_t file, uint64_t line, std::string_view id, const Problem& problem);
+  void add(Tally other);
+
+ private:
+  void keep_first_rejections();
+};
+
+/// Sends one file's records in batches, in order. One batch is on its way while the next one fills, so the
+/// client belongs to this object until `finish` returns.
+class Uploader {
+ public:
+  /// `request` has all but a body.
+  Uploader(Client& client, Request request, size_t file, Tally& tally)
+      : client_(client), request_(std::move(request)), file_(file), tally_(tally) {}
+
+  /// The record is one line of JSON.
+  void add(std::string_view record, uint64_t line);
+  /// Sends the rest. With `wait`, it returns once Find has it all.
+  void finish(bool wait);
+
+ private:
+  struct Batch {
+    std::string body;
+    /// For each record: its line in the file.
+    std::vector<uint64_t> lines;
+  };
+
+  void dispatch(bool wait);
+  Tally send(const Batch& batch, bool wait) const;
+  Tally read_reply(const Json& reply, const Batch& batch) const;
+
+  Client& client_;
+  const Request request_;
+  const size_t file_;
+  Tally& tally_;
+  Batch filling_;
+  std::future<Tally> on_its_way_;
+};
+
+}  // namespace skua::cli

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "core/base/json.hpp"
+#include "core/base/problem.hpp"
+
+namespace skua::importing {
+
+/// One record of a file, valid only during the visit.
+struct SourceRecord {
+  /// An object with a member for each column. nullptr if the record cannot be read.
+  const Json* columns = nullptr;
+  /// Why it cannot be read.
+  const Problem* problem = nullptr;
+  /// Its id, in a file that is keyed by id.
+  std::string_view key;
+  /// The line on which it starts, from 1.
+  uint64_t line = 0;
+  /// How much of the file has been read, from 0 to 1.
+  double progress = 0;
+};
+
+/// A file of records, in any format. Each format has one implementation, in adapters/files.
+class Source {
+ public:
+  using Visitor = std::function<void(const SourceRecord&)>;
+
+  virtual ~Source() = default;
+
+  /// Visits every record in order, in bounded memory. An import reads twice: to decide, then to send.
+  /// Damage to the file is a record with a problem; a Problem is thrown if the file cannot be used at all.
+  virtual void read(const Visitor& visit) = 0;
+};
+
+}  // namespace skua::importing

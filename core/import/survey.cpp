@@ -1,0 +1,117 @@
+#include "core/import/survey.hpp"
+
+#include <absl/hash/hash.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace skua::importing {
+
+const Choices::Rename* Choices::rename_of(std::string_view column) const {
+  const auto found = std::ranges::find(renames, column, &Rename::column);
+  return found == renames.end() ? nullptr : &*found;
+}
+
+const Json* nested_value(const Json& record, std::string_view path) {
+  const size_t dot = path.find('.');
+  const Json* outer = dot == std::string_view::npos ? nullptr : record.find(path.substr(0, dot));
+  if (outer == nullptr) return nullptr;
+  const Json* inner = outer->find(path.substr(dot + 1));
+  return inner != nullptr ? inner : nested_value(*outer, path.substr(dot + 1));
+}
+
+Survey::Survey(Choices choices) : choices_(std::move(choices)) {
+  for (const Choices::Rename& rename : choices_.renames) {
+    if (rename.property == "id" && choices_.id_column.empty()) choices_.id_column = rename.column;
+    paths_.push_back(rename.column);
+  }
+  if (choices_.rename_of(choices_.id_column) == nullptr) paths_.push_back(choices_.id_column);
+  std::erase_if(paths_, [](const std::string& name) { return name.find('.') == std::string::npos; });
+}
+
+const Column* Survey::find(std::string_view name) const {
+  const auto found = by_name_.find(name);
+  return found == by_name_.end() ? nullptr : found->second;
+}
+
+void Survey::add(const SourceRecord& record) {
+  FileSurvey& file = files_.back();
+  if (record.columns == nullptr) {
+    ++file.unreadable;
+    return;
+  }
+  ++records_;
+  ++file.records;
+  file.keyed += !record.key.empty();
+
+  std::string_view name;
+  std::string_view title;
+  for (const Json& member : *record.columns) {
+    if (is_envelope(member.key)) {
+      if (member.key == "overrides") add_overrides(member);
+      continue;
+    }
+    const Column& column = add_member(member.key, member);
+    if (column.meaning && column.meaning->property == "name" && column.meaning->rank <= 1) {
+      (column.meaning->rank == 0 ? name : title) = member.text;
+    }
+  }
+  extended_names_ +=
+      !name.empty() && title.size() > name.size() && title.find(name) != std::string_view::npos;
+  for (const std::string& path : paths_) {
+    if (const Json* value = nested_value(*record.columns, path)) add_member(path, *value);
+  }
+}
+
+Column& Survey::add_value(std::string_view name, const Json& value) {
+  auto found = by_name_.find(name);
+  if (found == by_name_.end()) {
+    if (columns_.size() == Limits{}.properties) {
+      throw Problem(Fault::TooLarge, "too_many_columns",
+                    fmt::format("the records have more than {} different columns", columns_.size()));
+    }
+    Column& added = columns_.emplace_back();
+    added.name = name;
+    added.number = columns_.size() - 1;
+    const Choices::Rename* rename = choices_.rename_of(name);
+    added.meaning = usual_meaning(plain_name(rename != nullptr ? rename->property : name), choices_.type);
+    if (added.meaning && added.meaning->property == "categories") added.texts.emplace();
+    found = by_name_.emplace(added.name, &added).first;
+  }
+  Column& column = *found->second;
+  column.profile.add(value);
+  if (column.texts) {
+    for (const Json* node = &value; node != &value + value.extent; ++node) {
+      if (node->is_string()) column.texts->emplace(node->text);
+    }
+  }
+  return column;
+}
+
+Column& Survey::add_member(std::string_view name, const Json& value) {
+  Column& column = add_value(name, value);
+  ++column.records;
+  if (column.files.empty() || column.files.back() != files_.size() - 1)
+    column.files.push_back(files_.size() - 1);
+  const bool may_be_id = name == choices_.id_column || (column.meaning && column.meaning->property == "id");
+  if ((may_be_id || records_ <= kSampleRecords) && !value.text.empty()) {
+    // Two files may well describe the same items, so only a repeat within a file counts.
+    column.distinct.insert(absl::Hash<std::pair<size_t, std::string_view>>()({files_.size(), value.text}));
+  }
+  return column;
+}
+
+void Survey::add_overrides(const Json& kinds) {
+  for (const Json& kind : kinds) {
+    for (const Json& entry : kind) {
+      for (const Json& part : entry) {
+        if (part.key != "properties" || !part.is_object()) continue;
+        for (const Json& member : part) add_value(member.key, member);
+      }
+      // A region holds its variants as a record holds its kinds of override.
+      if (kind.key == "region" && entry.find("sku") != nullptr) add_overrides(entry);
+    }
+  }
+}
+
+}  // namespace skua::importing

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/import/source.hpp"
+#include "core/import/values.hpp"
+#include "core/import/vocabulary.hpp"
+
+namespace skua::importing {
+
+/// What the user has decided. A column's name may be a path into a nested object, such as `price.amount`.
+struct Choices {
+  struct Rename {
+    std::string column;
+    /// Empty leaves the column out.
+    std::string property;
+  };
+
+  ItemType type = ItemType::Product;
+  std::string id_column;
+  std::vector<Rename> renames;
+
+  /// nullptr if the user has said nothing of that column.
+  const Rename* rename_of(std::string_view column) const;
+};
+
+struct Column {
+  std::string name;
+  /// Its place among the survey's columns, which are in order of first appearance.
+  size_t number = 0;
+  std::optional<Meaning> meaning;
+  Profile profile;
+  /// The files whose records have it, outside overrides, in rising order.
+  std::vector<size_t> files;
+  /// How many records have it, outside overrides.
+  uint64_t records = 0;
+  /// Hashes of its values: all of them if it may be the id, and otherwise those of the first records.
+  absl::flat_hash_set<uint64_t> distinct;
+  /// Its different texts, if it may hold categories.
+  std::optional<absl::flat_hash_set<std::string>> texts;
+};
+
+struct FileSurvey {
+  std::string name;
+  uint64_t records = 0;
+  uint64_t unreadable = 0;
+  /// Records whose id is their key in the file.
+  uint64_t keyed = 0;
+};
+
+/// The member at a path such as `price.amount`, below the record's own members. nullptr if there is none.
+const Json* nested_value(const Json& record, std::string_view path);
+
+/// The first pass over an import's files: all that the plan needs to know about their columns.
+class Survey {
+ public:
+  /// How many records are searched for a column that could serve as the id.
+  static constexpr uint64_t kSampleRecords = 5000;
+
+  explicit Survey(Choices choices);
+  Survey(const Survey&) = delete;
+  Survey& operator=(const Survey&) = delete;
+  ~Survey() = default;
+
+  void begin_file(std::string name) { files_.push_back({std::move(name)}); }
+  /// Throws a Problem if the files have more columns than a collection may.
+  void add(const SourceRecord& record);
+
+  const Choices& choices() const { return choices_; }
+  const std::deque<Column>& columns() const { return columns_; }
+  /// nullptr if no record has it.
+  const Column* find(std::string_view name) const;
+  const std::vector<FileSurvey>& files() const { return files_; }
+  /// The readable records of all files.
+  uint64_t records() const { return records_; }
+  /// The columns that the user named by a path.
+  const std::vector<std::string>& paths() const { return paths_; }
+  /// Whether most records have a name and also a longer title that contains it.
+  bool titles_extend_names() const { return extended_names_ * 4 > records_ * 3; }
+
+ private:
+  Column& add_value(std::string_view name, const Json& value);
+  Column& add_member(std::string_view name, const Json& value);
+  void add_overrides(const Json& kinds);
+
+  Choices choices_;
+  std::vector<std::string> paths_;
+  std::deque<Column> columns_;
+  absl::flat_hash_map<std::string_view, Column*> by_name_;
+  std::vector<FileSurvey> files_;
+  uint64_t records_ = 0;
+  uint64_t extended_names_ = 0;
+};
+
+}  // namespace skua::importing

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/import/plan.hpp"
+
+namespace skua::importing {
+
+/// Turns the texts of a category column into category ids, and lists the categories that must be made.
+class Taxonomy {
+ public:
+  struct Category {
+    /// Its path, such as `Shoes > Trail`, so that every import gives it the same id.
+    std::string id;
+    std::string name;
+    /// Empty for a root.
+    std::string parent_id;
+  };
+
+  /// Tells of a category that the site has. Call it before `learn`.
+  void know(std::string_view id, std::string_view path);
+
+  /// Resolves the texts of the plan's category columns. A text is the id or the path of a category that the
+  /// site has, or else a new path. In a column that holds only ids, an unknown one is left to arrive later.
+  void learn(const Survey& survey, const Plan& plan);
+
+  /// The view lasts as long as this object and the text. Throws a Problem for a path past the limits.
+  std::string_view id_of(std::string_view text) const;
+
+  /// Each comes after its parent.
+  const std::vector<Category>& additions() const { return additions_; }
+
+ private:
+  void resolve(const std::string& text, bool creates);
+
+  absl::flat_hash_set<std::string> ids_;
+  absl::flat_hash_map<std::string, std::string> by_path_;
+  /// An empty id marks a path that is past the limits.
+  absl::flat_hash_map<std::string, std::string> by_text_;
+  std::vector<Category> additions_;
+};
+
+/// Whether the plan reads any column as categories.
+bool has_categories(const Plan& plan);
+
+}  // namespace skua::importing

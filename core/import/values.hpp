@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/base/json.hpp"
+#include "core/catalog/schema.hpp"
+
+/// What a column's values say about it.
+namespace skua::importing {
+
+std::string_view trimmed(std::string_view text);
+
+/// Null, or text of only spaces.
+bool is_blank(const Json& value);
+
+/// Reads the usual spellings of yes and no, and of being in stock.
+std::optional<bool> read_flag(std::string_view text);
+
+/// Counts of the kinds of value in a column. A list's elements count one by one, and blanks do not count.
+struct Profile {
+  uint64_t booleans = 0;
+  uint64_t numbers = 0;
+  uint64_t texts = 0;
+  /// Objects, and lists inside lists.
+  uint64_t structures = 0;
+
+  /// Of the texts: numbers with no leading zero.
+  uint64_t numerals = 0;
+  /// Of the texts and numbers: what `read_flag` takes.
+  uint64_t flags = 0;
+  uint64_t dates = 0;
+  uint64_t links = 0;
+  uint64_t with_letters = 0;
+  uint64_t text_bytes = 0;
+  /// Of the structures: `{lat, lon}`, and objects with an `id`.
+  uint64_t points = 0;
+  uint64_t references = 0;
+
+  uint64_t lists = 0;
+  uint64_t blank_texts = 0;
+
+  void add(const Json& value);
+  uint64_t values() const { return booleans + numbers + texts + structures; }
+  /// How many of the values the property would take.
+  uint64_t fitting(const Property& property) const;
+
+ private:
+  void add_element(const Json& value);
+  void add_text(std::string_view text);
+};
+
+/// The definition for a new custom column: the widest type that keeps its values' meaning, and Find settings.
+/// It is never public.
+Property infer_property(std::string name, const Profile& profile);
+
+}  // namespace skua::importing

@@ -1,0 +1,155 @@
+#include "core/import/vocabulary.hpp"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
+
+namespace skua::importing {
+namespace {
+
+struct UsualNames {
+  ItemType type;
+  std::string_view property;
+  /// The likeliest first.
+  std::string_view names;
+};
+
+constexpr std::string_view kImageNames =
+    "image_link image image_src main_image featured_image img img_url picture picture_url photo photo_url "
+    "large_image image_large img_large img_high thumbnail thumbnail_url";
+constexpr std::string_view kLinkNames = "link url product_url product_link permalink page_url";
+constexpr std::string_view kDescriptionNames =
+    "product_description long_description body_html body desc short_description summary excerpt";
+
+constexpr auto kUsualNames = std::to_array<UsualNames>({
+    {ItemType::Product, "id", "product_id item_id object_id handle sku"},
+    {ItemType::Product, "name", "title product_name product_title item_name display_name"},
+    {ItemType::Product, "description", kDescriptionNames},
+    {ItemType::Product, "brand", "brand_name vendor manufacturer supplier"},
+    {ItemType::Product, "price", "regular_price list_price retail_price unit_price"},
+    {ItemType::Product, "sale_price", "special_price discount_price discounted_price promo_price"},
+    {ItemType::Product, "sale_start", "sale_start_date date_on_sale_from special_from_date"},
+    {ItemType::Product, "sale_end", "sale_end_date date_on_sale_to special_to_date"},
+    {ItemType::Product, "currency", "currency_code price_currency"},
+    {ItemType::Product, "stock", "stock_quantity inventory_quantity stock_level inventory quantity qty"},
+    {ItemType::Product, "available", "in_stock is_available availability stock_status"},
+    {ItemType::Product, "hidden", "is_hidden"},
+    {ItemType::Product, "categories",
+     "category_ids category_id category category_path product_category breadcrumbs breadcrumb product_type "
+     "google_product_category"},
+    {ItemType::Product, "gtin", "ean upc barcode gtin13 ean13 gtin14 gtin12 isbn"},
+    {ItemType::Product, "image_url", kImageNames},
+    {ItemType::Product, "link_url", kLinkNames},
+    {ItemType::Category, "id", "category_id object_id"},
+    {ItemType::Category, "name", "title category_name label"},
+    {ItemType::Category, "parent_id", "parent parent_category_id parent_category"},
+    {ItemType::Content, "id", "content_id article_id object_id handle slug"},
+    {ItemType::Content, "name", "title headline"},
+    {ItemType::Content, "description", kDescriptionNames},
+    {ItemType::Content, "tags", "keywords"},
+    {ItemType::Content, "hidden", "is_hidden"},
+    {ItemType::Content, "image_url", kImageNames},
+    {ItemType::Content, "link_url", kLinkNames},
+    {ItemType::Region, "id", "store_id region_id store_code store_number"},
+    {ItemType::Region, "name", "store_name region_name title"},
+    {ItemType::Region, "currency_code", "currency"},
+    {ItemType::Region, "language", "lang locale"},
+    {ItemType::Region, "location", "geo geoloc coordinates"},
+});
+
+std::vector<absl::string_view> split(std::string_view text, char separator) {
+  return absl::StrSplit(as_absl(text), separator);
+}
+
+bool is_among(absl::string_view word, std::string_view listed) {
+  const auto words = split(listed, ' ');
+  return std::ranges::find(words, word) != words.end();
+}
+
+bool has_word(std::string_view plain, std::string_view listed) {
+  return std::ranges::any_of(split(plain, '_'), [&](auto word) { return is_among(word, listed); });
+}
+
+/// So that `instock` and `in_stock` agree.
+bool same_letters(std::string_view a, absl::string_view b) {
+  auto left = a.begin();
+  for (const char c : b) {
+    if (c == '_') continue;
+    if (left != a.end() && *left == '_') ++left;
+    if (left == a.end() || *left++ != c) return false;
+  }
+  return left == a.end();
+}
+
+}  // namespace
+
+std::string plain_name(std::string_view name) {
+  std::string plain;
+  bool gap = false;
+  char previous = 0;
+  for (const char c : name) {
+    const bool in_word = absl::ascii_isalnum(c) || (c & 0x80) != 0;
+    gap |= !in_word || (absl::ascii_isupper(c) && absl::ascii_islower(previous));
+    previous = c;
+    if (!in_word) continue;
+    if (std::exchange(gap, false) && !plain.empty()) plain += '_';
+    plain += absl::ascii_tolower(c);
+  }
+  return plain;
+}
+
+std::optional<Meaning> usual_meaning(std::string_view plain, ItemType type) {
+  for (const UsualNames& usual : kUsualNames) {
+    if (usual.type != type) continue;
+    if (same_letters(plain, as_absl(usual.property))) return Meaning{usual.property, 0};
+    size_t rank = 0;
+    for (const absl::string_view name : absl::StrSplit(as_absl(usual.names), ' ')) {
+      ++rank;
+      if (same_letters(plain, name)) return Meaning{usual.property, rank};
+    }
+  }
+  return {};
+}
+
+bool names_product_code(std::string_view plain) {
+  return is_among(split(plain, '_').back(), "sku skus ean eans upc gtin barcode isbn asin mpn model") ||
+         is_among(as_absl(plain), "ean13 gtin13 model_number part_number item_number article_number");
+}
+
+bool names_code(std::string_view plain) {
+  return names_product_code(plain) ||
+         is_among(split(plain, '_').back(), "id ids code zip zipcode postcode phone fax");
+}
+
+bool names_back_office(std::string_view plain) {
+  return has_word(plain,
+                  "cost margin wholesale internal private notes note status email phone id ids uuid "
+                  "guid hash token password url urls link slug handle") ||
+         plain.ends_with("_by");
+}
+
+std::string legal_name(std::string_view name) {
+  const absl::string_view trimmed = absl::StripAsciiWhitespace(as_absl(name));
+  std::string legal(trimmed);
+  std::ranges::replace_if(legal, absl::ascii_iscntrl, '_');
+  legal.erase(0, legal.find_first_not_of('_'));
+  if (legal.size() > kMaxNameBytes) {
+    size_t end = kMaxNameBytes;
+    while ((legal[end] & 0xc0) == 0x80) --end;
+    legal.resize(end);
+  }
+  return legal.empty() ? "unnamed" : legal;
+}
+
+bool is_envelope(std::string_view key) {
+  return key == "overrides" ||
+         (key.starts_with('_') && (key == "_version" || key == "_delete" || key == "_errors"));
+}
+
+}  // namespace skua::importing
