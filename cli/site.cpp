@@ -4,7 +4,7 @@
 
 #include "core/base/json_writer.hpp"
 #include "core/base/problem.hpp"
-#include "core/catalog/coerce.hpp"
+#include "core/site/collection.hpp"
 
 namespace skua::cli {
 namespace {
@@ -86,11 +86,8 @@ Schema Site::schema(const std::string& collection, ItemType type) {
   const JsonDocument reply = client_.get(path("streaming-property", {"collections", collection}));
   for (const Json& definition : reply.root().at("properties")) {
     if (schema.find(definition.key) != nullptr) continue;
-    Property property;
-    property.name = definition.key;
+    Property property = parse_definition(definition.key, definition, type);
     property.number = number++;
-    property.type = parse_type(definition.at("type").text);
-    property.list = definition.boolean_or("list", false);
     schema.put(std::move(property));
   }
   return schema;
@@ -100,21 +97,7 @@ void Site::define(const std::string& collection, const std::vector<const Propert
   if (properties.empty()) return;
   JsonWriter out;
   out.begin_object();
-  for (const Property* property : properties) {
-    const FindSettings& find = property->find;
-    out.key(property->name)
-        .begin_object()
-        .member("type", name_of(property->type))
-        .member("list", property->list);
-    out.key("findAttributeSettings")
-        .begin_object()
-        .member("searchable", find.searchable)
-        .member("weight", find.weight);
-    out.member("filterable", find.filterable)
-        .member("facetable", find.facetable)
-        .member("sortable", find.sortable);
-    out.end_object().end_object();
-  }
+  for (const Property* property : properties) write_definition(out.key(property->name), *property);
   client_.send({"PUT",
                 path("streaming-property", {"collections", collection, "properties"}),
                 {},

@@ -55,7 +55,7 @@ class Site {
   /// Makes an empty snapshot with new collections, and activates it.
   SnapshotFacts go_live(std::string_view type);
 
-  /// A collection's properties, with their types.
+  /// A collection's custom definitions, and the built-in ones as they start.
   Schema schema(const std::string& collection, ItemType type);
   void define(const std::string& collection, const std::vector<const Property*>& properties);
 

@@ -12,7 +12,7 @@ struct ReadOptions {
   /// Of a file with no byte order mark.
   std::string encoding = "UTF-8";
   /// In JSON, the path of the member that holds the records, such as `data.products`. Empty finds it.
-  std::string records;
+  std::string records{};
 };
 
 /// Opens a path, or standard input for `-`, with the reader for its content.

@@ -89,14 +89,17 @@ class Planner {
                                       option, quoted(name), column_names()));
   }
 
+  /// Records that were written by hand may spell one column in two ways, and then none has both.
+  bool are_spellings(const Column& a, const Column& b) const {
+    return folded(a.name) == folded(b.name) && a.records + b.records <= survey_.records();
+  }
+
   /// The column of the same file that already fills the property. nullptr if there is none.
   const Column* rival(const Column& column, std::string_view property) const {
     const auto [first, last] = fillers_.equal_range(property);
     for (auto filler = first; filler != last; ++filler) {
       const Column& other = *filler->second;
-      // Records that were written by hand may spell one column in two ways.
-      if (folded(other.name) == folded(column.name) && other.records + column.records <= survey_.records())
-        continue;
+      if (are_spellings(column, other)) continue;
       if (std::ranges::any_of(column.files, [&](size_t file) { return is_in(other, file); })) return &other;
     }
     return nullptr;
@@ -157,8 +160,7 @@ class Planner {
     }
     if (is_id(*chosen)) return chosen;
 
-    const uint64_t repeats =
-        chosen->profile.values() - std::min<uint64_t>(chosen->profile.values(), chosen->distinct.size());
+    const uint64_t repeats = chosen->repeats;
     const bool is_guess = chosen->name != survey_.choices().id_column && chosen->meaning->rank > 0;
     if (repeats > 0 && is_guess) {
       throw no_id(file, fmt::format("{} would be the id, but {} of its values are repeats",
@@ -232,7 +234,7 @@ class Planner {
     const Profile& profile = column.profile;
     const uint64_t fitting = profile.fitting(property);
     if (column.meaning->rank > 0) return fitting * 2 >= profile.values();
-    const uint64_t nested = std::max(profile.structures, property.list ? 0 : profile.lists);
+    const uint64_t nested = std::max(profile.structures, property.list ? 0 : profile.listed);
     return fitting > 0 || nested == 0 || nested * 2 <= profile.values();
   }
 
@@ -278,8 +280,9 @@ class Planner {
     const auto is_free = [&](const std::string& name) {
       const Property* property = plan_.schema.find(name);
       if ((property != nullptr && property->origin != Origin::Custom) || is_envelope(name)) return false;
-      const bool is_another_column = name != column.name && survey_.find(name) != nullptr;
-      return !is_another_column && rival(column, name) == nullptr;
+      const Column* owner = survey_.find(name);
+      return (owner == nullptr || owner == &column || are_spellings(column, *owner)) &&
+             rival(column, name) == nullptr;
     };
     if (const auto spelt = custom_by_folded_name_.find(folded(legal));
         !is_custom(legal) && spelt != custom_by_folded_name_.end() && is_free(spelt->second->name)) {

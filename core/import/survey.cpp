@@ -96,7 +96,8 @@ Column& Survey::add_member(std::string_view name, const Json& value) {
   const bool may_be_id = name == choices_.id_column || (column.meaning && column.meaning->property == "id");
   if ((may_be_id || records_ <= kSampleRecords) && !value.text.empty()) {
     // Two files may well describe the same items, so only a repeat within a file counts.
-    column.distinct.insert(absl::Hash<std::pair<size_t, std::string_view>>()({files_.size(), value.text}));
+    const uint64_t hash = absl::Hash<std::pair<size_t, std::string_view>>()({files_.size(), value.text});
+    column.repeats += !column.distinct.insert(hash).second;
   }
   return column;
 }

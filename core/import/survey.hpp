@@ -24,8 +24,8 @@ struct Choices {
   };
 
   ItemType type = ItemType::Product;
-  std::string id_column;
-  std::vector<Rename> renames;
+  std::string id_column{};
+  std::vector<Rename> renames{};
 
   /// nullptr if the user has said nothing of that column.
   const Rename* rename_of(std::string_view column) const;
@@ -43,6 +43,8 @@ struct Column {
   uint64_t records = 0;
   /// Hashes of its values: all of them if it may be the id, and otherwise those of the first records.
   absl::flat_hash_set<uint64_t> distinct;
+  /// How many of those values had come before.
+  uint64_t repeats = 0;
   /// Its different texts, if it may hold categories.
   std::optional<absl::flat_hash_set<std::string>> texts;
 };

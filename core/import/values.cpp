@@ -108,7 +108,9 @@ std::optional<bool> read_flag(std::string_view text) {
 void Profile::add(const Json& value) {
   if (value.is_array()) {
     ++lists;
+    const uint64_t before = values();
     for (const Json& element : value) add_element(element);
+    listed += values() - before;
   } else {
     add_element(value);
   }
@@ -132,10 +134,7 @@ void Profile::add_element(const Json& value) {
 }
 
 void Profile::add_text(std::string_view text) {
-  if (text.empty()) {
-    ++blank_texts;
-    return;
-  }
+  if (text.empty()) return;
   ++texts;
   text_bytes += text.size();
   numerals += is_numeral(text);
@@ -146,7 +145,7 @@ void Profile::add_text(std::string_view text) {
 }
 
 uint64_t Profile::fitting(const Property& property) const {
-  if (lists > 0 && !property.list) return values() - std::min(values(), std::max(lists, structures));
+  if (!property.list && listed * 2 > values()) return 0;
   switch (property.type) {
     case Tag::String: return texts + numbers;
     case Tag::Integer:

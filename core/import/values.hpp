@@ -40,7 +40,8 @@ struct Profile {
   uint64_t references = 0;
 
   uint64_t lists = 0;
-  uint64_t blank_texts = 0;
+  /// Of all values: those that are elements of a list.
+  uint64_t listed = 0;
 
   void add(const Json& value);
   uint64_t values() const { return booleans + numbers + texts + structures; }
