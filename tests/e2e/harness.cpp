@@ -122,8 +122,12 @@ std::string Site::make_snapshot(const Catalog& catalog, std::string_view from) c
 }
 
 void Site::go_live(const std::string& snapshot, std::string_view query) const {
-  client_.post(snapshots(snapshot + "/complete")).ok();
-  client_.post(path("streaming-snapshot", "snapshots/" + snapshot + "/activate", query)).ok();
+  act(snapshot, "complete").ok();
+  act(snapshot, "activate", query).ok();
+}
+
+Reply Site::act(const std::string& snapshot, std::string_view action, std::string_view query) const {
+  return client_.post(path("streaming-snapshot", fmt::format("snapshots/{}/{}", snapshot, action), query));
 }
 
 Catalog Site::make_catalog(std::string_view product_definitions,
@@ -202,6 +206,14 @@ std::vector<Doc> Site::deltas(std::string& cursor, std::string_view query) const
     if (cursor == before) return deltas;
   }
 }
+
+std::string products(int first, int end, std::string_view members) {
+  std::string lines;
+  for (int i = first; i < end; ++i) lines += fmt::format("{{\"id\": \"p{}\", {}}}\n", i, members);
+  return lines;
+}
+
+std::string tracking_id(const Reply& reply) { return reply["statusTracker"]["trackingId"].str(); }
 
 Site make_site(const Client& admin, const std::string& name) {
   admin.put("/sites/v1/" + name).ok();

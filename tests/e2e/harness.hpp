@@ -70,8 +70,8 @@ struct Catalog {
 /// One site's API. A `query` is a query string, already escaped. Calls that give no Reply insist on 200.
 class Site {
  public:
-  explicit Site(Client client, std::string name = "default")
-      : client_(std::move(client)), name_(std::move(name)) {}
+  explicit Site(const Client& client, std::string name = "default")
+      : client_(client), name_(std::move(name)) {}
 
   const std::string& name() const { return name_; }
   /// The same site, with another token.
@@ -92,6 +92,9 @@ class Site {
                        const std::vector<std::string>& regions = {"north", "south"}) const;
   /// Makes a long-lived key. `scopes` and `properties` are JSON arrays.
   std::string make_key(std::string_view scopes, std::string_view properties = {}) const;
+
+  /// Posts an action, such as `complete`, to a snapshot.
+  Reply act(const std::string& snapshot, std::string_view action, std::string_view query = {}) const;
 
   Reply put(std::string_view item_type, std::string_view body, std::string_view query = {}) const;
   Reply patch(std::string_view item_type, std::string_view body, std::string_view query = {}) const;
@@ -114,6 +117,12 @@ class Site {
   Client client_;
   std::string name_;
 };
+
+/// JSON Lines of the items `p<first>` to just before `p<end>`, each with these members too.
+std::string products(int first, int end, std::string_view members = R"("price": 1)");
+
+/// The tracking id in the reply to a write.
+std::string tracking_id(const Reply& reply);
 
 /// Adds a site to the server.
 Site make_site(const Client& admin, const std::string& name);

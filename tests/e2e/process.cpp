@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -121,6 +122,12 @@ Outcome Process::wait() {
 
 std::string Process::output() const {
   return read_file(home_.path() / ".stdout") + read_file(home_.path() / ".stderr");
+}
+
+void Process::limit_file_size(std::optional<size_t> bytes) const {
+  const rlimit limit{bytes.value_or(RLIM_INFINITY), RLIM_INFINITY};
+  if (prlimit(pid_, RLIMIT_FSIZE, &limit, nullptr) != 0)
+    throw std::system_error(errno, std::generic_category(), "prlimit");
 }
 
 size_t Process::peak_memory_bytes() const {

@@ -63,6 +63,8 @@ class Process {
   std::string output() const;
   /// The most memory that it has had resident.
   size_t peak_memory_bytes() const;
+  /// Makes every write past this size of file fail, as on a full disk. No size lifts that.
+  void limit_file_size(std::optional<size_t> bytes) const;
 
  private:
   TempDir home_;

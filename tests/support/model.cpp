@@ -33,12 +33,12 @@ void write_members(JsonWriter& out, const std::string& prefix, Leaves::const_ite
   out.begin_object();
   while (leaf != leaves.end() && leaf->first.starts_with(prefix)) {
     const std::string path = leaf->first.substr(0, leaf->first.find('/', prefix.size()));
-    const std::string* json = leaf->first == path ? &(leaf++)->second : nullptr;
+    const std::string json = leaf->first == path ? (leaf++)->second : "";
     out.key(path.substr(prefix.size()));
     if (leaf != leaves.end() && is_within(leaf->first, path)) {
       write_members(out, path + "/", leaf, leaves);
     } else {
-      out.raw(*json);
+      out.raw(json);
     }
   }
   out.end_object();
