@@ -14,7 +14,7 @@ Problem reject(std::string code, std::string_view property, const std::string& m
 }
 
 const Json& object_in_overrides(const Json& json) {
-  if (json.is_object()) return json;
+  if (json.is_object()) return json.as_object();
   throw reject("invalid_overrides", "overrides",
                fmt::format("in overrides, {} must be an object, not {}", quoted(json.key), json.kind_name()));
 }
