@@ -50,5 +50,9 @@ inline Problem invalid(std::string_view field, const std::string& message) {
 
 /// A user's text in quotes for a message, cut at a character boundary if it is long.
 std::string quoted(std::string_view text);
+// For a std::string, argument-dependent lookup would otherwise prefer std::quoted.
+inline std::string quoted(const std::string& text) { return quoted(std::string_view(text)); }
+inline std::string quoted(std::string& text) { return quoted(std::string_view(text)); }
+inline std::string quoted(const char* text) { return quoted(std::string_view(text)); }
 
 }  // namespace skua

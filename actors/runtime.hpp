@@ -1,0 +1,97 @@
+#pragma once
+
+#include "config/settings.hpp"
+#include "protocol/site.hpp"
+
+namespace caf {
+class actor_system;
+}
+
+// Runs each actor as a typed CAF actor, under a supervisor. CAF itself stays in runtime.cpp.
+
+namespace skua::actors {
+
+using namespace protocol;
+
+/// What every actor is given. It outlives them all.
+struct Environment {
+  config::Settings settings;
+  Clock clock;
+  OpenStorage open_storage;
+  Registry registry = {};
+};
+
+/// An actor that blocks, on a disk or a long computation, needs a thread of its own.
+enum class Thread : uint8_t { Shared, Own };
+
+enum class OnCrash : uint8_t {
+  /// Restart it while its RestartBudget lasts. After that its supervisor crashes.
+  Restart,
+  /// Its supervisor crashes with it.
+  Escalate,
+  /// Restart it for ever, at long intervals once its budget is spent.
+  KeepTrying,
+};
+
+struct Child {
+  std::string name;
+  Thread thread = Thread::Own;
+  OnCrash on_crash = OnCrash::Restart;
+};
+
+using Task = std::function<void()>;
+
+/// An actor's access to the runtime, for its own thread only. An exception that leaves a handler, a task or
+/// the constructor crashes that actor. When an actor ends, its children do.
+class Self {
+ public:
+  template <class ActorInterface>
+  using Factory = std::function<std::unique_ptr<ActorInterface>(Self&)>;
+
+  virtual ~Self() = default;
+
+  virtual const std::string& name() const = 0;
+  virtual Environment& environment() const = 0;
+  Micros now() const { return environment().clock(); }
+
+  /// Runs a task in this actor, after the messages that are waiting, or after a pause.
+  void soon(Task task) const { resumer()(std::move(task)); }
+  virtual void after(Micros pause, Task task) = 0;
+  /// Runs a task again and again, with a pause before each run.
+  void every(Micros pause, const Task& task);
+
+  /// A Reply whose answer goes to `handle(Result<T>)`, in this actor.
+  template <class T>
+  Reply<T> then(auto handle) const {
+    return Reply<T>([resume = resumer(), handle = std::move(handle)](Result<T> result) mutable {
+      resume(
+          [handle = std::move(handle), result = std::move(result)]() mutable { handle(std::move(result)); });
+    });
+  }
+
+  /// Starts a child at an address. The factory runs in the child, at each start.
+  template <class ActorInterface>
+  void supervise(const Child& child, const Address<ActorInterface>& address, Factory<ActorInterface> factory);
+  /// Stops a child for good.
+  virtual void dismiss(const std::string& child) = 0;
+
+ private:
+  /// Sends this actor a task, from any thread.
+  virtual std::function<void(Task)> resumer() const = 0;
+};
+
+/// The tree of actors, from the supervisor down. It stops them when it goes.
+class Tree {
+ public:
+  /// On a CAF system of its own. The destructor waits until every actor has ended.
+  Tree(Environment& environment, const Self::Factory<SupervisorActor>& root);
+  /// On a system whose scheduler runs every actor, as CAF's deterministic one must.
+  Tree(caf::actor_system& system, Environment& environment, const Self::Factory<SupervisorActor>& root);
+  ~Tree();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace skua::actors

@@ -1,0 +1,279 @@
+#include <spdlog/spdlog.h>
+
+#include "actors/actors.hpp"
+#include "actors/turns.hpp"
+#include "core/site/recovery.hpp"
+
+namespace skua::actors {
+namespace {
+
+/// An archived snapshot leaves memory once nothing has needed it for this long.
+constexpr Micros kArchiveStay = kMinute;
+
+/// Keeps snapshots from deciding writes for as long as it lasts.
+class Hold {
+ public:
+  explicit Hold(std::vector<LiveSnapshotPtr> snapshots) : snapshots_(std::move(snapshots)) {
+    for (const LiveSnapshotPtr& live : snapshots_) live->held = true;
+  }
+  Hold(const Hold&) = delete;
+  Hold& operator=(const Hold&) = delete;
+  ~Hold() {
+    for (const LiveSnapshotPtr& live : snapshots_) {
+      live->held = false;
+      live->actor.send(Reconsider());
+    }
+  }
+
+ private:
+  std::vector<LiveSnapshotPtr> snapshots_;
+};
+
+/// One change to the documents, on its way. Each continuation holds it, and it ends with the last of them.
+struct Operation {
+  Turns::Turn turn;
+  std::function<void(const Problem&)> fail;
+  std::optional<Hold> hold = {};
+};
+
+using OperationPtr = std::shared_ptr<Operation>;
+
+class Keeper final : public SiteActor {
+ public:
+  Keeper(Self& self, const std::string& name, const SiteStorage& storage, const Address<SiteActor>& address)
+      : self_(self), turns_(self) {
+    const uint64_t epoch = storage.log->fence();
+    const Ledger::Recovered recovered = storage.ledger->recover();
+    site_ = std::make_shared<Site>(name, storage, recovered.next_tick);
+    site_->actor = address.pinned();
+    site_->names->restore(recovered.names);
+    const size_t logged_names = site_->names->size();
+    site_->view.set(std::make_shared<SiteView>(SiteView().with(recovered.documents, *site_->names)));
+
+    // Without its log actor, nobody knows which appends landed, so the whole site starts afresh.
+    self_.supervise({name + "/log", Thread::Own, OnCrash::Escalate}, site_->log,
+                    log_actor(site_, epoch, logged_names));
+    self_.supervise({name + "/checkpointer"}, site_->checkpointer, checkpointer_actor(site_));
+    const SiteViewPtr recovered_view = view();
+    for (const auto& [number, snapshot] : recovered_view->snapshots()) {
+      if (snapshot.state != SnapshotState::Archive || has_unsaved_records(number, storage)) load(number);
+    }
+    match_collections();
+    remove_stray_checkpoints();
+    self_.every(kArchiveStay / 4, [this] { unload_archives(); });
+    self_.environment().registry.sites.put(name, site_);
+  }
+
+  Keeper(const Keeper&) = delete;
+  Keeper& operator=(const Keeper&) = delete;
+  ~Keeper() override { site_->running = false; }
+
+  void on(Amend message) override {
+    begin(message.reply, [this, message](const OperationPtr& operation) {
+      commit(operation, message.change, [reply = message.reply] { reply(Done()); });
+    });
+  }
+
+  void on(CreateCollection message) override {
+    begin(message.reply, [this, message](const OperationPtr& operation) mutable {
+      const SiteViewPtr current = view();
+      Documents change;
+      Collection& collection = message.collection;
+      collection.number = current->take_number(Collection::kKey, change);
+      collection.created = self_.now();
+      change.merge(
+          create_collection(collection, message.from ? &current->collection(*message.from) : nullptr));
+      commit(operation, change, [message] { message.reply(message.collection.number); });
+    });
+  }
+
+  void on(CreateSnapshot message) override {
+    begin(message.reply, [this, message](const OperationPtr& operation) mutable {
+      Documents change;
+      Snapshot& snapshot = message.snapshot;
+      const SnapshotNo number = snapshot.number = view()->take_number(Snapshot::kKey, change);
+      snapshot.created = self_.now();
+      message.items->sequence = site_->storage.log->last();
+      change.merge(create_snapshot(*view(), snapshot));
+      const auto start = [this, message, number] {
+        load(number, message.items);
+        message.reply(number);
+      };
+      // The items are in no log record, so they must be on disk before the snapshot exists.
+      site_->checkpointer.send(SaveCheckpoint{number, message.items, true, next<Done>(operation, [=, this] {
+                                                commit(operation, change, start);
+                                              })});
+    });
+  }
+
+  void on(MoveSnapshot message) override {
+    begin(message.reply, [this, message](const OperationPtr& operation) {
+      const SiteViewPtr current = view();
+      const Snapshot* active = current->active(current->snapshot(message.snapshot).type);
+      const SnapshotNo active_number = active != nullptr ? active->number : 0;
+      if (message.expected_active.value_or(active_number) != active_number) {
+        throw Problem(Fault::Conflict, "active_changed", "another snapshot was activated meanwhile");
+      }
+      std::set<SnapshotNo> moving{message.snapshot};
+      if (message.state == SnapshotState::Active && active != nullptr) moving.insert(active_number);
+      hold(operation, moving, [=, this] { move(operation, message); });
+    });
+  }
+
+  void on(DropSnapshot message) override {
+    begin(message.reply, [this, message](const OperationPtr& operation) {
+      // A write that is still on its way goes with the snapshot, so there is nothing to hold.
+      commit(operation, drop_snapshot(view()->snapshot(message.snapshot)), [this, message] {
+        unload(message.snapshot);
+        remove_stray_checkpoints();
+        message.reply(Done());
+      });
+    });
+  }
+
+  void on(LoadSnapshot message) override {
+    message.reply.with([&] { return load(view()->snapshot(message.snapshot).number); });
+  }
+
+ private:
+  SiteViewPtr view() const { return site_->view.get(); }
+
+  static void attempt(const Operation& operation, auto&& step) {
+    try {
+      step();
+    } catch (const Problem& problem) {
+      operation.fail(problem);
+    }
+  }
+
+  void begin(const auto& reply, auto first_step) {
+    turns_.add([reply, first_step = std::move(first_step)](const Turns::Turn& turn) mutable {
+      const auto operation = std::make_shared<Operation>();
+      operation->turn = turn;
+      operation->fail = reply;
+      attempt(*operation, [&] { first_step(operation); });
+    });
+  }
+
+  /// A Reply that runs an operation's next step, or fails the operation.
+  template <class T>
+  Reply<T> next(const OperationPtr& operation, Task step) {
+    return self_.then<T>([operation, step = std::move(step)](Result<T> result) {
+      attempt(*operation, [&] {
+        result.take();
+        step();
+      });
+    });
+  }
+
+  /// Goes on once no write of these snapshots is under way.
+  void hold(const OperationPtr& operation, const std::set<SnapshotNo>& numbers, const Task& step) {
+    std::vector<LiveSnapshotPtr> held;
+    Task rest = step;
+    for (const SnapshotNo number : numbers) {
+      rest = [this, operation, rest, live = held.emplace_back(load(number))] {
+        live->actor.send(Drain{next<Done>(operation, rest)});
+      };
+    }
+    operation->hold.emplace(std::move(held));
+    rest();
+  }
+
+  void move(const OperationPtr& operation, const MoveSnapshot& message) {
+    const auto count = [this](SnapshotNo number, ItemType type) {
+      return load(number)->store.get()->count(type);
+    };
+    commit(operation, move_snapshot(*view(), message.snapshot, message.state, site_->ticks.take(), count),
+           [=, this] {
+             spdlog::info("{}: the snapshot {} is {}", site_->name, snapshot_id(message.snapshot),
+                          name_of(message.state));
+             operation->hold.reset();
+             message.reply(Done());
+           });
+  }
+
+  void commit(const OperationPtr& operation, const Documents& change, const Task& done) {
+    if (change.empty()) return done();
+    // Built first, so that a change which cannot be read back is never logged.
+    const auto changed = std::make_shared<const SiteView>(view()->with(change, *site_->names));
+    const auto record =
+        std::make_shared<LogRecord>(LogRecord{0, RecordKind::Documents, 0, self_.now(), encode(change), {}});
+    site_->log.send(Append{{record}, next<Sequence>(operation, [=, this] {
+                             site_->view.set(changed);
+                             match_collections();
+                             done();
+                           })});
+  }
+
+  std::string name_of_collection(CollectionNo number) const {
+    return site_->name + "/collection/" + collection_id(number);
+  }
+  std::string name_of_snapshot(SnapshotNo number) const {
+    return site_->name + "/snapshot/" + snapshot_id(number);
+  }
+
+  /// Runs one actor for each collection in the view.
+  void match_collections() {
+    const SiteViewPtr current = view();
+    const auto running = site_->collections.all();
+    for (const auto& [number, address] : running) {
+      if (current->collections().contains(number)) continue;
+      site_->collections.erase(number);
+      self_.dismiss(name_of_collection(number));
+    }
+    for (const auto& [number, collection] : current->collections()) {
+      if (running.contains(number)) continue;
+      const Address<CollectionActor> address;
+      self_.supervise({name_of_collection(number), Thread::Shared}, address, collection_actor(site_, number));
+      site_->collections.put(number, address);
+    }
+  }
+
+  LiveSnapshotPtr load(SnapshotNo number, const std::shared_ptr<Image>& first = nullptr) {
+    LiveSnapshotPtr live = site_->snapshots.find(number).value_or(nullptr);
+    if (!live) {
+      live = std::make_shared<LiveSnapshot>();
+      self_.supervise({name_of_snapshot(number)}, live->actor, snapshot_actor(site_, number, live, first));
+      site_->snapshots.put(number, live);
+    }
+    live->last_used = self_.now();
+    return live;
+  }
+
+  void unload(SnapshotNo number) {
+    site_->snapshots.erase(number);
+    self_.dismiss(name_of_snapshot(number));
+  }
+
+  void unload_archives() {
+    const SiteViewPtr current = view();
+    for (const auto& [number, live] : site_->snapshots.all()) {
+      const bool is_idle = current->snapshot(number).state == SnapshotState::Archive && !live->held &&
+                           live->last_used + kArchiveStay <= self_.now() && live->stored.has(0);
+      // Until its checkpoint has all of it, the log cannot be trimmed.
+      if (is_idle && live->store.get()->sequence() <= site_->storage.checkpoints->sequence(number))
+        unload(number);
+    }
+  }
+
+  void remove_stray_checkpoints() {
+    const SiteViewPtr current = view();
+    KeepCheckpoints message;
+    for (const auto& [number, snapshot] : current->snapshots()) message.snapshots.insert(number);
+    site_->checkpointer.send(std::move(message));
+  }
+
+  Self& self_;
+  SitePtr site_;
+  Turns turns_;
+};
+
+}  // namespace
+
+Self::Factory<SiteActor> site_actor(std::string name, SiteStorage storage, Address<SiteActor> address) {
+  return [name = std::move(name), storage = std::move(storage), address = std::move(address)](Self& self) {
+    return std::make_unique<Keeper>(self, name, storage, address);
+  };
+}
+
+}  // namespace skua::actors

@@ -1,0 +1,48 @@
+#include <spdlog/spdlog.h>
+
+#include "actors/actors.hpp"
+
+namespace skua::actors {
+namespace {
+
+/// The root. It holds each site's open storage, which therefore outlasts the site's crashes.
+class Root final : public SupervisorActor {
+ public:
+  Root(Self& self, const std::map<std::string, SiteStorage>& sites) : self_(self) {
+    for (const auto& [name, storage] : sites) start(name, storage);
+  }
+
+  void on(AddSite message) override {
+    Environment& environment = self_.environment();
+    if (environment.registry.sites.find(message.name)) return message.reply(Done());
+    try {
+      const SiteStorage storage = environment.open_storage(message.name);
+      environment.registry.sites.put(message.name, nullptr);
+      start(message.name, storage);
+      spdlog::info("added the site {}", message.name);
+      message.reply(Done());
+    } catch (const std::exception& error) {
+      // Nothing restarts this actor, so nothing may crash it.
+      const auto* problem = dynamic_cast<const Problem*>(&error);
+      message.reply(problem != nullptr ? *problem : Problem(Fault::Unavailable, "storage", error.what()));
+    }
+  }
+
+ private:
+  void start(const std::string& name, const SiteStorage& storage) {
+    const Address<SiteActor> address;
+    self_.supervise({name, Thread::Own, OnCrash::KeepTrying}, address, site_actor(name, storage, address));
+  }
+
+  Self& self_;
+};
+
+}  // namespace
+
+Self::Factory<SupervisorActor> supervisor_actor(Registry& registry,
+                                                std::map<std::string, SiteStorage> sites) {
+  for (const auto& [name, storage] : sites) registry.sites.put(name, nullptr);
+  return [sites = std::move(sites)](Self& self) { return std::make_unique<Root>(self, sites); };
+}
+
+}  // namespace skua::actors

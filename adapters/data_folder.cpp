@@ -1,0 +1,91 @@
+#include "adapters/data_folder.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <fstream>
+
+#include "adapters/sqlite/storage.hpp"
+#include "core/base/problem.hpp"
+#include "core/base/secrets.hpp"
+#include "core/site/site_view.hpp"
+
+namespace skua {
+namespace {
+
+namespace fs = std::filesystem;
+
+Problem unusable(const fs::path& path, int error) {
+  return {error == ENOSPC ? Fault::DiskFull : Fault::Unavailable, "storage",
+          fmt::format("cannot write {}: {}", path.string(), std::generic_category().message(error))};
+}
+
+void sync(const fs::path& path) {
+  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  const int error = file < 0 || fsync(file) != 0 ? errno : 0;
+  close(file);
+  if (error != 0) throw unusable(path, error);
+}
+
+/// Makes a folder that only its owner can enter, and that outlasts a power cut.
+void make_folder(const fs::path& path) {
+  std::error_code error;
+  const bool is_new = fs::create_directories(path, error);
+  if (!error) fs::permissions(path, fs::perms::owner_all, error);
+  if (error) throw unusable(path, error.value());
+  if (is_new) sync(path / "..");
+}
+
+}  // namespace
+
+DataFolder::DataFolder(fs::path path) : path_(std::move(path)) {
+  make_folder(path_);
+  make_folder(path_ / "sites");
+  lock_ = open((path_ / "lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  if (lock_ < 0) throw unusable(path_, errno);
+  if (flock(lock_, LOCK_EX | LOCK_NB) != 0) {
+    close(lock_);
+    throw Problem(Fault::Conflict, "in_use",
+                  fmt::format("the data folder {} is in use by another Skua process", path_.string()));
+  }
+  std::ofstream(path_ / "lock") << getpid() << '\n';
+}
+
+DataFolder::~DataFolder() { close(lock_); }
+
+std::vector<std::string> DataFolder::sites() const {
+  std::vector<std::string> names;
+  for (const fs::directory_entry& entry : fs::directory_iterator(path_ / "sites")) {
+    if (entry.is_directory() && is_site_name(entry.path().filename().native()))
+      names.push_back(entry.path().filename());
+  }
+  return names;
+}
+
+SiteStorage DataFolder::open_site(const std::string& name) const {
+  const fs::path folder = path_ / "sites" / name;
+  make_folder(folder);
+  return sqlite::open_storage(folder);
+}
+
+void DataFolder::write(std::string_view name, std::string_view content) const {
+  const fs::path draft = (path_ / name) += ".new";
+  if (!(std::ofstream(draft) << content << std::flush)) throw unusable(draft, errno);
+  fs::permissions(draft, fs::perms::owner_read | fs::perms::owner_write);
+  sync(draft);
+  fs::rename(draft, path_ / name);
+  sync(path_);
+}
+
+std::string DataFolder::secret(std::string_view name) const {
+  if (!fs::exists(path_ / name)) write(name, random_hex(32) + "\n");
+  std::string secret;
+  if (std::ifstream(path_ / name) >> secret) return secret;
+  throw Problem(
+      Fault::Damaged, "damaged",
+      fmt::format("{} is empty or unreadable; remove it to get a new one", (path_ / name).string()));
+}
+
+}  // namespace skua

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "core/ports/storage.hpp"
+
+namespace skua {
+
+/// The folder that holds everything a server stores. Only its owner can read it, and one process can use it.
+class DataFolder {
+ public:
+  /// Creates it if need be. Throws a Problem if another process has it. The file `lock` holds the pid.
+  explicit DataFolder(std::filesystem::path path);
+  DataFolder(const DataFolder&) = delete;
+  DataFolder& operator=(const DataFolder&) = delete;
+  ~DataFolder();
+
+  const std::filesystem::path& path() const { return path_; }
+
+  std::vector<std::string> sites() const;
+  SiteStorage open_site(const std::string& name) const;
+
+  /// Replaces a file, durably and at once.
+  void write(std::string_view name, std::string_view content) const;
+  /// The secret in a file. It is generated the first time.
+  std::string secret(std::string_view name) const;
+
+ private:
+  std::filesystem::path path_;
+  int lock_ = -1;
+};
+
+}  // namespace skua

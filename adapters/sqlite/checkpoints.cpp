@@ -1,0 +1,145 @@
+#include <fmt/format.h>
+
+#include <cstdlib>
+#include <mutex>
+
+#include "adapters/sqlite/database.hpp"
+#include "adapters/sqlite/storage.hpp"
+#include "core/base/directory.hpp"
+#include "core/base/problem.hpp"
+
+namespace skua::sqlite {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A rollback journal writes a new page once, where a write-ahead log would write it twice.
+constexpr Format kFormat{.id = 0x534b4350,
+                         .version = 1,
+                         .page_bytes = 32768,
+                         .pragmas = "PRAGMA journal_mode = DELETE; PRAGMA synchronous = EXTRA",
+                         .tables = R"(
+      CREATE TABLE checkpoint (sequence INTEGER, books BLOB);
+      INSERT INTO checkpoint VALUES (0, x'');
+      CREATE TABLE blocks (type INTEGER, block INTEGER, part INTEGER, sum INTEGER, slots BLOB,
+                           PRIMARY KEY (type, block, part)))"};
+
+/// A block of products with many offers is cut into parts of about this size.
+constexpr size_t kPartBytes = size_t{4} << 20;
+constexpr std::string_view kFilePrefix = "snapshot-";
+
+void write_image(Database& database, const Image& image) {
+  database.transaction([&] {
+    database.run("UPDATE checkpoint SET sequence = ?, books = ?", image.sequence, encode(image.books));
+    std::string bytes;
+    for (const SlotBlock& block : image.blocks) {
+      const auto type = static_cast<int>(block.type);
+      database.run("DELETE FROM blocks WHERE type = ? AND block = ?", type, block.index);
+      int part = 0;
+      for (const Slot& slot : block.slots) {
+        put_slot(bytes, slot);
+        if (bytes.size() < kPartBytes && &slot != &block.slots.back()) continue;
+        database.run("INSERT INTO blocks VALUES (?, ?, ?, ?, ?)", type, block.index, part++,
+                     Database::checksum(bytes), bytes);
+        bytes.clear();
+      }
+    }
+  });
+}
+
+class SqliteCheckpoints final : public Checkpoints {
+ public:
+  explicit SqliteCheckpoints(fs::path folder) : folder_(std::move(folder)) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {
+      const std::string name = entry.path().filename();
+      if (!name.starts_with(kFilePrefix)) continue;
+      const auto snapshot = static_cast<SnapshotNo>(std::strtoul(&name[kFilePrefix.size()], nullptr, 10));
+      if (entry.path() != path_of(snapshot)) continue;
+      // A kill may have cut its creation short; then no snapshot has the number, and it is removed.
+      Database database(entry.path(), kFormat, Database::Open::Create);
+      files_.put(snapshot, std::make_shared<File>(database.integer("SELECT sequence FROM checkpoint")));
+    }
+  }
+
+  void create(SnapshotNo snapshot, const Image& image) override {
+    remove(snapshot);
+    files_.put(snapshot, std::make_shared<File>(image.sequence));
+    Database database(path_of(snapshot), kFormat, Database::Open::Create);
+    write_image(database, image);
+  }
+
+  void save(SnapshotNo snapshot, const Image& image) override {
+    const std::shared_ptr<File> file = file_of(snapshot);
+    const std::lock_guard lock(file->mutex);
+    if (image.sequence <= file->sequence) return;
+    Database database(path_of(snapshot), kFormat, Database::Open::Existing);
+    write_image(database, image);
+    file->sequence = image.sequence;
+  }
+
+  void load(SnapshotNo snapshot, const std::function<void(Image)>& restore) override {
+    const std::shared_ptr<File> file = file_of(snapshot);
+    const std::lock_guard lock(file->mutex);
+    Database database(path_of(snapshot), kFormat, Database::Open::Existing);
+    Rows header = database.query("SELECT sequence, books FROM checkpoint");
+    if (!header.next() || header.bytes(1).empty()) database.damaged("it holds no checkpoint");
+    const Image empty{static_cast<Sequence>(header.integer(0)), decode<Bookkeeping>(header.bytes(1)), {}};
+    Image image = empty;
+    for (Rows row = database.query("SELECT type, block, part, sum, slots FROM blocks ORDER BY 1, 2, 3");
+         row.next();) {
+      if (row.integer(2) == 0) {
+        restore(std::exchange(image, empty));
+        image.blocks.push_back(
+            {static_cast<ItemType>(row.integer(0)), static_cast<uint32_t>(row.integer(1)), {}});
+      }
+      for (ByteReader in(database.verified(row.bytes(4), row.integer(3))); !in.done();) {
+        image.blocks.at(0).slots.push_back(read_slot(in));
+      }
+    }
+    restore(std::move(image));
+  }
+
+  Sequence sequence(SnapshotNo snapshot) override {
+    const auto file = files_.find(snapshot);
+    return file ? (*file)->sequence.load() : 0;
+  }
+
+  void keep_only(const std::set<SnapshotNo>& snapshots) override {
+    for (const auto& [snapshot, file] : files_.all()) {
+      if (!snapshots.contains(snapshot)) remove(snapshot);
+    }
+  }
+
+ private:
+  struct File {
+    explicit File(Sequence saved) : sequence(saved) {}
+    std::mutex mutex;
+    std::atomic<Sequence> sequence;
+  };
+
+  fs::path path_of(SnapshotNo snapshot) const {
+    return folder_ / fmt::format("{}{}.db", kFilePrefix, snapshot);
+  }
+
+  std::shared_ptr<File> file_of(SnapshotNo snapshot) const {
+    if (const auto file = files_.find(snapshot)) return *file;
+    throw Problem(Fault::Damaged, "damaged", fmt::format("{} is missing", path_of(snapshot).string()));
+  }
+
+  void remove(SnapshotNo snapshot) {
+    files_.erase(snapshot);
+    fs::remove(path_of(snapshot) += "-journal");
+    fs::remove(path_of(snapshot));
+  }
+
+  fs::path folder_;
+  Directory<SnapshotNo, std::shared_ptr<File>> files_;
+};
+
+}  // namespace
+
+std::shared_ptr<Checkpoints> open_checkpoints(const fs::path& folder) {
+  return std::make_shared<SqliteCheckpoints>(folder);
+}
+
+}  // namespace skua::sqlite

@@ -1,0 +1,197 @@
+#include <mutex>
+
+#include "adapters/sqlite/database.hpp"
+#include "adapters/sqlite/storage.hpp"
+
+namespace skua::sqlite {
+namespace {
+
+// Commits are not synced: after a power cut, the log still has what they held. `release` syncs.
+constexpr Format kFormat{
+    .id = 0x534b4c44,
+    .version = 1,
+    .page_bytes = 4096,
+    .pragmas = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 16777216",
+    .tables = R"(
+      CREATE TABLE ledger (log_id BLOB, followed INTEGER, next_tick INTEGER);
+      INSERT INTO ledger VALUES (x'', 0, 1);
+      CREATE TABLE names (sequence INTEGER PRIMARY KEY, names BLOB);
+      CREATE TABLE documents (key BLOB PRIMARY KEY, value BLOB);
+      CREATE TABLE snapshots (snapshot INTEGER PRIMARY KEY, last_write INTEGER);
+      CREATE TABLE deltas (first_tick INTEGER PRIMARY KEY, entries INTEGER, sequence INTEGER);
+      CREATE TABLE batches (batch INTEGER PRIMARY KEY, sequence INTEGER, time INTEGER, failed INTEGER,
+                            client BLOB, key BLOB, receipt BLOB);
+      CREATE INDEX failed_batches ON batches (batch) WHERE failed;
+      CREATE INDEX keyed_batches ON batches (client, key) WHERE key != x'';
+      CREATE TABLE rejections (batch INTEGER, sequence INTEGER, rejections BLOB, PRIMARY KEY (batch, sequence)))"};
+
+class SqliteLedger final : public Ledger {
+ public:
+  SqliteLedger(const std::filesystem::path& file, std::shared_ptr<Log> log)
+      : log_(std::move(log)), database_(file, kFormat, Database::Open::Create) {
+    followed_ = database_.integer("SELECT followed FROM ledger");
+    if (followed_ < log_->trimmed()) database_.damaged("it is older than the log reaches");
+    if (followed_ > log_->last() ||
+        (followed_ > 0 && database_.integer("SELECT log_id = ? FROM ledger", log_->id()) == 0)) {
+      database_.damaged("the log beside it is missing, older, or another site's");
+    }
+  }
+
+  Recovered recover() override {
+    const auto lock = caught_up();
+    Recovered recovered;
+    for (Rows row = database_.query("SELECT names FROM names ORDER BY sequence"); row.next();) {
+      recovered.names += row.bytes(0);
+    }
+    for (Rows row = database_.query("SELECT key, value FROM documents"); row.next();) {
+      recovered.documents.emplace(row.bytes(0), row.bytes(1));
+    }
+    recovered.next_tick = database_.integer("SELECT next_tick FROM ledger");
+    return recovered;
+  }
+
+  Sequence last_write(SnapshotNo snapshot) override {
+    const auto lock = caught_up();
+    return database_.integer("SELECT last_write FROM snapshots WHERE snapshot = ?", snapshot);
+  }
+
+  std::optional<Sequence> record_of(Tick tick) override {
+    const auto lock = caught_up();
+    const Sequence sequence = database_.integer(
+        "SELECT iif(?1 < first_tick + entries, sequence, 0) FROM deltas WHERE first_tick <= ?1 "
+        "ORDER BY first_tick DESC LIMIT 1",
+        tick);
+    return sequence == 0 ? std::nullopt : std::optional(sequence);
+  }
+
+  std::optional<Receipt> receipt(Tick batch) override {
+    const auto lock = caught_up();
+    return stored_receipt(batch);
+  }
+
+  std::optional<Receipt> receipt(std::string_view client, std::string_view idempotency_key) override {
+    const auto lock = caught_up();
+    return stored_receipt(database_.integer(
+        "SELECT batch FROM batches WHERE client = ? AND key = ? AND key != x''", client, idempotency_key));
+  }
+
+  std::vector<Receipt> failed(Tick after, size_t count) override {
+    const auto lock = caught_up();
+    std::vector<Receipt> receipts;
+    Rows row = database_.query(
+        "SELECT receipt FROM batches INDEXED BY failed_batches WHERE failed AND batch > ? ORDER BY batch "
+        "LIMIT ?",
+        after, count);
+    while (row.next()) receipts.push_back(decode<Receipt>(row.bytes(0)));
+    return receipts;
+  }
+
+  std::vector<Rejection> rejections(Tick batch, Sequence& after) override {
+    const auto lock = caught_up();
+    Rows row = database_.query(
+        "SELECT sequence, rejections FROM rejections WHERE batch = ? AND sequence > ? ORDER BY sequence "
+        "LIMIT 1",
+        batch, after);
+    if (!row.next()) return {};
+    after = row.integer(0);
+    return decode<std::vector<Rejection>>(row.bytes(1));
+  }
+
+  Sequence follow() override {
+    const auto lock = caught_up();
+    return followed_;
+  }
+
+  void release(Sequence through, Micros now) override {
+    const auto lock = caught_up();
+    // Ticks rise nearly in step with sequences, so this bounds the scans. A straggler goes the next time.
+    Tick kept =
+        database_.integer("SELECT batch FROM batches WHERE sequence > ? ORDER BY batch LIMIT 1", through);
+    if (kept == 0) kept = database_.integer("SELECT next_tick FROM ledger");
+    database_.transaction([&] {
+      database_.run("DELETE FROM deltas WHERE first_tick < ? AND sequence <= ?", kept, through);
+      database_.run("DELETE FROM batches WHERE batch < ? AND NOT failed AND (key = x'' OR time < ?)", kept,
+                    now - kDay);
+    });
+    database_.run("PRAGMA wal_checkpoint(FULL)");
+  }
+
+ private:
+  std::unique_lock<std::mutex> caught_up() {
+    std::unique_lock lock(mutex_);
+    for (const Sequence last = log_->last(); followed_ < last;) {
+      const std::vector<LogRecord> records = log_->read({.after = followed_, .with_body = false});
+      if (records.empty() || records.back().sequence != followed_ + records.size()) {
+        database_.damaged("the log beside it lacks records");
+      }
+      database_.transaction([&] { add(records); });
+      followed_ = records.back().sequence;
+    }
+    return lock;
+  }
+
+  void add(const std::vector<LogRecord>& records) {
+    Tick next_tick = 0;
+    std::map<SnapshotNo, Sequence> last_writes;
+    for (const LogRecord& record : records) {
+      if (record.kind == RecordKind::Names) {
+        database_.run("INSERT INTO names VALUES (?, ?)", record.sequence, record.head);
+      } else if (record.kind == RecordKind::Documents) {
+        add(decode<Documents>(record.head));
+      } else {
+        const auto head = decode<WriteHead>(record.head);
+        add(record, head);
+        next_tick = std::max(next_tick, head.first_tick + head.entries + 1);
+        last_writes[record.snapshot] = record.sequence;
+      }
+    }
+    for (const auto& [snapshot, sequence] : last_writes) {
+      database_.run("REPLACE INTO snapshots VALUES (?, ?)", snapshot, sequence);
+    }
+    database_.run("UPDATE ledger SET log_id = ?, followed = ?, next_tick = max(next_tick, ?)", log_->id(),
+                  records.back().sequence, next_tick);
+  }
+
+  void add(const Documents& change) {
+    for (const auto& [key, value] : change) {
+      if (value.empty()) {
+        database_.run("DELETE FROM documents WHERE key = ?", key);
+      } else {
+        database_.run("REPLACE INTO documents VALUES (?, ?)", key, value);
+      }
+    }
+  }
+
+  void add(const LogRecord& record, const WriteHead& head) {
+    if (head.deltas > 0) {
+      database_.run("INSERT INTO deltas VALUES (?, ?, ?)", head.first_tick, head.entries, record.sequence);
+    }
+    const BatchInfo& batch = head.batch;
+    if (batch.id == 0) return;
+    Receipt receipt = stored_receipt(batch.id).value_or(Receipt());
+    receipt.add(Receipt::of(head, record.snapshot, record.sequence));
+    database_.run("REPLACE INTO batches VALUES (?, ?, ?, ?, ?, ?, ?)", batch.id, record.sequence, record.time,
+                  receipt.counts.rejected > 0, batch.client, batch.idempotency_key, encode(receipt));
+    if (head.rejections.empty()) return;
+    database_.run("INSERT INTO rejections VALUES (?, ?, ?)", batch.id, record.sequence,
+                  encode(head.rejections));
+  }
+
+  std::optional<Receipt> stored_receipt(Tick batch) {
+    Rows row = database_.query("SELECT receipt FROM batches WHERE batch = ?", batch);
+    return row.next() ? std::optional(decode<Receipt>(row.bytes(0))) : std::nullopt;
+  }
+
+  std::shared_ptr<Log> log_;
+  std::mutex mutex_;
+  Database database_;
+  Sequence followed_ = 0;
+};
+
+}  // namespace
+
+std::shared_ptr<Ledger> open_ledger(const std::filesystem::path& file, std::shared_ptr<Log> log) {
+  return std::make_shared<SqliteLedger>(file, std::move(log));
+}
+
+}  // namespace skua::sqlite

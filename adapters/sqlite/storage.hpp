@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+
+#include "core/ports/storage.hpp"
+
+// Each opens its files, creates those that are missing, and throws a Problem that names one it cannot read.
+
+namespace skua::sqlite {
+
+std::shared_ptr<Log> open_log(const std::filesystem::path& file);
+std::shared_ptr<Ledger> open_ledger(const std::filesystem::path& file, std::shared_ptr<Log> log);
+std::shared_ptr<Checkpoints> open_checkpoints(const std::filesystem::path& folder);
+
+/// All three, in a site's folder.
+inline SiteStorage open_storage(const std::filesystem::path& folder) {
+  const std::shared_ptr<Log> log = open_log(folder / "log.db");
+  return {log, open_ledger(folder / "site.db", log), open_checkpoints(folder)};
+}
+
+}  // namespace skua::sqlite

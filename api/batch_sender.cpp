@@ -1,0 +1,109 @@
+#include "api/batch_sender.hpp"
+
+namespace skua::api {
+namespace {
+
+/// A slice, and the snapshot for which it was parsed.
+struct Parcel {
+  std::shared_ptr<const Slice> slice;
+  LiveSnapshotPtr live;
+};
+
+class BatchSender {
+ public:
+  BatchSender(Call& call, const BatchInfo& batch, const std::shared_ptr<const std::string>& body,
+              Receipt before)
+      : call_(call), batch_(batch), body_(body), type_(call.item_type()), sent_{std::move(before), nullptr} {}
+
+  Sent send() {
+    Slicer slicer(*body_);
+    const uint64_t done = sent_.receipt.counts.received;
+    do {
+      std::vector<RawRecord> records = slicer.next();
+      std::erase_if(records, [&](const RawRecord& record) { return record.position <= done; });
+      if (records.empty() && !slicer.done()) continue;
+      Parcel next = pack(records, slicer.done());
+      if (flying_.slice) {
+        land();
+      } else if (done == 0) {
+        refuse_if_past_limit(*next.slice);
+      }
+      dispatch(std::move(next));
+    } while (!slicer.done());
+    land();
+    return std::move(sent_);
+  }
+
+ private:
+  Parcel pack(std::span<const RawRecord> records, bool ends_batch) {
+    call_.refresh_view();
+    const Snapshot& snapshot = call_.holder(type_);
+    const LiveSnapshotPtr live = call_.open(snapshot);
+    auto slice = std::make_shared<Slice>();
+    slice->batch = batch_;
+    slice->body = body_;
+    slice->ends_batch = ends_batch;
+    slice->rules = {batch_.method == Method::Patch ? Method::Patch : Method::Put,
+                    call_.view->collection(snapshot.collections[type_]).schema,
+                    call_.regions(),
+                    {},
+                    call_.service.settings.limits};
+    if (batch_.field_set != 0) {
+      const FieldSetNo number = batch_.field_set - 1;
+      slice->rules.only = FieldSet{number, call_.site->names->name(NameKind::FieldSet, number)};
+    }
+    prepare(*slice, records, *live->store.get());
+    slice->parsed_after = call_.service.clock() - batch_.arrived;
+    return {std::move(slice), live};
+  }
+
+  /// In a batch such a record fails alone. When it is the whole request, the request is past the limit.
+  static void refuse_if_past_limit(const Slice& slice) {
+    if (!slice.ends_batch || slice.records.size() != 1 || slice.rejections.empty()) return;
+    const Rejection& only = slice.rejections.front();
+    if (only.code == "record_too_large") throw Problem(Fault::TooLarge, only.code, only.message);
+    if (only.code == "too_deep" || only.code == "id_too_long") {
+      throw Problem(Fault::Invalid, only.code, only.message, only.property);
+    }
+  }
+
+  void dispatch(Parcel parcel) {
+    flying_ = std::move(parcel);
+    answer_ = flying_.live->actor.ask_later(Write{flying_.slice});
+  }
+
+  /// Waits for the slice that is on its way. If an activation overtook it, it goes to the new snapshot.
+  void land() {
+    for (;;) {
+      try {
+        Written written = answer_.get();
+        sent_.receipt.add(std::move(written.receipt));
+        sent_.live = flying_.live;
+        sent_.through = written.through;
+        return;
+      } catch (const Problem& problem) {
+        if (problem.code() != kSuperseded) throw;
+      }
+      std::vector<RawRecord> records;
+      for (const Slice::Record& record : flying_.slice->records) records.push_back(record.raw);
+      dispatch(pack(records, flying_.slice->ends_batch));
+    }
+  }
+
+  Call& call_;
+  const BatchInfo& batch_;
+  const std::shared_ptr<const std::string>& body_;
+  ItemType type_;
+  Parcel flying_;
+  Awaited<Written> answer_;
+  Sent sent_;
+};
+
+}  // namespace
+
+Sent send_batch(Call& call, const BatchInfo& batch, const std::shared_ptr<const std::string>& body,
+                Receipt before) {
+  return BatchSender(call, batch, body, std::move(before)).send();
+}
+
+}  // namespace skua::api

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "api/http.hpp"
+
+namespace skua::api {
+
+/// Bounds the bytes of the request bodies that are in memory at once. Mailboxes have no bound of their own,
+/// so this is the server's backpressure. Thread-safe.
+class Bodies {
+ public:
+  explicit Bodies(size_t max_bytes) : max_bytes_(max_bytes) {}
+
+  /// Reads a body, and expands it if it is gzip or zstd. It counts until its last owner lets go.
+  /// Throws a Problem: TooLarge if it has more than `limit` bytes, and Overloaded if there is no room now.
+  std::shared_ptr<const std::string> read(Request& request, size_t limit);
+
+ private:
+  class Body;
+
+  size_t max_bytes_;
+  /// Shared, since an actor may be the last to hold a body.
+  std::shared_ptr<std::atomic<size_t>> held_ = std::make_shared<std::atomic<size_t>>(0);
+};
+
+}  // namespace skua::api

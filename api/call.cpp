@@ -1,0 +1,81 @@
+#include "api/call.hpp"
+
+#include <fmt/format.h>
+
+namespace skua::api {
+namespace {
+
+/// Room for the definitions of a whole collection.
+constexpr size_t kMaxDocumentBytes = size_t{32} << 20;
+
+}  // namespace
+
+SitePtr Service::find_site(std::string_view name) const {
+  const std::optional<SitePtr> site = registry.sites.find(name);
+  if (site && !*site) throw Problem(Fault::Unavailable, "starting", "the site is starting; try again");
+  return site.value_or(nullptr);
+}
+
+const std::string& Call::path(std::string_view placeholder) const {
+  return std::ranges::find(placeholders, placeholder, &decltype(placeholders)::value_type::first)->second;
+}
+
+ItemType Call::item_type() const {
+  try {
+    return parse_item_type(path("itemType"));
+  } catch (const Problem& problem) {
+    throw Problem(Fault::NotFound, "unknown_item_type", problem.what(), problem.field());
+  }
+}
+
+const Json& Call::json() {
+  const Limits& limits = service.settings.limits;
+  const auto body = service.bodies.read(request, std::min(limits.body_bytes, kMaxDocumentBytes));
+  const Json& root = document_.parse(*body, limits.nesting);
+  if (!root.is_object())
+    throw invalid("", fmt::format("the body must be a JSON object, not {}", root.kind_name()));
+  return root;
+}
+
+LiveSnapshotPtr Call::open(const Snapshot& snapshot) const {
+  LiveSnapshotPtr live = site->snapshots.find(snapshot.number).value_or(nullptr);
+  if (!live) live = site->actor.ask(LoadSnapshot{snapshot.number});
+  if (snapshot.state == SnapshotState::Archive) live->last_used = service.clock();
+  if (live->stored.has(0, kPatience)) return live;
+  throw Problem(Fault::Unavailable, "loading",
+                fmt::format("the snapshot {} is still loading; try again", snapshot_id(snapshot.number)));
+}
+
+RegionsPtr Call::regions() const {
+  static const RegionsPtr kNone = std::make_shared<Regions>();
+  const Snapshot* places = view->active(SnapshotType::Place);
+  return places != nullptr ? open(*places)->store.get()->regions() : kNone;
+}
+
+void Call::amend(Documents change) {
+  site->actor.ask(Amend{std::move(change)});
+  refresh_view();
+}
+
+size_t Call::page_size(size_t fallback) const {
+  return parameters.integer("limit", static_cast<int64_t>(fallback), 1, kMaxPageSize);
+}
+
+uint64_t Call::page_start() const {
+  return parameters.integer("cursor", 0, 0, std::numeric_limits<int64_t>::max());
+}
+
+void write_cursor(JsonWriter& out, std::string_view cursor) {
+  out.key("cursor");
+  cursor.empty() ? out.null() : out.value(cursor);
+}
+
+std::string name_in(const Json& body) {
+  const std::string_view name = body.at("name").as_string();
+  if (name.empty() || name.size() > kMaxNameBytes) {
+    throw invalid("name", fmt::format("'name' must have 1 to {} bytes", kMaxNameBytes));
+  }
+  return std::string(name);
+}
+
+}  // namespace skua::api

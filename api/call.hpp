@@ -1,0 +1,117 @@
+#pragma once
+
+#include "api/body.hpp"
+#include "api/claims.hpp"
+#include "api/http.hpp"
+#include "config/settings.hpp"
+#include "core/base/json_writer.hpp"
+#include "core/base/parameters.hpp"
+#include "protocol/site.hpp"
+
+namespace skua::api {
+
+using namespace protocol;
+
+/// How long a request waits for a snapshot to load, or for a sink.
+inline constexpr Micros kPatience = 30 * kSecond;
+
+/// What all requests share.
+struct Service {
+  const config::Settings& settings;
+  Clock clock;
+  Registry& registry;
+  std::string admin_token;
+  std::string signing_key;
+  Bodies bodies{settings.limits.in_flight_bytes};
+  Claims idempotency_keys = {};
+
+  /// nullptr if there is none. Throws a Problem (Unavailable) while it is starting.
+  SitePtr find_site(std::string_view name) const;
+};
+
+struct Caller {
+  /// nullptr for the server's admin token.
+  std::shared_ptr<const Client> client;
+  Scopes scopes = 0;
+
+  /// Whether it has any of these scopes. `admin` stands for all.
+  bool may(Scopes any) const { return (scopes & (any | scope::kAdmin)) != 0; }
+};
+
+/// A request that has been routed and authorised.
+class Call {
+ public:
+  Call(Service& shared, Request& received) : service(shared), request(received), arrived(shared.clock()) {}
+
+  Service& service;
+  Request& request;
+  const Micros arrived;
+  /// What the route's `{placeholders}` matched.
+  std::vector<std::pair<std::string_view, std::string>> placeholders;
+  Parameters parameters;
+  Caller caller;
+  /// Set if the route has `{site}`. The view is the site's when the request came.
+  SitePtr site;
+  SiteViewPtr view;
+
+  const std::string& path(std::string_view placeholder) const;
+  ItemType item_type() const;
+  /// The snapshot that holds items of a type: `snapshotId`, or else the active one.
+  const Snapshot& holder(ItemType type) const { return view->holder(type, parameters.one("snapshotId")); }
+
+  /// The body of a request that is not a batch, as a JSON object. It lasts as long as the call.
+  const Json& json();
+
+  /// Waits until a snapshot is in memory.
+  LiveSnapshotPtr open(const Snapshot& snapshot) const;
+  /// Those of the active place snapshot.
+  RegionsPtr regions() const;
+
+  /// Logs a change to the site's documents, and takes the view that has it.
+  void amend(Documents change);
+  void refresh_view() { view = site->view.get(); }
+
+  size_t page_size(size_t fallback = 100) const;
+  /// `cursor`, where it is a number. 0 if there is none.
+  uint64_t page_start() const;
+
+ private:
+  JsonDocument document_;
+};
+
+/// Writes a `cursor` member, which is null if it is empty.
+void write_cursor(JsonWriter& out, std::string_view cursor);
+
+/// A page of a sorted map, as `{NAME: [...], cursor}`. The cursor is the key at which the next page starts.
+template <class Map>
+Response page_of(const Call& call, std::string_view name, const Map& map, auto&& write) {
+  constexpr bool kNumbered = std::is_integral_v<typename Map::key_type>;
+  typename Map::const_iterator entry;
+  if constexpr (kNumbered) {
+    entry = map.lower_bound(call.page_start());
+  } else {
+    entry = map.lower_bound(call.parameters.one("cursor").value_or(""));
+  }
+  JsonWriter out;
+  out.begin_object().key(name).begin_array();
+  for (size_t room = call.page_size(); entry != map.end() && room > 0; --room, ++entry)
+    write(out, entry->first, entry->second);
+  out.end_array();
+  if constexpr (kNumbered) {
+    write_cursor(out, entry == map.end() ? "" : std::to_string(entry->first));
+  } else {
+    write_cursor(out, entry == map.end() ? std::string_view() : entry->first);
+  }
+  return {out.end_object().take()};
+}
+
+/// `{NAME: value}`.
+Response object_with(std::string_view name, const auto& value) {
+  JsonWriter out;
+  return {out.begin_object().member(name, value).end_object().take()};
+}
+
+/// A request's `name` member: 1 to kMaxNameBytes bytes.
+std::string name_in(const Json& body);
+
+}  // namespace skua::api

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "api/call.hpp"
+
+namespace skua::api {
+
+/// In place of scopes: no token is needed; only the server's admin token will do.
+inline constexpr Scopes kAnyone = 0;
+inline constexpr Scopes kServerAdmin = 128;
+
+struct Route {
+  std::string_view method;
+  /// A part in braces matches anything. `{site}` must be the caller's site.
+  std::string_view pattern;
+  /// The caller needs one of these.
+  Scopes scopes = scope::kAdmin;
+  /// Throws a Problem to refuse the request.
+  Response (*handle)(Call&) = nullptr;
+  /// Any other is refused. With no list at all, the handler checks them.
+  std::optional<std::vector<std::string_view>> parameters = std::vector<std::string_view>();
+};
+
+using Routes = std::vector<Route>;
+using Accepts = std::vector<std::string_view>;
+
+Routes auth_routes();
+Routes batch_routes();
+Routes collection_routes();
+Routes control_routes();
+Routes find_routes();
+Routes ingest_routes();
+Routes snapshot_routes();
+Routes view_routes();
+
+// What the replies about a batch share: its `counts` member, and one of its errors.
+
+void write_counts(JsonWriter& out, const Counts& counts);
+void write_error(JsonWriter& out, const Rejection& error);
+
+}  // namespace skua::api

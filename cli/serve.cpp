@@ -1,0 +1,91 @@
+#include "cli/serve.hpp"
+
+#include <spdlog/sinks/stdout_color_sinks.h>
+#include <spdlog/spdlog.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <csignal>
+
+#include "actors/actors.hpp"
+#include "adapters/data_folder.hpp"
+#include "api/router.hpp"
+#include "api/server.hpp"
+
+namespace skua::cli {
+namespace {
+
+/// In the data folder: signs access tokens.
+constexpr std::string_view kSigningKeyFile = "token.key";
+
+config::Settings read_settings(const ServeOptions& options) {
+  config::Settings settings =
+      options.config_file ? config::load_settings(*options.config_file) : config::Settings();
+  if (options.listen) settings.listen = *options.listen;
+  if (options.data_folder) settings.data = *options.data_folder;
+  if (settings.data.empty()) settings.data = config::default_data_folder();
+  return settings;
+}
+
+/// Call it before any thread starts. Returns the signals that end the server, which every thread then blocks.
+sigset_t prepare_process() {
+  umask(S_IRWXG | S_IRWXO);
+  // A broken pipe and a file past its size limit are errors to report, not reasons to die.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+
+  sigset_t ending;
+  sigemptyset(&ending);
+  sigaddset(&ending, SIGTERM);
+  sigaddset(&ending, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &ending, nullptr);
+  return ending;
+}
+
+std::string admin_token(const DataFolder& folder) {
+  const char* given = std::getenv("SKUA_ADMIN_TOKEN");
+  if (given != nullptr && *given != '\0') return given;
+  spdlog::info("the admin token is in {}", (folder.path() / config::kTokenFile).string());
+  return folder.secret(config::kTokenFile);
+}
+
+}  // namespace
+
+void serve(const ServeOptions& options) {
+  const config::Settings settings = read_settings(options);
+  const sigset_t ending = prepare_process();
+  spdlog::set_default_logger(spdlog::stderr_color_mt("skua"));
+  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %^%l%$ %v", spdlog::pattern_time_type::utc);
+  spdlog::set_level(spdlog::level::from_str(settings.log_level));
+
+  const DataFolder folder(settings.data);
+  const std::filesystem::path address_file = folder.path() / config::kAddressFile;
+  std::filesystem::remove(address_file);
+  // Opened here, so that a file that cannot be read stops the start.
+  std::map<std::string, SiteStorage> sites;
+  for (const std::string& name : folder.sites()) sites[name] = folder.open_site(name);
+  if (const std::string name(kDefaultSite); !sites.contains(name)) sites[name] = folder.open_site(name);
+
+  actors::Environment environment{settings, system_time,
+                                  [&](const std::string& name) { return folder.open_site(name); }};
+  api::Service service{settings, environment.clock, environment.registry, admin_token(folder),
+                       folder.secret(kSigningKeyFile)};
+  const api::Router router(service);
+  const actors::Tree tree(environment, actors::supervisor_actor(environment.registry, std::move(sites)));
+  const api::Server server(settings.listen, settings.limits.connections,
+                           [&](api::Request& request) { return router.handle(request); });
+  folder.write(config::kAddressFile, server.url() + "\n");
+  spdlog::info("Skua {} is listening on {}, with its data in {}", SKUA_VERSION, server.url(),
+               folder.path().string());
+
+  int signal = 0;
+  sigwait(&ending, &signal);
+  spdlog::info("stopping");
+  std::filesystem::remove(address_file);
+}
+
+}  // namespace skua::cli

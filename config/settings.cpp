@@ -1,0 +1,188 @@
+#include "config/settings.hpp"
+
+#include <fmt/format.h>
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+#include <set>
+#include <sstream>
+
+#include "core/base/problem.hpp"
+
+namespace skua::config {
+namespace {
+
+/// Sets one setting from its text. Throws a Problem that says what the text must be.
+using Setter = std::function<void(const std::string&)>;
+using Units = std::vector<std::pair<std::string_view, int64_t>>;
+
+constexpr int64_t kMost = int64_t{1} << 53;
+
+/// A number with one of the units, from `least` to `most`.
+template <class T>
+Setter quantity(T& target, Units units, int64_t least, int64_t most, std::string expectation) {
+  return [=, &target](const std::string& text) {
+    const size_t end = std::min(text.find_first_not_of("0123456789."), text.size());
+    const std::optional<Decimal> number = Decimal::parse(text.substr(0, end));
+    const std::string suffix = text.substr(std::min(text.find_first_not_of(' ', end), text.size()));
+    const auto unit = std::ranges::find(units, suffix, &Units::value_type::first);
+    const double value = number && unit != units.end() ? number->to_double() * unit->second : -1;
+    const bool is_whole = value >= 0 && (unit->second > 1 || number->to_integer());
+    if (!is_whole || value < least || value > most) {
+      throw invalid("", fmt::format("must be {}, not {}", expectation, quoted(text)));
+    }
+    target = static_cast<T>(value);
+  };
+}
+
+Setter whole(auto& target, int64_t least, int64_t most) {
+  return quantity(target, {{"", 1}}, least, most, fmt::format("a whole number from {} to {}", least, most));
+}
+
+Setter size(size_t& target, int64_t most_mebibytes = kMost >> 20) {
+  const Units units{{"", 1},          {"B", 1},     {"KiB", 1 << 10},  {"MiB", 1 << 20},
+                    {"GiB", 1 << 30}, {"KB", 1000}, {"MB", 1'000'000}, {"GB", 1'000'000'000}};
+  const std::string cap = most_mebibytes < kMost >> 20 ? fmt::format(", up to {}MiB", most_mebibytes) : "";
+  return quantity(target, units, 1, most_mebibytes << 20, "a size such as 512KiB, 16MiB or 1GiB" + cap);
+}
+
+Setter duration(Micros& target) {
+  return quantity(target, {{"ms", kMillisecond}, {"s", kSecond}, {"m", kMinute}, {"h", kHour}, {"d", kDay}},
+                  kMillisecond, kMost, "a length of time such as 500ms, 30s, 15m, 12h or 7d");
+}
+
+Setter text(auto& target) {
+  return [&target](const std::string& value) { target = value; };
+}
+
+Setter choice(std::string& target, std::vector<std::string_view> choices) {
+  return [=, &target](const std::string& value) {
+    if (std::ranges::find(choices, value) == choices.end()) {
+      throw invalid("", fmt::format("must be one of {}, not {}", fmt::join(choices, ", "), quoted(value)));
+    }
+    target = value;
+  };
+}
+
+/// Every key, by its dotted path.
+std::map<std::string, Setter> setters(Settings& settings) {
+  Limits& limits = settings.limits;
+  return {{"data", text(settings.data)},
+          {"listen", text(settings.listen)},
+          {"log_level", choice(settings.log_level, {"debug", "info", "warn", "error"})},
+          {"token_age", duration(settings.token_age)},
+          {"tombstone_age", duration(settings.engine.tombstone_age)},
+          {"guard.max_drop_percent", whole(settings.engine.max_drop_percent, 0, 100)},
+          {"log.max_age", duration(settings.log_max_age)},
+          {"log.max_bytes", size(settings.log_max_bytes)},
+          {"checkpoint.after_bytes", size(settings.checkpoint_after_bytes)},
+          {"checkpoint.every", duration(settings.checkpoint_every)},
+          // A rejected body may be stored as one value, and SQLite's limit on that is 1,000,000,000 bytes.
+          {"limits.body_bytes", size(limits.body_bytes, 900)},
+          {"limits.record_bytes", size(limits.record_bytes, 128)},
+          {"limits.in_flight_bytes", size(limits.in_flight_bytes)},
+          {"limits.nesting", whole(limits.nesting, 8, kMaxNesting)},
+          {"limits.id_bytes", whole(limits.id_bytes, 1, 65'536)},
+          {"limits.properties", whole(limits.properties, 1, 1'000'000)},
+          {"limits.regions", whole(limits.regions, 1, 1'000'000)},
+          {"limits.connections", whole(limits.connections, 1, 100'000)}};
+}
+
+/// Replaces each `${NAME}`. What the environment holds is never read as YAML, or expanded again.
+std::string expand(std::string text) {
+  for (size_t at = 0; (at = text.find("${", at)) != std::string::npos;) {
+    const size_t end = text.find('}', at);
+    if (end == std::string::npos) throw invalid("", "has a '${' with no '}'");
+    const std::string name = text.substr(at + 2, end - at - 2);
+    const char* value = std::getenv(name.c_str());
+    if (value == nullptr)
+      throw invalid("", fmt::format("reads the variable {}, which is not set", quoted(name)));
+    text.replace(at, end + 1 - at, value);
+    at += std::string_view(value).size();
+  }
+  return text;
+}
+
+class Reader {
+ public:
+  Reader(Settings& settings, std::string_view source) : setters_(setters(settings)), source_(source) {}
+
+  /// `prefix` is empty, or a section's path and a dot.
+  void read_section(const YAML::Node& section, const std::string& prefix) {
+    if (section.IsNull()) return;
+    if (!section.IsMap()) {
+      throw fault(section.Mark(), prefix,
+                  fmt::format("here should be keys: {}", fmt::join(keys_in(prefix), ", ")));
+    }
+    for (const auto& entry : section) {
+      const std::string key = prefix + entry.first.Scalar();
+      const YAML::Mark mark = entry.first.Mark();
+      if (!seen_.insert(key).second) throw fault(mark, key, fmt::format("{} is given twice", quoted(key)));
+      if (setters_.contains(key)) {
+        read_value(key, mark, entry.second);
+      } else if (!keys_in(key + ".").empty()) {
+        read_section(entry.second, key + ".");
+      } else {
+        throw fault(mark, key,
+                    fmt::format("unknown key {}; the keys here are {}", quoted(key),
+                                fmt::join(keys_in(prefix), ", ")));
+      }
+    }
+  }
+
+  Problem fault(const YAML::Mark& mark, std::string_view key, std::string_view message) const {
+    return invalid(key, fmt::format("{}, line {}: {}", source_, mark.line + 1, message));
+  }
+
+ private:
+  void read_value(const std::string& key, const YAML::Mark& mark, const YAML::Node& value) const {
+    try {
+      if (!value.IsScalar()) throw invalid("", "must have one value");
+      setters_.at(key)(expand(value.Scalar()));
+    } catch (const Problem& problem) {
+      throw fault(mark, key, fmt::format("{} {}", quoted(key), problem.what()));
+    }
+  }
+
+  std::set<std::string> keys_in(const std::string& prefix) const {
+    std::set<std::string> keys;
+    for (const auto& [path, setter] : setters_) {
+      if (path.starts_with(prefix))
+        keys.insert(path.substr(prefix.size(), path.find('.', prefix.size()) - prefix.size()));
+    }
+    return keys;
+  }
+
+  std::map<std::string, Setter> setters_;
+  std::string_view source_;
+  std::set<std::string> seen_;
+};
+
+}  // namespace
+
+Settings parse_settings(const std::string& yaml, std::string_view source) {
+  Settings settings;
+  Reader reader(settings, source);
+  try {
+    for (const YAML::Node& document : YAML::LoadAll(yaml)) reader.read_section(document, "");
+  } catch (const YAML::Exception& error) {
+    throw reader.fault(error.mark, "", error.msg);
+  }
+  settings.engine.max_regions = settings.limits.regions;
+  return settings;
+}
+
+Settings load_settings(const std::filesystem::path& file) {
+  std::ifstream in(file);
+  if (!in || std::filesystem::is_directory(file)) {
+    throw invalid("config", fmt::format("cannot read {}: {}", file.string(),
+                                        std::generic_category().message(in ? EISDIR : errno)));
+  }
+  std::ostringstream yaml;
+  yaml << in.rdbuf();
+  return parse_settings(yaml.str(), file.string());
+}
+
+}  // namespace skua::config

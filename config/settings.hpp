@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "config/defaults.hpp"
+#include "core/engine/settings.hpp"
+
+namespace skua::config {
+
+/// The server's settings, with their defaults. skua.example.yaml says what each means.
+struct Settings {
+  /// Empty for default_data_folder().
+  std::filesystem::path data;
+  std::string listen{kDefaultListen};
+  std::string log_level = "info";
+  Limits limits;
+  EngineSettings engine;
+  Micros token_age = kHour;
+  Micros log_max_age = 7 * kDay;
+  size_t log_max_bytes = size_t{1} << 30;
+  size_t checkpoint_after_bytes = size_t{256} << 20;
+  Micros checkpoint_every = 5 * kSecond;
+};
+
+/// Reads YAML. Throws a Problem (Invalid) that names `source`, the line and the key at fault.
+Settings parse_settings(const std::string& yaml, std::string_view source);
+Settings load_settings(const std::filesystem::path& file);
+
+}  // namespace skua::config

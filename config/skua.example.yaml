@@ -1,0 +1,34 @@
+# Settings for `skua serve --config FILE`, each with its default. Every key is optional, and an unknown one is
+# an error. ${NAME} in a value reads the environment.
+
+# Where everything is stored. The default is $SKUA_DATA, else skua/ under $XDG_DATA_HOME or ~/.local/share.
+# data: /var/lib/skua
+
+listen: 127.0.0.1:7582
+log_level: info          # debug, info, warn or error
+
+token_age: 1h            # How long an OAuth access token lasts.
+tombstone_age: 30d       # How long a deleted item's _version keeps older writes out.
+
+guard:
+  max_drop_percent: 20   # An activation or full sync that loses more products or offers needs force.
+
+# How far back each site's deltas, history and status reach. Whichever is passed first applies.
+log:
+  max_age: 7d
+  max_bytes: 1GiB
+
+# A checkpoint saves a snapshot, so that a restart replays less of the log.
+checkpoint:
+  after_bytes: 256MiB    # Save once this much would have to be replayed.
+  every: 5s              # How often to save snapshots that are at rest, and to trim the log.
+
+limits:
+  body_bytes: 256MiB     # One request, after decompression.
+  record_bytes: 16MiB
+  nesting: 64
+  id_bytes: 512
+  properties: 50000      # In one collection.
+  regions: 20000         # In one place snapshot.
+  connections: 4096
+  in_flight_bytes: 1GiB  # Request bodies held at once, over all connections.

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <optional>
+
+#include "core/base/time.hpp"
+#include "core/catalog/ids.hpp"
+
+namespace skua {
+
+/// How far in the log one service, such as View or Find, has got with one snapshot. Thread-safe.
+class Progress {
+ public:
+  /// The first call says that the service has started.
+  void reach(Sequence sequence, Micros now);
+
+  /// Whether it has started, and has the records up to this one. Waits up to `patience` for that.
+  bool has(Sequence sequence, Micros patience = 0) const;
+  /// When it got a record. Empty if that is yet to come, or was before its start or too many steps ago.
+  std::optional<Micros> time_of(Sequence sequence) const;
+
+ private:
+  static constexpr size_t kStepsKept = 100'000;
+
+  mutable std::mutex mutex_;
+  mutable std::condition_variable advanced_;
+  /// The first step only marks where knowledge begins.
+  std::deque<std::pair<Sequence, Micros>> steps_;
+};
+
+}  // namespace skua

@@ -1,0 +1,177 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "core/engine/planner.hpp"
+#include "core/site/backlog.hpp"
+#include "core/site/collection.hpp"
+#include "core/site/receipt.hpp"
+#include "core/site/snapshot.hpp"
+#include "protocol/address.hpp"
+
+// Every actor's interface. Messages carry batches, and share what is large.
+
+namespace skua::protocol {
+
+struct LiveSnapshot;
+using LiveSnapshotPtr = std::shared_ptr<LiveSnapshot>;
+
+/// Every actor sends this to itself, to go on when an answer or a time has come.
+struct Resume {
+  std::function<void()> task;
+};
+
+// The supervisor owns the sites.
+
+/// Starts a site, unless there is one of that name. Answers once its storage exists.
+struct AddSite {
+  std::string name;
+  Reply<Done> reply = {};
+};
+using SupervisorActor = Interface<AddSite>;
+
+// A site orders the changes to its documents, and runs the actors that they call for.
+
+/// Logs a change and publishes it. Its sender has decided it.
+struct Amend {
+  Documents change;
+  Reply<Done> reply = {};
+};
+/// The site fills in the number and the time.
+struct CreateCollection {
+  Collection collection;
+  std::optional<CollectionNo> from;
+  Reply<CollectionNo> reply = {};
+};
+struct CreateSnapshot {
+  Snapshot snapshot;
+  /// Its first items. The site takes them.
+  std::shared_ptr<Image> items;
+  Reply<SnapshotNo> reply = {};
+};
+/// Changes a snapshot's state, between two of its writes.
+struct MoveSnapshot {
+  SnapshotNo snapshot = 0;
+  SnapshotState state = SnapshotState::Complete;
+  /// The active snapshot against which the guard was checked, or 0 for none. Another one is a conflict.
+  std::optional<SnapshotNo> expected_active;
+  Reply<Done> reply = {};
+};
+struct DropSnapshot {
+  SnapshotNo snapshot = 0;
+  Reply<Done> reply = {};
+};
+/// Starts an archived snapshot's actor, which then stays while it is in use.
+struct LoadSnapshot {
+  SnapshotNo snapshot = 0;
+  Reply<LiveSnapshotPtr> reply = {};
+};
+using SiteActor =
+    Interface<Amend, CreateCollection, CreateSnapshot, MoveSnapshot, DropSnapshot, LoadSnapshot>;
+
+// The log actor is a site's only writer. Appends that arrive together share one sync of the disk.
+
+/// Answers with the first record's sequence. With no records, it only waits for the appends before it.
+struct Append {
+  std::vector<LogRecordPtr> records;
+  Reply<Sequence> reply = {};
+};
+using LogActor = Interface<Append>;
+
+// The checkpointer writes behind the log, and trims it.
+
+struct SaveCheckpoint {
+  SnapshotNo snapshot = 0;
+  std::shared_ptr<const Image> image;
+  /// The image is the whole of a new snapshot, not the blocks that changed.
+  bool is_first = false;
+  Reply<Done> reply = {};
+};
+/// Removes the checkpoints of all snapshots but these.
+struct KeepCheckpoints {
+  std::set<SnapshotNo> snapshots;
+};
+using CheckpointerActor = Interface<SaveCheckpoint, KeepCheckpoints>;
+
+// A collection's actor decides the changes to its definitions, one at a time.
+
+struct Define {
+  std::vector<Property> properties;
+  Reply<Done> reply = {};
+};
+struct Undefine {
+  std::string property;
+  Reply<Done> reply = {};
+};
+struct Publish {
+  Reply<Done> reply = {};
+};
+struct DropCollection {
+  Reply<Done> reply = {};
+};
+using CollectionActor = Interface<Define, Undefine, Publish, DropCollection>;
+
+// A snapshot's actor decides its writes, logs them, applies them and answers.
+
+/// The code of the Problem that refuses a live write to a snapshot that is no longer active.
+inline constexpr std::string_view kSuperseded = "superseded";
+
+/// The answer to a write that is durable and in View.
+struct Written {
+  Receipt receipt;
+  /// The last record that it caused. A sink that has this one has the whole write.
+  Sequence through = 0;
+};
+struct Write {
+  std::shared_ptr<const Slice> slice;
+  Reply<Written> reply = {};
+};
+/// The sync's id is in the receipt's `batch.sync`.
+struct BeginSync {
+  ItemType type = ItemType::Product;
+  bool live = false;
+  Reply<Written> reply = {};
+};
+/// The receipt counts the items deleted as `changed`, and the sync's records as `received`.
+struct FinishSync {
+  SyncEnd end;
+  Reply<Written> reply = {};
+};
+/// Answers with all of the snapshot, as it is between two writes.
+struct TakeImage {
+  Reply<Image> reply = {};
+};
+/// Answers once every write that has been decided is applied. See LiveSnapshot::held.
+struct Drain {
+  Reply<Done> reply = {};
+};
+/// The snapshot's state or one of its flags has changed.
+struct Reconsider {};
+using SnapshotActor = Interface<Write, BeginSync, FinishSync, TakeImage, Drain, Reconsider>;
+
+// A snapshot's delta actor tells its sinks what changed. Sinks pull, so a slow one only falls behind.
+
+enum class SinkKind : uint8_t { Find };
+
+/// Records up to `sequence` are in the store, and the last of them changed these items.
+struct Changed {
+  Sequence sequence = 0;
+  ItemType type = ItemType::Product;
+  std::vector<ItemNo> numbers;
+};
+/// A sink is ready for more. One that has just started asks for every item.
+struct Pull {
+  SinkKind sink = SinkKind::Find;
+  bool everything = false;
+};
+using DeltaActor = Interface<Changed, Pull>;
+
+/// The answer to a Pull: items whose current state the sink must take from the store.
+struct Deliver {
+  Backlog::Part part;
+};
+using SinkActor = Interface<Deliver>;
+
+}  // namespace skua::protocol

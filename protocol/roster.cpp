@@ -1,0 +1,52 @@
+#include "protocol/roster.hpp"
+
+namespace skua::protocol {
+namespace {
+
+bool is_below(std::string_view name, const std::string& ancestor) { return name.starts_with(ancestor + "/"); }
+
+}  // namespace
+
+void Roster::started(const std::string& name, const std::string& parent, std::function<void()> crash) {
+  const std::lock_guard lock(mutex_);
+  Entry& entry = entries_[name];
+  entry = {name, parent, State::Running, entry.restarts, entry.cause, std::move(crash)};
+}
+
+void Roster::crashed(const std::string& name, State state, std::string cause) {
+  const std::lock_guard lock(mutex_);
+  for (auto& [other, entry] : entries_) {
+    if (is_below(other, name)) entry.state = State::Stopped;
+  }
+  Entry& entry = entries_[name];
+  entry.state = state;
+  entry.cause = std::move(cause);
+  ++entry.restarts;
+}
+
+void Roster::remove(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(entries_,
+                [&](const auto& entry) { return entry.first == name || is_below(entry.first, name); });
+}
+
+std::vector<Roster::Entry> Roster::children_of(std::string_view parent) const {
+  const std::lock_guard lock(mutex_);
+  std::vector<Entry> children;
+  for (const auto& [name, entry] : entries_) {
+    if (entry.parent == parent && entry.state != State::Stopped) children.push_back(entry);
+  }
+  return children;
+}
+
+bool Roster::crash(std::string_view name) const {
+  std::unique_lock lock(mutex_);
+  const auto found = entries_.find(name);
+  if (found == entries_.end() || found->second.state != State::Running) return false;
+  const std::function<void()> crash = found->second.crash;
+  lock.unlock();
+  crash();
+  return true;
+}
+
+}  // namespace skua::protocol

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <atomic>
+#include <limits>
+
+#include "core/base/directory.hpp"
+#include "core/ports/storage.hpp"
+#include "core/site/progress.hpp"
+#include "core/site/site_view.hpp"
+#include "protocol/messages.hpp"
+#include "protocol/roster.hpp"
+
+namespace skua::find {
+class Index;
+}
+
+// What actors publish, so that a read never waits in a mailbox. Any thread may use all of it.
+
+namespace skua::protocol {
+
+/// A snapshot that is in memory. It outlives restarts of its actors, so reads go on through them.
+struct LiveSnapshot {
+  static constexpr Sequence kNoAppend = std::numeric_limits<Sequence>::max();
+
+  Address<SnapshotActor> actor;
+  /// Each is set by the time that its Progress has started.
+  Published<Store> store;
+  Progress stored;
+  Published<find::Index> index;
+  Progress indexed;
+
+  /// While an append is on its way, the log may hold records after this one that the store lacks.
+  std::atomic<Sequence> applied_through = kNoAppend;
+  /// Set by the site while it changes the snapshot's state. No write is decided meanwhile.
+  std::atomic<bool> held = false;
+  /// Set to index an archived snapshot ahead of a rollback.
+  std::atomic<bool> wants_index = false;
+  /// When a request last needed it. Only kept up while it is archived.
+  std::atomic<Micros> last_used = 0;
+};
+
+/// One run of a site's actor. After a restart there is a new one, and this one's addresses lead nowhere.
+struct Site {
+  Site(std::string site_name, SiteStorage site_storage, Tick next_tick)
+      : name(std::move(site_name)), storage(std::move(site_storage)), ticks(next_tick) {}
+
+  const std::string name;
+  const SiteStorage storage;
+  const std::shared_ptr<Names> names = std::make_shared<Names>();
+  Ticks ticks;
+  Published<SiteView> view;
+
+  Address<SiteActor> actor;
+  Address<LogActor> log;
+  Address<CheckpointerActor> checkpointer;
+  Directory<CollectionNo, Address<CollectionActor>> collections;
+  Directory<SnapshotNo, LiveSnapshotPtr> snapshots;
+
+  std::atomic<bool> running = true;
+  /// Set once every snapshot has been loaded and indexed.
+  std::atomic<bool> recovered = false;
+};
+
+using SitePtr = std::shared_ptr<Site>;
+
+/// The whole server.
+struct Registry {
+  /// nullptr until a site's documents have been read.
+  Directory<std::string, SitePtr> sites;
+  Address<SupervisorActor> supervisor;
+  Roster roster;
+};
+
+}  // namespace skua::protocol
