@@ -171,7 +171,8 @@ JsonDocument Client::send(const Request& request) {
     const bool may_pass = answered ? reply.status == 429 || reply.status == 503
                                    : has_answered_ && (can_repeat || reply.outcome == CURLE_COULDNT_CONNECT);
     const auto delay = std::max<std::chrono::milliseconds>(pause, reply.retry_after);
-    if (!may_pass || (waited += delay) > kPatience) refuse(reply);
+    waited += delay;
+    if (!may_pass || waited > kPatience) refuse(reply);
     std::this_thread::sleep_for(delay);
   }
 }

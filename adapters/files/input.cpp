@@ -132,7 +132,7 @@ void Input::decode(const std::string& encoding) {
   std::vector<UChar> pivot(kPieceBytes);
   UChar* pivot_source = pivot.data();
   UChar* pivot_target = pivot.data();
-  const char* source = bytes().data();
+  const char* source = mapping_.data() + mark_size_;
   for (const char* const end = source + bytes().size(); source != end || status == U_BUFFER_OVERFLOW_ERROR;) {
     const char* limit = source + std::min<size_t>(end - source, kPieceBytes);
     char* target = piece.data();

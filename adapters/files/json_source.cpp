@@ -16,6 +16,7 @@ using namespace json_scan;
 /// Past the server's default limit, which may have been raised, but small enough to parse in memory.
 constexpr size_t kMaxRecordBytes = size_t{64} << 20;
 constexpr size_t kMaxWrappers = 4;
+constexpr size_t kScalarsInOutline = 1000;
 
 constexpr auto kWrapperNames =
     std::to_array<std::string_view>({"items", "data", "records", "results", "result", "rows", "docs",
@@ -42,7 +43,8 @@ struct Child {
 
 /// What the members of an object say about its shape.
 struct Outline {
-  bool has_id = false;
+  /// Whether it has the member that `--id` names.
+  bool has_chosen_id = false;
   size_t members = 0;
   size_t objects = 0;
   /// The member that is named for the item type, as `products` is.
@@ -50,8 +52,8 @@ struct Outline {
   /// The members with a name such as `data`, and the other arrays of objects. Two of each show a doubt.
   std::vector<Child> wrappers;
   std::vector<Child> arrays;
-  /// Whether a member is named as a column usually is.
-  bool has_columns = false;
+  /// The names of its first members that hold no others.
+  std::vector<std::string_view> scalars;
 };
 
 /// One pass over a file. Its functions take the position of a value and give the position after it, which is
@@ -129,8 +131,8 @@ class Pass {
                                            : skip(child.value, kMaxWrappers);
       });
     }
-    const bool is_keyed = !outline.has_id && outline.objects * 2 >= outline.members &&
-                          (outline.objects == outline.members || !outline.has_columns);
+    const bool is_keyed = outline.objects * 2 >= outline.members && !outline.has_chosen_id &&
+                          !has_column(outline, {"id", "name", "price"});
     return is_keyed ? read_children(at) : read_record({{}, at});
   }
 
@@ -152,7 +154,7 @@ class Pass {
     Outline outline;
     walk(at, [&](const Child& child) {
       note_member(child, outline);
-      return outline.named ? kNone : skip(child.value, kMaxWrappers);
+      return skip(child.value, kMaxWrappers);
     });
     return outline;
   }
@@ -165,29 +167,39 @@ class Pass {
     ++outline.members;
     outline.objects += opening == '{';
 
-    const std::string plain = importing::plain_name(child.name());
-    if (may_hold_records && names_items_of(choices_.type, plain)) {
+    const std::string plain = may_hold_records ? importing::plain_name(child.name()) : "";
+    if (names_items_of(choices_.type, plain)) {
       outline.named = child;
-    } else if (may_hold_records && std::ranges::find(kWrapperNames, plain) != kWrapperNames.end()) {
+    } else if (std::ranges::find(kWrapperNames, plain) != kWrapperNames.end()) {
       if (outline.wrappers.size() < 2) outline.wrappers.push_back(child);
     } else if (holds_objects) {
       if (outline.arrays.size() < 2) outline.arrays.push_back(child);
-    } else if (opening != '{' && opening != '[') {
-      const std::optional<importing::Meaning> meaning = importing::usual_meaning(plain, choices_.type);
-      outline.has_columns |= meaning.has_value();
-      outline.has_id |= meaning && meaning->property == "id";
+    } else if (opening != '{' && opening != '[' && outline.scalars.size() < kScalarsInOutline) {
+      outline.scalars.push_back(child.name());
     }
     const std::string_view chosen = choices_.id_column;
-    outline.has_id |=
+    outline.has_chosen_id |=
         !chosen.empty() && (child.name() == chosen || child.name() == chosen.substr(0, chosen.find('.')));
   }
 
+  /// Whether a member has a usual name of one of these properties.
+  bool has_column(const Outline& outline, std::initializer_list<std::string_view> properties) const {
+    return std::ranges::any_of(outline.scalars, [&](std::string_view name) {
+      const auto meaning = importing::usual_meaning(importing::plain_name(name), choices_.type);
+      return meaning && std::ranges::find(properties, meaning->property) != properties.end();
+    });
+  }
+
   /// The member that holds the records. Empty if the object is a record itself, or holds them by id.
-  static std::optional<Child> wrapped(const Outline& outline) {
+  std::optional<Child> wrapped(const Outline& outline) const {
+    if (!outline.named && outline.wrappers.empty() && outline.arrays.empty()) return {};
+    // An export may have an id and a name too, but only an item has a price.
+    if (has_column(outline, {"price", "stock", "gtin", "parent_id", "location"})) return {};
     if (outline.named) return outline.named;
-    if (outline.has_id || (outline.objects == outline.members && outline.members > kMaxWrappers)) return {};
+    if (outline.has_chosen_id || has_column(outline, {"id"})) return {};
+    if (outline.objects == outline.members && outline.members > kMaxWrappers) return {};
     const std::vector<Child>& candidates = outline.wrappers.empty() ? outline.arrays : outline.wrappers;
-    if (candidates.empty()) return {};
+
     if (candidates.size() == 1) return candidates[0];
     throw invalid("--records",
                   fmt::format("both {} and {} may hold the records. Name one with --records MEMBER",

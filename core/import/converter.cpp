@@ -46,10 +46,10 @@ const Json* Converter::find_id(const SourceRecord& record) {
   }
   if (id != nullptr && is_blank(*id)) id = nullptr;
   id_ = id != nullptr ? id->text : record.key;
-  if (!record.key.empty() && id_ != record.key && survey_.choices().id_column.empty()) {
+  if (id != nullptr && !record.key.empty() && id_ != record.key && survey_.choices().id_column.empty()) {
     throw Problem(Fault::Invalid, "id_mismatch",
                   fmt::format("the record under the key {} has the id {}; --id {} ignores the keys",
-                              quoted(record.key), quoted(id_), id_column_->name),
+                              quoted(record.key), quoted(id_), id->key),
                   "id");
   }
   return id;

@@ -99,8 +99,8 @@ class Planner {
     const auto [first, last] = fillers_.equal_range(property);
     for (auto filler = first; filler != last; ++filler) {
       const Column& other = *filler->second;
-      if (are_spellings(column, other)) continue;
-      if (std::ranges::any_of(column.files, [&](size_t file) { return is_in(other, file); })) return &other;
+      if (std::ranges::none_of(column.files, [&](size_t file) { return is_in(other, file); })) continue;
+      return are_spellings(column, other) ? nullptr : &other;
     }
     return nullptr;
   }
@@ -276,7 +276,7 @@ class Planner {
     assign(column, name, misfit);
   }
 
-  std::string free_name(const Column& column, const std::string& legal) const {
+  std::string free_name(const Column& column, const std::string& legal) {
     const auto is_free = [&](const std::string& name) {
       const Property* property = plan_.schema.find(name);
       if ((property != nullptr && property->origin != Origin::Custom) || is_envelope(name)) return false;
@@ -289,7 +289,8 @@ class Planner {
       return spelt->second->name;
     }
     std::string name = legal;
-    for (int attempt = 1; !is_free(name); ++attempt) {
+    while (!is_free(name)) {
+      const int attempt = ++displaced_[legal];
       name = legal_name(fmt::format("source{}_{}", attempt == 1 ? "" : std::to_string(attempt), legal));
     }
     return name;
@@ -332,6 +333,8 @@ class Planner {
   std::vector<bool> settled_;
   std::multimap<std::string_view, const Column*> fillers_;
   std::map<std::string, const Property*> custom_by_folded_name_;
+  /// How many other names have been tried for a name that is taken.
+  std::map<std::string, int> displaced_;
   std::vector<std::string> derived_;
   std::vector<std::string> empty_;
   PropertyNo next_number_ = 0;

@@ -64,7 +64,8 @@ TEST(JsonSource, ReadsRecordsKeyedById) {
 
 TEST(JsonSource, TakesAnObjectWithAnIdForOneRecord) {
   for (const std::string content :
-       {R"({"items":[{"id":2}],"id":1})", R"({"size":{"w":1},"sku":"A","images":[{"src":"x"}]})"}) {
+       {R"({"items":[{"id":2}],"id":1})", R"({"id":1,"products":[{"id":2}],"price":9})",
+        R"({"size":{"w":1},"sku":"A","images":[{"src":"x"}]})"}) {
     EXPECT_THAT(records(content), ElementsAre("1 " + content));
   }
   const std::string chosen = R"({"ref":"A","images":[{"src":"x"}]})";
