@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "core/base/parameters.hpp"
 #include "core/catalog/audience.hpp"
@@ -13,10 +15,18 @@
 
 namespace skua::find {
 
+class Merchandising;
+
 /// The current state of one item. `item` is nullptr or a tombstone once it is gone.
 struct ItemUpdate {
   ItemNo number = 0;
   ItemPtr item;
+};
+
+/// Multiplies one product's score.
+struct LearnedBoost {
+  std::string id;
+  double factor = 1;
 };
 
 /// What a search reads besides the index.
@@ -26,6 +36,12 @@ struct SearchContext {
   const Regions& regions;
   Audience audience;
   Micros now = 0;
+  /// The site's synonyms, stop words and rules, if it has any.
+  const Merchandising* merchandising = nullptr;
+  /// What shoppers' behaviour says of a query, if anything is known. `boost=false` leaves it out.
+  std::function<std::vector<LearnedBoost>(std::string_view query)> learned_boosts = {};
+  /// Asked between the steps of a search, which is refused once it says true.
+  std::function<bool()> out_of_time = {};
 };
 
 /// The search index of one snapshot, in memory. One thread applies updates while any number search.
@@ -41,6 +57,18 @@ class Index {
 
   /// Answers a search with the JSON of its reply. Throws a Problem that names the parameter at fault.
   std::string search(const Parameters& parameters, const SearchContext& context) const;
+
+  /// The same for a query that is still being typed: ways to finish it, and the best items so far.
+  std::string suggest(const Parameters& parameters, const SearchContext& context) const;
+
+  /// What a search has to go through, which rewriting the same items must not raise.
+  struct Size {
+    size_t docs = 0;
+    size_t postings = 0;
+    size_t words = 0;
+    size_t segments = 0;
+  };
+  Size size(ItemType type) const;
 
  private:
   struct State;

@@ -1,0 +1,105 @@
+#include "core/find/adjustments.hpp"
+
+#include "core/base/problem.hpp"
+
+namespace skua::find {
+namespace {
+
+constexpr double kCategoryFactor = 1.5;
+
+}  // namespace
+
+Adjustments::Adjustments(const Request& request, const SearchContext& context) : request_(request) {
+  if (request.lens.type != ItemType::Product) return;
+  if (request.boost && context.learned_boosts) learned_ = context.learned_boosts(request.query);
+  if (context.merchandising == nullptr || context.merchandising->rules().empty()) return;
+  const Phrase query = phrase_of(words_of(request.query));
+  for (const Rule& rule : context.merchandising->rules()) {
+    if (rule.holds(query, context.now)) add_rule(rule, context);
+  }
+}
+
+void Adjustments::add_rule(const Rule& rule, const SearchContext& context) {
+  for (const Rule::Step& step : rule.steps) {
+    if (step.action == Rule::Action::Pin) {
+      for (const std::string& id : step.ids) {
+        if (request_.by_relevance() && pinned_by(id) == nullptr) pins_.push_back({id, &rule});
+      }
+      continue;
+    }
+    try {
+      steps_.push_back({{"rule", rule.name, step.action, step.factor},
+                        step.filter.empty()
+                            ? Filter::of_ids(step.ids)
+                            : Filter::parse(step.filter, *request_.schema, {}, context.categories)});
+    } catch (const Problem&) {
+      // The rule was checked against another snapshot. In this one, no product has what it asks for.
+      continue;
+    }
+  }
+}
+
+void Adjustments::favour(std::span<const CategoryTree::Node* const> categories) {
+  if (categories.empty()) return;
+  Step& step =
+      steps_.emplace_back(Effect{"category", categories.front()->path, Rule::Action::Boost, kCategoryFactor});
+  step.filter.property = prop::kCategories;
+  for (const CategoryTree::Node* node : categories) step.filter.add_category(*node);
+}
+
+const std::string* Adjustments::pinned_by(std::string_view id) const {
+  const auto found = std::ranges::find(pins_, id, &Pin::id);
+  return found != pins_.end() ? &found->rule->name : nullptr;
+}
+
+void Adjustments::admit(Rows& rows, const Shelf& shelf) const {
+  for (size_t at = 0; at < pins_.size(); ++at) {
+    const std::optional<DocNo> doc = rows.find_item(pins_[at].id);
+    if (!doc) continue;
+    rows.add(*doc);
+    for (Candidate& candidate : std::ranges::equal_range(rows.candidates, *doc, {}, &Candidate::doc)) {
+      candidate.tier = tier::kPinned;
+      candidate.score = static_cast<float>(pins_.size() - at);
+    }
+  }
+  const Property* hidden = request_.schema->find(prop::kHidden);
+  if (hidden != nullptr && hidden->origin == Origin::Canonical &&
+      (shelf.hides_rows || (request_.lens.region && shelf.offers.overrides(prop::kHidden)))) {
+    Filter shown;
+    shown.property = prop::kHidden;
+    shown.negated = true;
+    shown.values.insert(Key::of(Value::of(true)));
+    rows.keep_passing(shown);
+  }
+  for (const Step& step : steps_) {
+    if (step.effect.action != Rule::Action::Hide) continue;
+    const std::vector<uint8_t> passed = rows.test(step.filter);
+    rows.keep_if([&](size_t at) { return passed[at] == 0; });
+  }
+}
+
+void Adjustments::rank(Rows& rows, std::vector<Effect>* effects) const {
+  const auto apply = [&](const Effect& effect, Candidate& candidate) {
+    if (candidate.tier == tier::kPinned) return;
+    candidate.score *= static_cast<float>(effect.factor);
+    if (effect.action == Rule::Action::Bury) candidate.tier = tier::kBuried;
+    if (effects != nullptr) effects->push_back(effect);
+  };
+  if (rows.candidates.empty() || request_.rows == 0) return;
+  for (const Step& step : steps_) {
+    if (step.effect.action == Rule::Action::Hide) continue;
+    const std::vector<uint8_t> passed = rows.test(step.filter);
+    for (size_t at = 0; at < passed.size(); ++at) {
+      if (passed[at] != 0) apply(step.effect, rows.candidates[at]);
+    }
+  }
+  for (const LearnedBoost& boost : learned_) {
+    const std::optional<DocNo> doc = rows.find_item(boost.id);
+    if (!doc) continue;
+    for (Candidate& candidate : std::ranges::equal_range(rows.candidates, *doc, {}, &Candidate::doc)) {
+      apply({"learned", {}, Rule::Action::Boost, boost.factor}, candidate);
+    }
+  }
+}
+
+}  // namespace skua::find

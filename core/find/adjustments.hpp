@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/find/merchandising.hpp"
+#include "core/find/request.hpp"
+#include "core/find/rows.hpp"
+
+namespace skua::find {
+
+/// What moves items besides their text: the site's rules, learned boosts, and categories named by the query.
+class Adjustments {
+ public:
+  /// One thing that was done to an item.
+  struct Effect {
+    /// "rule", "learned" or "category".
+    std::string_view cause;
+    std::string name;
+    Rule::Action action = Rule::Action::Boost;
+    double factor = 1;
+  };
+
+  Adjustments(const Request& request, const SearchContext& context);
+
+  /// Raises the products in these categories.
+  void favour(std::span<const CategoryTree::Node* const> categories);
+
+  /// Adds pinned items, and takes away those that a rule, a variant or the region hides. Comes first.
+  void admit(Rows& rows, const Shelf& shelf) const;
+  /// Boosts and buries. `effects`, if given, is told what happened to the first candidate.
+  void rank(Rows& rows, std::vector<Effect>* effects = nullptr) const;
+
+  /// The rule that pins an item, if any.
+  const std::string* pinned_by(std::string_view id) const;
+
+ private:
+  struct Step {
+    Effect effect;
+    Filter filter;
+  };
+  struct Pin {
+    std::string_view id;
+    const Rule* rule;
+  };
+
+  void add_rule(const Rule& rule, const SearchContext& context);
+
+  const Request& request_;
+  std::vector<Step> steps_;
+  std::vector<Pin> pins_;
+  std::vector<LearnedBoost> learned_;
+};
+
+}  // namespace skua::find

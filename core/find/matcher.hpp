@@ -1,0 +1,69 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "core/find/query.hpp"
+#include "core/find/rows.hpp"
+
+namespace skua::find {
+
+/// Why an item has its text score, which is the sum of all that is here.
+struct TextExplanation {
+  struct Match {
+    std::string word;
+    Reading reading = Reading::Exact;
+    bool in_name = false;
+    Role role = Role::Aside;
+    float rarity = 0;
+    float frequency = 0;
+    float score = 0;
+    /// For standing right after the word before.
+    float phrase = 0;
+  };
+
+  std::vector<Match> matches;
+  std::vector<std::string> missing;
+  /// For a name that has every word, and few others.
+  float name = 0;
+  /// Whether it has some word only in the text of variants.
+  bool by_variant = false;
+};
+
+/// Finds and scores the rows that have a query's words.
+class Matcher {
+ public:
+  explicit Matcher(const Query& query);
+
+  /// Sets the candidates to the rows that lack at most `most_missing` of the required words. Words from the
+  /// text of variants count together only within one variant.
+  void match(size_t segment, size_t most_missing, Rows& rows);
+  TextExplanation explain(size_t segment_number, const Segment& segment, DocNo doc);
+
+  /// What `match` has found so far, by the number of words missing.
+  struct Tally {
+    size_t items = 0;
+    /// A bit for each word that some of them lack.
+    uint64_t missing = 0;
+  };
+  std::array<Tally, kMaxQueryWords> tallies{};
+
+ private:
+  struct Scratch;
+  struct Doc;
+
+  void select(size_t segment_number, const Segment& segment, size_t most_missing);
+  void score(size_t segment, TextExplanation* explanation);
+  void gather(size_t word, const Source& source);
+  void add_word(size_t word, TextExplanation* explanation);
+  float name_score(const Doc& doc) const;
+  void emit(const Segment& segment, size_t most_missing, std::vector<Candidate>& candidates);
+
+  const Query& query_;
+  Scratch& scratch_;
+  uint64_t required_;
+  int required_count_;
+  float total_rarity_ = 0;
+};
+
+}  // namespace skua::find

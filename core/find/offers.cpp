@@ -1,0 +1,138 @@
+#include "core/find/offers.hpp"
+
+namespace skua::find {
+namespace {
+
+constexpr RegionNo kNoRegion = std::numeric_limits<RegionNo>::max();
+
+/// Reads an item's offers a region at a time.
+class RegionReader {
+ public:
+  explicit RegionReader(const Item* item) {
+    if (item != nullptr) chunks_ = {item->offers.data(), item->offers.size()};
+  }
+
+  /// kNoRegion at the end.
+  RegionNo region() const {
+    if (!rest_.empty()) return key::number_in(ByteReader(rest_).text());
+    return chunks_.empty() ? kNoRegion : chunks_.front().first_region();
+  }
+
+  /// The layers of the next region.
+  std::string_view take() {
+    const RegionNo wanted = region();
+    if (rest_.empty()) {
+      rest_ = chunks_.front().bytes();
+      chunks_ = chunks_.subspan(1);
+    }
+    const std::string_view from = rest_;
+    for (ByteReader in(rest_); !in.done() && key::number_in(in.text()) == wanted; rest_ = in.rest())
+      in.text();
+    return from.substr(0, from.size() - rest_.size());
+  }
+
+  void skip_chunks_shared_with(RegionReader& other) {
+    if (!rest_.empty() || !other.rest_.empty()) return;
+    const auto shared = std::ranges::mismatch(chunks_, other.chunks_, &Chunk::same_as);
+    chunks_ = {shared.in1, chunks_.end()};
+    other.chunks_ = {shared.in2, other.chunks_.end()};
+  }
+
+ private:
+  std::span<const Chunk> chunks_;
+  std::string_view rest_;
+};
+
+void set_pricing(Offer& offer, PropertyNo property, const Value& value) {
+  const Key key = Key::of(value);
+  if (property == prop::kPrice && !key.exact) {
+    offer.price = key.number;
+  } else if (property == prop::kStock && std::abs(key.number) <= std::numeric_limits<int32_t>::max()) {
+    offer.stock = static_cast<int32_t>(key.number);
+    offer.sets_stock = true;
+  } else if (property == prop::kAvailable) {
+    offer.available = value.is_true();
+    offer.sets_available = true;
+  } else {
+    offer.is_intricate = true;
+  }
+}
+
+std::optional<Offer> read_offer(ItemType type, std::string_view layers,
+                                absl::flat_hash_set<PropertyNo>& others) {
+  std::optional<Offer> offer;
+  for (PairReader pair(layers); pair; ++pair) {
+    const bool of_variant = !key::name_in(pair.key()).empty();
+    pair.layer().for_each([&](PropertyNo property, const Value& value) {
+      if (!offer) offer.emplace();
+      if (!is_pricing(type, property)) {
+        offer->sets_others = true;
+        others.insert(property);
+      } else if (of_variant) {
+        offer->is_intricate = true;
+      } else {
+        set_pricing(*offer, property, value);
+      }
+    });
+  }
+  return offer;
+}
+
+}  // namespace
+
+Quote Quote::of(const Pricing& pricing, Micros clock) {
+  const Key price = Key::of(pricing.price);
+  const Key sale_price = Key::of(pricing.sale_price);
+  const Key stock = Key::of(pricing.stock);
+  return {.price = price.number,
+          .sale_price = sale_price.number,
+          .stock = stock.number,
+          .on_sale = pricing.on_sale(clock),
+          .sale_is_ahead = pricing.sale_is_ahead(clock),
+          .available = pricing.is_available(),
+          .available_is_set = static_cast<bool>(pricing.available),
+          .rounded = price.exact || sale_price.exact || stock.exact};
+}
+
+void OfferChanges::add(ItemType type, ItemNo number, const Item* before, const Item* after) {
+  RegionReader old(before);
+  RegionReader now(after);
+  for (;;) {
+    old.skip_chunks_shared_with(now);
+    const RegionNo region = std::min(old.region(), now.region());
+    if (region == kNoRegion) return;
+    const std::string_view old_layers = old.region() == region ? old.take() : "";
+    const std::string_view layers = now.region() == region ? now.take() : "";
+    if (layers != old_layers) changes.push_back({region, number, read_offer(type, layers, properties)});
+  }
+}
+
+OfferTable::Reader::Reader(const OfferTable& table, RegionNo region) {
+  if (region < table.regions_.size()) blocks_ = table.regions_[region];
+}
+
+void OfferTable::apply(const OfferChanges& changes) {
+  properties_.insert(changes.properties.begin(), changes.properties.end());
+  for (const auto& [region, item, offer] : changes.changes) {
+    if (regions_.size() <= region) regions_.resize(region + 1);
+    std::vector<Block>& blocks = regions_[region];
+    if (blocks.size() <= item / kBlockItems) blocks.resize(item / kBlockItems + 1);
+    Block& block = blocks[item / kBlockItems];
+    // Doubling would leave a third of the table's memory unused.
+    if (offer && block.size() == block.capacity()) block.reserve(block.size() + block.size() / 4 + 4);
+    const auto place = static_cast<uint16_t>(item % kBlockItems);
+    const bool is_last = block.empty() || block.back().place < place;
+    auto at = is_last ? block.end() : std::ranges::lower_bound(block, place, {}, &Offer::place);
+    const bool present = at != block.end() && at->place == place;
+    if (offer) {
+      if (!present) at = block.emplace(at);
+      *at = *offer;
+      at->place = place;
+    } else if (present) {
+      block.erase(at);
+      if (block.empty()) block = Block();
+    }
+  }
+}
+
+}  // namespace skua::find

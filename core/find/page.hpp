@@ -1,0 +1,67 @@
+#pragma once
+
+#include <absl/container/inlined_vector.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/find/request.hpp"
+#include "core/find/rows.hpp"
+
+namespace skua::find {
+
+/// A place in the order of a search's results. Ties go to the lower item number, which never changes.
+struct Position {
+  absl::InlinedVector<Key, 2> keys;
+  ItemNo item = 0;
+};
+
+/// Where a page ended, and what the next needs to rank in the same way however the catalog has changed.
+struct Cursor {
+  Position last;
+  std::vector<float> rarities;
+  size_t missing_words = 0;
+  /// What the keys point to.
+  std::unique_ptr<std::string> bytes;
+
+  /// Throws a Problem unless the text is a cursor of a search with this query and sort.
+  static Cursor decode(const Request& request);
+  std::string encode(const Request& request) const;
+};
+
+/// Keeps the first `start + rows` items after a cursor. It holds views into the Rows that it has been
+/// offered.
+class Page {
+ public:
+  struct Entry {
+    Position position;
+    /// The cheapest of the item's candidates.
+    Candidate candidate;
+    size_t segment = 0;
+  };
+
+  Page(const Request& request, const Position* after) : request_(request), after_(after) {}
+
+  /// Leaves one candidate for each item in `rows`.
+  void offer(Rows& rows, size_t segment);
+  /// How many items have been offered.
+  size_t found() const { return found_; }
+  /// The entries from `start` on, in order.
+  std::vector<Entry> finish();
+  /// Whether any item comes after those.
+  bool has_more() const { return has_more_; }
+
+ private:
+  void keep_cheapest(Rows& rows) const;
+  bool is_before(const Position& left, const Position& right) const;
+
+  const Request& request_;
+  const Position* after_;
+  size_t found_ = 0;
+  bool has_more_ = false;
+  /// The last in order is on top.
+  std::vector<Entry> heap_;
+};
+
+}  // namespace skua::find

@@ -1,0 +1,320 @@
+#include "core/find/query.hpp"
+
+#include <fmt/format.h>
+
+#include "core/base/problem.hpp"
+#include "core/find/name_roles.hpp"
+
+namespace skua::find {
+namespace {
+
+/// What a match is worth, by Reading.
+constexpr std::array kReadingWeights{1.0F, 0.95F, 0.9F, 0.9F, 0.85F, 0.8F, 0.9F};
+constexpr size_t kMaxJoinedWords = 3;
+constexpr size_t kMaxCorrections = 5;
+/// A word that this few items have may be a typo in them too, if a far more common one is near.
+constexpr size_t kRareItems = 2;
+constexpr size_t kFarMoreCommon = 20;
+
+float weight_of(Reading reading) { return kReadingWeights[static_cast<size_t>(reading)]; }
+
+/// Moves `at` on to the same doc in the list, and in a variant's scope to the same variant.
+bool align(const PostingList& list, uint32_t& at, DocNo doc, std::optional<uint16_t> variant) {
+  at = seek(list, at, doc);
+  while (variant && at < list.size && list.docs[at] == doc && list.postings[at].followers < *variant) ++at;
+  return at < list.size && list.docs[at] == doc && (!variant || list.postings[at].followers == *variant);
+}
+
+/// Calls `visit(DocNo, Posting)` for each doc in which the lists' terms follow one another.
+void for_each_phrase(std::span<const PostingList> lists, std::span<const Term> terms, bool of_variant,
+                     auto&& visit) {
+  const size_t shortest = std::ranges::min_element(lists, {}, &PostingList::size) - lists.begin();
+  const PostingList& driver = lists[shortest];
+  const uint16_t next_bits =
+      of_variant || shortest + 1 == lists.size() ? 0 : follower_bits(terms[shortest + 1]);
+  absl::InlinedVector<uint32_t, 8> places(lists.size());
+  for (uint32_t at = 0; at < driver.size; ++at) {
+    if (!may_follow(driver.postings[at].followers, next_bits)) continue;
+    places[shortest] = at;
+    std::optional<uint16_t> variant;
+    if (of_variant) variant = static_cast<uint16_t>(driver.postings[at].followers);
+    Posting phrase;
+    size_t part = 0;
+    for (; part < lists.size(); ++part) {
+      if (part > 0 && !of_variant && !may_follow(phrase.followers, follower_bits(terms[part]))) break;
+      if (part != shortest && !align(lists[part], places[part], driver.docs[at], variant)) break;
+      Posting next = lists[part].postings[places[part]];
+      if (part > 0 && phrase.impact < next.impact) next.impact = phrase.impact;
+      if (part > 0 && phrase.name_words == 0) next.name_words = 0;
+      phrase = next;
+    }
+    if (part == lists.size()) visit(driver.docs[at], phrase);
+  }
+}
+
+std::vector<Piece> pieces_of(std::span<const Word> words) {
+  std::vector<Piece> pieces;
+  for (const Word& word : words) {
+    if (word.parts.empty()) pieces.push_back(word.whole);
+    pieces.insert(pieces.end(), word.parts.begin(), word.parts.end());
+  }
+  return pieces;
+}
+
+/// The words run together. Empty where that would make one number of two.
+std::optional<Piece> joined(std::span<const Word> words) {
+  Piece whole{{}, words.front().whole.kind};
+  for (const Word& word : words) {
+    whole.folded += word.whole.folded;
+    if (word.whole.kind != whole.kind) whole.kind = TokenKind::Code;
+  }
+  const bool means_something = words.size() == 1 ? words[0].is_whole : whole.kind != TokenKind::Number;
+  return means_something ? std::optional(whole) : std::nullopt;
+}
+
+}  // namespace
+
+void check_time(const SearchContext& context) {
+  if (context.out_of_time && context.out_of_time()) {
+    throw Problem(Fault::Invalid, "too_slow",
+                  "the search took longer than the server allows; use fewer words, filters or facets",
+                  "query");
+  }
+}
+
+Query::Query(const Shelf& shelf, const Lens& lens, const SearchContext& context)
+    : shelf_(shelf), lens_(lens), context_(context) {}
+
+void Query::read(std::vector<Word> all, bool match_all) {
+  if (all.size() > kMaxQueryWords) {
+    throw invalid("query", fmt::format("a query has at most {} words, not {}", kMaxQueryWords, all.size()));
+  }
+  const Merchandising* merchandising = context_.merchandising;
+  const auto is_stop_word = [&](const Word& word) {
+    return merchandising != nullptr && merchandising->is_stop_word(word, lens_.language);
+  };
+  if (!std::ranges::all_of(all, is_stop_word)) std::erase_if(all, is_stop_word);
+  const auto is_filler = [](const Word& word) { return is_function_word(word.whole.folded); };
+  const bool may_skip_fillers = !match_all && !std::ranges::all_of(all, is_filler);
+  bool is_aside = false;
+  words.reserve(all.size());
+  for (const Word& word : all) {
+    is_aside |= !words.empty() && is_preposition(word.whole.folded);
+    words.emplace_back(word, may_skip_fillers && is_filler(word), is_aside);
+  }
+  for (size_t first = 0; first < words.size(); ++first) {
+    check_time(context_);
+    add_own_readings(first);
+    for (size_t last = first + 1; last < std::min(first + kMaxJoinedWords, words.size()); ++last) {
+      const std::optional<Piece> whole = joined(std::span(all).subspan(first, last - first + 1));
+      if (whole && !is_filler(all[first])) add(first, last, {&*whole, 1}, Reading::Joined);
+    }
+    if (merchandising != nullptr) add_synonyms(first, *merchandising);
+  }
+}
+
+void Query::add_own_readings(size_t at) {
+  const Word& word = words[at].word;
+  if (word.is_whole)
+    add(at, at, {&word.whole, 1}, Reading::Exact, word.parts.empty() ? nullptr : word.parts.data());
+  if (!word.parts.empty()) add(at, at, word.parts, Reading::Parts);
+  const std::string& folded = word.whole.folded;
+  if (!word.parts.empty() || word.whole.kind != TokenKind::Letters || folded.size() < 4 ||
+      folded.size() > kMaxWordBytes)
+    return;
+  for (size_t cut = folded[0] == 'a' ? 2 : 1; cut + 2 <= folded.size(); ++cut) {
+    if ((folded[cut] & 0xc0) == 0x80) continue;
+    add(at, at, std::array{Piece{folded.substr(0, cut)}, Piece{folded.substr(cut)}}, Reading::Split);
+  }
+}
+
+void Query::add_synonyms(size_t first, const Merchandising& merchandising) {
+  Phrase phrase;
+  for (size_t last = first; last < words.size() && phrase.size() < merchandising.longest_synonym(); ++last) {
+    const Phrase own = phrase_of({&words[last].word, 1});
+    phrase.insert(phrase.end(), own.begin(), own.end());
+    for (const std::vector<Word>* synonym : merchandising.synonyms_of(phrase, lens_.language)) {
+      const std::vector<Piece> pieces = pieces_of(*synonym);
+      add(first, last, pieces, Reading::Synonym);
+      const std::optional<Piece> whole = joined(*synonym);
+      if (pieces.size() > 1 && whole) add(first, last, {&*whole, 1}, Reading::Synonym, pieces.data());
+    }
+  }
+}
+
+void Query::add(size_t first, size_t last, std::span<const Piece> pieces, Reading reading,
+                const Piece* lead) {
+  for (const bool translated : {false, true}) {
+    if (translated && lens_.language.empty()) break;
+    const std::string_view language = translated ? lens_.language : "";
+    Source source{.list = {}, .reading = reading, .weight = weight_of(reading)};
+    absl::InlinedVector<Term, 4> terms;
+    for (const Piece& piece : pieces) {
+      const Analysed analysed = analyse(piece.folded, piece.kind, language);
+      terms.push_back(analysed.term);
+      source.form = analysed.form;
+    }
+    source.lead =
+        follower_bits(lead != nullptr ? analyse(lead->folded, lead->kind, language).term : terms[0]);
+    std::vector<Source>& own = words[first].sources;
+    const size_t before = own.size();
+    find_lists(terms, translated, source, own);
+    if (own.size() > before) terms_.insert(terms.begin(), terms.end());
+    for (size_t at = first + 1; at <= last; ++at) {
+      for (const Source& found : std::span(own).subspan(before))
+        words[at].sources.emplace_back(found).lead = 0;
+    }
+  }
+}
+
+bool Query::sees(ScopeNo number) const {
+  const Scope& scope = shelf_.scopes[number];
+  if (!scope.language.empty() && language_fit(scope.language, lens_.language) == 0) return false;
+  if (scope.private_property == Scope::kPublic) return true;
+  // The index may be ahead of the search's schema.
+  const Property* property = context_.schemas[shelf_.type]->find(scope.private_property);
+  return property != nullptr && context_.audience.sees(*property);
+}
+
+void Query::find_lists(Term term, bool translated, Source source, std::vector<Source>& found) const {
+  for (source.segment = 0; source.segment < shelf_.segments.size(); ++source.segment) {
+    shelf_.segments[source.segment]->text.for_each_list(term, [&](const PostingList& list) {
+      const Scope& scope = shelf_.scopes[list.scope];
+      if (scope.language.empty() == translated || !sees(list.scope)) return;
+      source.list = list;
+      source.of_variant = scope.of_variant;
+      found.push_back(source);
+    });
+  }
+}
+
+void Query::find_lists(std::span<const Term> terms, bool translated, Source source,
+                       std::vector<Source>& found) {
+  if (terms.size() == 1) {
+    find_lists(terms[0], translated, source, found);
+    return;
+  }
+  std::vector<Source> starts;
+  find_lists(terms[0], translated, source, starts);
+  for (Source& start : starts) {
+    absl::InlinedVector<PostingList, 4> lists{start.list};
+    for (size_t at = 1; at < terms.size() && lists.back().size > 0; ++at) {
+      lists.push_back(shelf_.segments[start.segment]->text.find(terms[at] | start.list.scope));
+    }
+    if (lists.back().size == 0) continue;
+    Intersection common;
+    for_each_phrase(lists, terms, start.of_variant, [&](DocNo doc, Posting posting) {
+      common.docs.push_back(doc);
+      common.postings.push_back(posting);
+    });
+    if (common.docs.empty()) continue;
+    const Intersection& kept = intersections_.emplace_back(std::move(common));
+    start.list = {kept.docs.data(), kept.postings.data(), static_cast<uint32_t>(kept.docs.size()),
+                  start.list.scope};
+    found.push_back(start);
+  }
+}
+
+std::vector<Source> Query::sources_of(const Spelling& spelling) const {
+  std::vector<Source> found;
+  const Source source{
+      .list = {}, .form = spelling.analysed.form, .lead = follower_bits(spelling.analysed.term)};
+  find_lists(spelling.analysed.term, !shelf_.scopes[spelling.scope].language.empty(), source, found);
+  return found;
+}
+
+/// Exact where it is small, which is where it decides anything but a weight.
+size_t Query::count_items(std::span<const Source> sources) const {
+  constexpr uint32_t kCounted = 64;
+  size_t items = 0;
+  for (const Source& source : sources) {
+    const Segment& segment = *shelf_.segments[source.segment];
+    const std::span docs(source.list.docs, source.list.size);
+    const auto is_alive = [&](DocNo doc) { return segment.alive[doc] != 0; };
+    if (segment.dead == 0) {
+      items += docs.size();
+    } else if (docs.size() <= kCounted) {
+      items += std::ranges::count_if(docs, is_alive);
+    } else if (std::ranges::any_of(docs, is_alive)) {
+      items += 1 + docs.size() * segment.living() / segment.size();
+    }
+  }
+  return items;
+}
+
+void Query::add_corrections(QueryWord& word, size_t items) {
+  struct Correction {
+    Vocabulary::Neighbour neighbour;
+    std::vector<Source> sources;
+    size_t items = 0;
+  };
+  std::vector<Correction> corrections;
+  for (const Vocabulary::Neighbour& neighbour : shelf_.vocabulary.near(word.word.whole.folded)) {
+    if (!sees(neighbour.spelling.scope)) continue;
+    Correction correction{neighbour, sources_of(neighbour.spelling)};
+    correction.items = count_items(correction.sources);
+    if (correction.items > items * kFarMoreCommon) corrections.push_back(std::move(correction));
+  }
+  std::ranges::sort(corrections, {}, [](const Correction& correction) {
+    return std::tuple(correction.neighbour.edits, -static_cast<int64_t>(correction.items),
+                      correction.neighbour.spelling.folded);
+  });
+  absl::flat_hash_set<Term> taken;
+  for (const Correction& correction : corrections) {
+    const Spelling& spelling = correction.neighbour.spelling;
+    if (correction.neighbour.edits > corrections[0].neighbour.edits || taken.size() == kMaxCorrections) break;
+    if (!taken.insert(spelling.analysed.term).second) continue;
+    if (word.correction.empty()) word.correction = spelling.shown;
+    terms_.insert(spelling.analysed.term);
+    for (Source source : correction.sources) {
+      source.reading = Reading::Typo;
+      source.weight = weight_of(Reading::Typo) / (taken.size() > 1 ? 2 : 1);
+      word.sources.push_back(source);
+    }
+  }
+}
+
+void Query::complete_with(std::span<const Spelling> completions) {
+  for (const Spelling& spelling : completions) {
+    if (!terms_.insert(spelling.analysed.term).second) continue;
+    for (Source source : sources_of(spelling)) {
+      source.reading = Reading::Completion;
+      source.weight = weight_of(Reading::Completion);
+      words.back().sources.push_back(source);
+    }
+  }
+}
+
+void Query::finish(bool forgive_typos) {
+  const auto all = static_cast<float>(shelf_.count);
+  for (QueryWord& word : words) {
+    size_t items = count_items(word.sources);
+    if (forgive_typos && items <= kRareItems && word.word.whole.kind == TokenKind::Letters &&
+        !word.is_optional) {
+      check_time(context_);
+      add_corrections(word, items);
+      items = count_items(word.sources);
+    }
+    const float having = std::min(static_cast<float>(items), all);
+    word.rarity = std::log(1 + (all - having + 0.5F) / (having + 0.5F));
+    reads_variants_ |= std::ranges::any_of(word.sources, &Source::of_variant);
+    std::ranges::stable_sort(word.sources, {}, &Source::segment);
+  }
+}
+
+uint64_t Query::required() const {
+  uint64_t bits = 0;
+  for (size_t at = 0; at < words.size(); ++at) bits |= words[at].is_optional ? 0 : uint64_t{1} << at;
+  return bits;
+}
+
+std::string Query::corrected() const {
+  if (std::ranges::all_of(words, &std::string::empty, &QueryWord::correction)) return {};
+  std::string text;
+  for (const QueryWord& word : words) {
+    text.append(text.empty() ? "" : " ").append(word.correction.empty() ? word.word.text : word.correction);
+  }
+  return text;
+}
+
+}  // namespace skua::find

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <absl/container/flat_hash_set.h>
+
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "core/find/merchandising.hpp"
+#include "core/find/request.hpp"
+#include "core/find/shelf.hpp"
+
+namespace skua::find {
+
+/// How some text comes to match a word of the query.
+enum class Reading : uint8_t { Exact, Parts, Split, Joined, Synonym, Typo, Completion };
+
+/// One posting list that matches a word.
+struct Source {
+  PostingList list;
+  uint32_t segment = 0;
+  Reading reading = Reading::Exact;
+  bool of_variant = false;
+  /// The form that the query has, as Analysed::form.
+  uint8_t form = 0;
+  /// The `follower_bits` of its first term. 0 where it also stands for the word before.
+  uint16_t lead = 0;
+  float weight = 1;
+};
+
+struct QueryWord {
+  Word word;
+  /// It adds to the score, but an item need not have it.
+  bool is_optional = false;
+  /// It comes after a word such as "for", so it does not say what the item is.
+  bool is_aside = false;
+  /// BM25's inverse document frequency.
+  float rarity = 0;
+  /// What it was most likely meant to be, if it looks like a typo.
+  std::string correction;
+  /// In order of segment.
+  std::vector<Source> sources;
+
+  std::span<const Source> sources_in(size_t segment) const {
+    return std::ranges::equal_range(sources, segment, {}, &Source::segment);
+  }
+};
+
+/// The words of a query, each with the posting lists that match it and that the audience may see. Only for
+/// use under the shelf's lock.
+class Query {
+ public:
+  Query(const Shelf& shelf, const Lens& lens, const SearchContext& context);
+
+  /// Looks the words up. With `match_all`, only the site's own stop words are left out.
+  void read(std::vector<Word> words, bool match_all);
+  /// Lets the last word also match these words, that it may be the start of.
+  void complete_with(std::span<const Spelling> completions);
+  /// Sets each rarity. Forgiving typos first adds corrections to the words that next to nothing has.
+  void finish(bool forgive_typos = true);
+
+  std::vector<QueryWord> words;
+  /// Whether it matches everything while it has no words.
+  bool is_open = false;
+
+  /// A bit for each word that is not optional.
+  uint64_t required() const;
+  bool reads_variants() const { return reads_variants_; }
+  bool sees(ScopeNo scope) const;
+  /// The lists of a spelling's term, in every segment and visible scope of its language.
+  std::vector<Source> sources_of(const Spelling& spelling) const;
+  /// The query with its corrections. Empty if there are none.
+  std::string corrected() const;
+  /// Every term that matches some word.
+  const absl::flat_hash_set<Term>& terms() const { return terms_; }
+
+ private:
+  struct Intersection {
+    std::vector<DocNo> docs;
+    std::vector<Posting> postings;
+  };
+
+  void add_own_readings(size_t at);
+  void add_synonyms(size_t first, const Merchandising& merchandising);
+  void add_corrections(QueryWord& word, size_t items);
+  /// Makes the pieces, one right after the other, match the words from `first` to `last`.
+  void add(size_t first, size_t last, std::span<const Piece> pieces, Reading reading,
+           const Piece* lead = nullptr);
+  void find_lists(std::span<const Term> terms, bool translated, Source source, std::vector<Source>& found);
+  void find_lists(Term term, bool translated, Source source, std::vector<Source>& found) const;
+  size_t count_items(std::span<const Source> sources) const;
+
+  const Shelf& shelf_;
+  const Lens& lens_;
+  const SearchContext& context_;
+  std::deque<Intersection> intersections_;
+  absl::flat_hash_set<Term> terms_;
+  bool reads_variants_ = false;
+};
+
+/// Throws a Problem if the search has taken too long.
+void check_time(const SearchContext& context);
+
+/// The first place from `from` on whose doc is not below `doc`. Quick when that is near.
+inline uint32_t seek(const PostingList& list, uint32_t from, DocNo doc) {
+  uint32_t step = 1;
+  for (; from + step < list.size && list.docs[from + step] < doc; step *= 2) from += step;
+  return std::lower_bound(list.docs + from, list.docs + std::min(from + step, list.size), doc) - list.docs;
+}
+
+}  // namespace skua::find

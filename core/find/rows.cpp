@@ -1,0 +1,193 @@
+#include "core/find/rows.hpp"
+
+namespace skua::find {
+
+void Rows::add_all() {
+  candidates.resize(segment_.quotes.size());
+  Candidate* next = candidates.data();
+  for (size_t doc = 0; doc < segment_.size(); ++doc) {
+    if (segment_.alive[doc] == 0) continue;
+    for (uint32_t row = segment_.first_rows[doc], end = segment_.first_rows[doc + 1]; row < end;
+         ++row, ++next) {
+      next->row = row;
+      next->doc = doc;
+    }
+  }
+  candidates.resize(next - candidates.data());
+}
+
+std::optional<DocNo> Rows::find_item(std::string_view id) {
+  const Column& ids = column(prop::kId);
+  const auto found = ids.codes_by_bytes.find(id);
+  if (found == ids.codes_by_bytes.end()) return {};
+  const DocNo doc = segment_.doc_of(ids.entries[found->second].first_row);
+  return segment_.alive[doc] != 0 ? std::optional(doc) : std::nullopt;
+}
+
+void Rows::add(DocNo doc) {
+  const auto place = std::ranges::lower_bound(candidates, doc, {}, &Candidate::doc);
+  if (place != candidates.end() && place->doc == doc) return;
+  std::vector<Candidate> rows;
+  for (uint32_t row = segment_.first_rows[doc]; row < segment_.first_rows[doc + 1]; ++row)
+    rows.push_back({row, doc});
+  candidates.insert(place, rows.begin(), rows.end());
+}
+
+const Column& Rows::column(PropertyNo property) {
+  const std::string_view language = property == prop::kId ? "" : lens_.language;
+  return *columns_.emplace_back(shelf_.column(segment_, {property, std::string(language)}));
+}
+
+const Resolved& Rows::resolve(DocNo doc) {
+  if (std::exchange(resolved_doc_, doc) != doc) resolved_.open(shelf_.item(segment_, doc), lens_);
+  return resolved_;
+}
+
+Value Rows::exact_value(const Candidate& candidate, PropertyNo property) {
+  return resolve(candidate.doc).get(candidate.row - segment_.first_rows[candidate.doc], property);
+}
+
+const Quote* Rows::quotes() {
+  if (!regional_quotes_.empty()) return regional_quotes_.data();
+  if (!lens_.region) return segment_.quotes.data();
+  OfferTable::Reader offers(shelf_.offers, *lens_.region);
+  if (offers.empty()) return segment_.quotes.data();
+  regional_quotes_ = segment_.quotes;
+  uint32_t done = 0;
+  for (const Candidate& candidate : candidates) {
+    if (candidate.row < done) continue;
+    const uint32_t first = segment_.first_rows[candidate.doc];
+    done = segment_.first_rows[candidate.doc + 1];
+    const Offer* offer = offers.find(segment_.items[candidate.doc]);
+    for (uint32_t row = first; offer != nullptr && row < done; ++row) {
+      if (offer->is_intricate) {
+        const Resolved& item = resolve(candidate.doc);
+        regional_quotes_[row] = Quote::of(item.pricing(row - first), item.item().clock);
+      } else {
+        offer->overlay(regional_quotes_[row]);
+      }
+    }
+  }
+  return regional_quotes_.data();
+}
+
+void Rows::read_numbers(PropertyNo property, Values& values) {
+  const Quote* all = quotes();
+  values.numbers.resize(candidates.size());
+  const auto read = [&](auto&& number_of) {
+    for (size_t at = 0; at < candidates.size(); ++at) {
+      const Candidate& candidate = candidates[at];
+      Quote quote = all[candidate.row];
+      values.numbers[at] = number_of(candidate, quote);
+      if (!quote.rounded) continue;
+      values.exact.resize(candidates.size());
+      values.exact[at] = Key::of(exact_value(candidate, property)).exact;
+    }
+  };
+  Quote span;
+  std::optional<DocNo> spanned;
+  const auto read_span = [&](const Candidate& candidate, Quote& quote) {
+    if (std::exchange(spanned, candidate.doc) != candidate.doc) {
+      span = {};
+      for (uint32_t row = segment_.first_rows[candidate.doc]; row < segment_.first_rows[candidate.doc + 1];
+           ++row) {
+        const double price = all[row].effective_price();
+        span.price =
+            property == prop::kMinPrice ? std::fmin(span.price, price) : std::fmax(span.price, price);
+        span.rounded |= all[row].rounded;
+      }
+    }
+    quote = span;
+    return span.price;
+  };
+  using Row = const Candidate&;
+  switch (property) {
+    case prop::kPrice: read([](Row, const Quote& quote) { return quote.price; }); break;
+    case prop::kStock: read([](Row, const Quote& quote) { return quote.stock; }); break;
+    case prop::kAvailable: read([](Row, const Quote& quote) { return quote.available; }); break;
+    case prop::kOnSale: read([](Row, const Quote& quote) { return quote.on_sale; }); break;
+    case prop::kEffectivePrice: read([](Row, const Quote& quote) { return quote.effective_price(); }); break;
+    case prop::kSalePrice:
+      read([&](Row, const Quote& quote) {
+        return lens_.outsider && quote.sale_is_ahead ? kNoNumber : quote.sale_price;
+      });
+      break;
+    default: read(read_span);
+  }
+}
+
+void Rows::read_codes(PropertyNo property, Values& values) {
+  static const Column kNoColumn;
+  // The bounds of a sale change in place, like all pricing, but a Quote has no room for them.
+  const bool only_in_items = is_pricing(lens_.type, property);
+  values.column = only_in_items ? &kNoColumn : &column(property);
+  values.codes.resize(candidates.size());
+  const auto read_item = [&](size_t at) {
+    const Value value = exact_value(candidates[at], property);
+    if (value == values.entry(values.codes[at]).value) return;
+    values.codes[at] = values.code_count();
+    values.regional.push_back({value, value.tag == Tag::List ? Key() : Key::of(value)});
+  };
+  if (only_in_items) {
+    for (size_t at = 0; at < candidates.size(); ++at) read_item(at);
+    return;
+  }
+  const uint32_t* codes = values.column->codes.data();
+  for (size_t at = 0; at < candidates.size(); ++at) values.codes[at] = codes[candidates[at].row];
+  if (!lens_.region || !shelf_.offers.overrides(property)) return;
+  OfferTable::Reader offers(shelf_.offers, *lens_.region);
+  for (size_t at = 0; at < candidates.size(); ++at) {
+    const Offer* offer = offers.find(segment_.items[candidates[at].doc]);
+    if (offer != nullptr && offer->sets_others) read_item(at);
+  }
+}
+
+Values Rows::values(PropertyNo property) {
+  Values values;
+  if (is_pricing(lens_.type, property) && property != prop::kSaleStart && property != prop::kSaleEnd) {
+    read_numbers(property, values);
+  } else {
+    read_codes(property, values);
+  }
+  return values;
+}
+
+std::vector<uint8_t> Rows::test(const Filter& filter) {
+  std::vector<uint8_t> passed(candidates.size());
+  if (candidates.empty()) return passed;
+  const Values all = values(filter.property);
+  const auto verdict = [&](bool accepted) -> uint8_t { return accepted != filter.negated ? 1 : 0; };
+  if (!all.is_coded()) {
+    if (filter.property == prop::kAvailable || filter.property == prop::kOnSale) {
+      const std::array verdicts{verdict(filter.accepts({0, {}})), verdict(filter.accepts({1, {}}))};
+      for (size_t at = 0; at < passed.size(); ++at)
+        passed[at] = verdicts[static_cast<size_t>(all.numbers[at])];
+    } else {
+      for (size_t at = 0; at < passed.size(); ++at) passed[at] = verdict(filter.accepts(all.number(at)));
+    }
+    return passed;
+  }
+  constexpr uint8_t kUntested = 2;
+  // Ids are all different, so it is quicker to look the filter's up than to test each candidate's.
+  const bool by_lookup = filter.property == prop::kId && filter.ranges.empty();
+  std::vector<uint8_t> verdicts(all.code_count(), by_lookup ? verdict(false) : kUntested);
+  if (by_lookup) {
+    for (const Key& id : filter.values) {
+      const auto found = all.column->codes_by_bytes.find(id.exact.bytes);
+      if (found != all.column->codes_by_bytes.end()) verdicts[found->second] = verdict(true);
+    }
+  }
+  for (size_t at = 0; at < passed.size(); ++at) {
+    uint8_t& known = verdicts[all.codes[at]];
+    if (known == kUntested) known = verdict(filter.accepts_any(all.entry(all.codes[at]).value));
+    passed[at] = known;
+  }
+  return passed;
+}
+
+void Rows::keep_passing(const Filter& filter) {
+  const std::vector<uint8_t> passed = test(filter);
+  keep_if([&](size_t at) { return passed[at] != 0; });
+}
+
+}  // namespace skua::find

@@ -1,0 +1,230 @@
+#include "core/find/search.hpp"
+
+#include "core/base/limits.hpp"
+
+namespace skua::find {
+namespace {
+
+/// In a large catalog, a handful of items with every word is too few: a page should be full.
+constexpr size_t kEnoughItems = 10;
+constexpr size_t kCatalogPerItem = 1000;
+
+void write_facets(std::span<Facet> facets, size_t limit, Result& result) {
+  JsonWriter out;
+  out.begin_object();
+  for (Facet& facet : facets) facet.write(out.key(facet.property().name), limit);
+  result.facets = out.end_object().take();
+  if (std::ranges::none_of(facets, &Facet::has_extremes)) return;
+  out.begin_object();
+  for (const Facet& facet : facets) {
+    if (facet.has_extremes()) facet.write_extremes(out.key(facet.property().name));
+  }
+  result.extremes = out.end_object().take();
+}
+
+void describe_query(const Query& query, const Matcher& matcher, size_t most_missing, Result& result) {
+  uint64_t dropped = 0;
+  for (size_t missing = 1; missing <= most_missing; ++missing) dropped |= matcher.tallies[missing].missing;
+  for (size_t at = 0; at < query.words.size(); ++at) {
+    if ((dropped >> at & 1) != 0) result.dropped_words.push_back(query.words[at].word.text);
+  }
+  result.did_you_mean = query.corrected();
+}
+
+/// The number by which facets excuse a row that fails a filter on this column. 0 if it has no facet.
+uint8_t excuse_number(const Request& request, PropertyNo column) {
+  const auto found = std::ranges::find(request.facets, column,
+                                       [](const FacetSpec& facet) { return column_of(*facet.property); });
+  return found == request.facets.end() ? 0 : 1 + (found - request.facets.begin());
+}
+
+Lens narrow_language(Lens lens, const Shelf& shelf) {
+  const std::string_view asked = std::exchange(lens.language, {});
+  if (asked.empty()) return lens;
+  int best = 0;
+  for (const std::string& language : shelf.languages) {
+    if (const int fit = language_fit(language, asked); fit > best) {
+      best = fit;
+      lens.language = language;
+    }
+  }
+  return lens;
+}
+
+}  // namespace
+
+std::vector<const CategoryTree::Node*> categories_named(const Shelf& categories, const Request& request,
+                                                        const SearchContext& context) {
+  std::vector<const CategoryTree::Node*> named;
+  if (request.lens.type != ItemType::Product || !request.by_relevance() || context.categories.nodes().empty())
+    return named;
+  const absl::ReaderMutexLock lock(&categories.mutex);
+  const Lens lens = narrow_language({ItemType::Category, {}, request.lens.language}, categories);
+  Query query(categories, lens, context);
+  query.read(words_of(request.query), false);
+  if (query.words.empty()) return named;
+  query.finish(false);
+  Matcher matcher(query);
+  for (size_t at = 0; at < categories.segments.size(); ++at) {
+    const Segment& segment = *categories.segments[at];
+    Rows rows(categories, segment, lens);
+    matcher.match(at, 0, rows);
+    for (const Candidate& candidate : rows.candidates) {
+      const TextExplanation text = matcher.explain(at, segment, candidate.doc);
+      const CategoryTree::Node* node = context.categories.find(categories.item(segment, candidate.doc).id);
+      if (node != nullptr && text.name > 0 && text.matches.back().role >= Role::LaterHead)
+        named.push_back(node);
+    }
+  }
+  return named;
+}
+
+Search::Search(const Shelf& shelf, const Request& request, const SearchContext& context)
+    : lock_(&shelf.mutex),
+      shelf_(shelf),
+      request_(request),
+      context_(context),
+      lens_(narrow_language(request.lens, shelf)),
+      adjustments_(request, context) {}
+
+std::vector<Rows> Search::match(const Query& query, Matcher& matcher, size_t most_missing) const {
+  matcher.tallies = {};
+  std::vector<Rows> all;
+  all.reserve(shelf_.segments.size());
+  for (size_t at = 0; at < shelf_.segments.size(); ++at) {
+    check_time(context_);
+    Rows& rows = all.emplace_back(shelf_, *shelf_.segments[at], lens_);
+    if (!query.words.empty()) matcher.match(at, most_missing, rows);
+  }
+  return all;
+}
+
+size_t Search::relax(const Query& query, Matcher& matcher, std::vector<Rows>& rows) const {
+  const size_t complete = matcher.tallies[0].items;
+  const auto required = static_cast<size_t>(std::popcount(query.required()));
+  const auto has_digits = [](const QueryWord& word) {
+    return word.word.whole.kind == TokenKind::Number || word.word.whole.kind == TokenKind::Code;
+  };
+  // Who names a model wants just that, and another sort would mix the partial matches in with the complete.
+  const bool wants_more = request_.by_relevance() && std::ranges::none_of(query.words, has_digits);
+  const size_t enough = wants_more ? std::min(kEnoughItems, 1 + shelf_.count / kCatalogPerItem) : 1;
+  if (request_.match_all || required < 2 || complete >= enough) return 0;
+  const size_t allowed = complete > 0 ? 1 : required - 1;
+  std::vector<Rows> wider = match(query, matcher, allowed);
+  size_t most_missing = 0;
+  for (size_t found = complete; most_missing < allowed && found == complete;)
+    found += matcher.tallies[++most_missing].items;
+  for (Rows& segment : wider) {
+    segment.keep_if(
+        [&](size_t at) { return tier::missing_words(segment.candidates[at].tier) <= most_missing; });
+  }
+  rows.swap(wider);
+  return most_missing;
+}
+
+/// A facet ignores the filters on its own property, so a row that fails only those is kept for it.
+void Search::filter(const Query& query, Rows& rows) const {
+  // A query of nothing but punctuation matches nothing, but `*` is the usual way to ask for everything.
+  if (query.words.empty() &&
+      (query.is_open || request_.query.find_first_not_of(" \t*:") == std::string_view::npos))
+    rows.add_all();
+  adjustments_.admit(rows, shelf_);
+  const auto excuse_of = [&](const Filter& filter) { return excuse_number(request_, filter.property); };
+  for (const Filter& filter : request_.filters) {
+    check_time(context_);
+    if (excuse_of(filter) == 0) rows.keep_passing(filter);
+  }
+  for (const Filter& filter : request_.filters) {
+    const uint8_t excuse = excuse_of(filter);
+    if (excuse == 0) continue;
+    check_time(context_);
+    const std::vector<uint8_t> passed = rows.test(filter);
+    rows.keep_if([&](size_t at) {
+      if (passed[at] != 0) return true;
+      const uint8_t before = std::exchange(rows.candidates[at].excused_by, excuse);
+      return before == 0 || before == excuse;
+    });
+  }
+}
+
+std::vector<Rows> Search::select(const Query& query) const {
+  Matcher matcher(query);
+  std::vector<Rows> all = match(query, matcher, 0);
+  for (Rows& rows : all) filter(query, rows);
+  return all;
+}
+
+Hit Search::hit_of(const Page::Entry& entry, const Query& query, Matcher& matcher) const {
+  const Segment& segment = *shelf_.segments[entry.segment];
+  const Candidate& candidate = entry.candidate;
+  Hit hit;
+  hit.item = shelf_.items[entry.position.item];
+  hit.variant = candidate.row - segment.first_rows[candidate.doc];
+  hit.score = candidate.score;
+  if (!query.words.empty() && (request_.explain || query.reads_variants())) {
+    hit.text = matcher.explain(entry.segment, segment, candidate.doc);
+  }
+  if (!request_.explain) return hit;
+  if (candidate.tier == tier::kPinned) {
+    hit.effects.push_back({"rule", *adjustments_.pinned_by(hit.item->id), Rule::Action::Pin});
+  }
+  Rows alone(shelf_, segment, lens_);
+  alone.candidates = {candidate};
+  adjustments_.rank(alone, &hit.effects);
+  return hit;
+}
+
+Result Search::run(Query& query) const {
+  std::optional<Cursor> after;
+  if (!request_.cursor.empty()) after = Cursor::decode(request_);
+  for (size_t at = 0; after && at < std::min(after->rarities.size(), query.words.size()); ++at) {
+    query.words[at].rarity = after->rarities[at];
+  }
+  Matcher matcher(query);
+  Cursor next;
+  next.missing_words = after && !request_.match_all ? after->missing_words : 0;
+  std::vector<Rows> all = match(query, matcher, next.missing_words);
+  if (!after) next.missing_words = relax(query, matcher, all);
+
+  std::vector<Facet> facets;
+  facets.reserve(request_.facets.size());
+  for (const FacetSpec& spec : request_.facets) {
+    facets.emplace_back(spec, excuse_number(request_, column_of(*spec.property)), context_.categories);
+  }
+  Page page(request_, after ? &after->last : nullptr);
+  for (size_t at = 0; at < all.size(); ++at) {
+    Rows& rows = all[at];
+    filter(query, rows);
+    for (Facet& facet : facets) {
+      check_time(context_);
+      facet.count(rows);
+    }
+    if (!facets.empty() && !request_.filters.empty()) {
+      rows.keep_if([&](size_t place) { return rows.candidates[place].excused_by == 0; });
+    }
+    adjustments_.rank(rows);
+    page.offer(rows, at);
+    rows.release();
+  }
+
+  Result result;
+  result.found = page.found();
+  write_facets(facets, request_.facet_limit, result);
+  const std::vector<Page::Entry> entries = page.finish();
+  result.hits.reserve(entries.size());
+  for (size_t bytes = 0; result.hits.size() < entries.size() && bytes < kMaxPageBytes;) {
+    bytes += result.hits.emplace_back(hit_of(entries[result.hits.size()], query, matcher))
+                 .item->head.bytes()
+                 .size();
+  }
+  if (!entries.empty() && (page.has_more() || result.hits.size() < entries.size())) {
+    next.last = entries[result.hits.size() - 1].position;
+    for (const QueryWord& word : query.words) next.rarities.push_back(word.rarity);
+    result.cursor = next.encode(request_);
+  }
+  describe_query(query, matcher, next.missing_words, result);
+  if (request_.highlight) result.terms = query.terms();
+  return result;
+}
+
+}  // namespace skua::find

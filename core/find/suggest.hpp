@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/find/search.hpp"
+
+namespace skua::find {
+
+struct Suggestion {
+  std::string text;
+  /// How many items have the words before and this last word.
+  size_t count = 0;
+};
+
+/// Up to `limit` ways to finish the last word of a query, each of which finds something. `query` gets the
+/// words, the last with its completions, and is ready to run.
+std::vector<Suggestion> suggest(const Search& search, const Shelf& shelf, std::string_view text, size_t limit,
+                                Query& query);
+
+}  // namespace skua::find

@@ -1,0 +1,225 @@
+#include "core/find/text_indexer.hpp"
+
+#include <numeric>
+
+#include "core/find/html.hpp"
+#include "core/find/name_roles.hpp"
+#include "core/find/unicode.hpp"
+
+namespace skua::find {
+namespace {
+
+// BM25's length normalisation. The usual lengths are fixed, in bytes, so that an item's postings do not
+// depend on what else was in the catalog when it was indexed.
+constexpr float kUsualName = 60;
+constexpr float kUsualText = 120;
+constexpr float kLengthMatters = 0.6F;
+/// A part of a code says less than a word of its own, and a whole identifier says more.
+constexpr float kCodePartWeight = 0.5F;
+constexpr float kIdentifierWeight = 8;
+/// A longer value counts for the whole item, rather than be indexed once for each variant that inherits it.
+constexpr size_t kMaxInheritedBytes = 128;
+
+uint64_t word_key(uint64_t hash, ScopeNo scope) { return hash + scope; }
+
+}  // namespace
+
+std::string_view searched_text(PropertyNo property, const Value& element, std::string& buffer) {
+  if (element.tag == Tag::Integer || element.tag == Tag::Decimal)
+    return buffer = element.number().to_string();
+  if (element.tag != Tag::String && element.tag != Tag::Json) return {};
+  return property == prop::kId || property == prop::kName ? element.bytes : strip_html(element.bytes, buffer);
+}
+
+void TextIndexer::add(DocNo doc, const Item& item, const Schema& schema) {
+  doc_ = doc;
+  inherited_.clear();
+  add_variants(item, schema);
+  add_value(*schema.find(prop::kId), Value::of_text(item.id), {});
+  add_layer(item.base(), {}, schema);
+  item.for_each_lang(
+      [&](std::string_view language, const Layer& layer) { add_layer(layer, {language, {}}, schema); });
+}
+
+void TextIndexer::add_variants(const Item& item, const Schema& schema) {
+  item.for_each_sku([&](std::string_view, const Layer& layer) {
+    layer.for_each([&](PropertyNo property, const Value&) {
+      if (property > prop::kDescription && schema.find(property)->find.searchable) inherited_[property] = {};
+    });
+  });
+  if (!inherited_.empty()) {
+    item.base().for_each([&](PropertyNo property, const Value& value) {
+      const auto found = inherited_.find(property);
+      if (found != inherited_.end() && value.bytes.size() <= kMaxInheritedBytes) found->second = value;
+    });
+    absl::erase_if(inherited_, [](const auto& entry) { return !entry.second; });
+  }
+  size_t variant = 0;
+  item.for_each_sku([&](std::string_view sku, const Layer& layer) {
+    Place place;
+    if (variant <= std::numeric_limits<uint16_t>::max()) place.variant = variant++;
+    add_value(*schema.find(prop::kId), Value::of_text(sku), place);
+    add_layer(layer, place, schema);
+    for (const auto& [property, value] : inherited_) {
+      if (!layer.get(property)) add_value(*schema.find(property), value, place);
+    }
+  });
+}
+
+void TextIndexer::add_layer(const Layer& layer, const Place& place, const Schema& schema) {
+  const bool is_base = place.language.empty() && !place.variant;
+  layer.for_each([&](PropertyNo number, const Value& value) {
+    if (is_base && !inherited_.empty() && inherited_.contains(number)) return;
+    add_value(*schema.find(number), value, place);
+  });
+}
+
+ScopeNo TextIndexer::scope_of(const Property& property, const Place& place) {
+  if (property.is_public && place.language.empty() && !place.variant) return 0;
+  const Scope scope{property.is_public ? Scope::kPublic : property.number, std::string(place.language),
+                    place.variant.has_value()};
+  if (const auto found = scope_numbers_.find(scope); found != scope_numbers_.end()) return found->second;
+  if (scopes_.size() == kScopeMask) return kScopeMask;
+  scopes_.push_back(scope);
+  return scope_numbers_[scope] = scopes_.size() - 1;
+}
+
+void TextIndexer::add_value(const Property& property, const Value& value, const Place& place) {
+  if (!is_searched(property)) return;
+  const ScopeNo scope = scope_of(property, place);
+  if (scope == kScopeMask) return;
+  value.for_each([&](const Value& element) {
+    const std::string_view text = searched_text(property.number, element, buffer_);
+    add_text(text, property, place, scope, value.tag == Tag::List ? value.bytes.size() : text.size());
+  });
+}
+
+inline Analysed TextIndexer::analyse_token(const Token& token, std::string_view text, ScopeNo scope,
+                                           bool in_name) {
+  const std::string_view folded = tokenizer_.folded(token);
+  const uint64_t hash = hash_of(folded);
+  if ((token.kind != TokenKind::Letters && !in_name) || folded.size() > kMaxWordBytes)
+    return {unstemmed(hash)};
+  const auto [known, is_new] = known_words_.try_emplace(word_key(hash, scope));
+  if (is_new) {
+    const Analysed analysed = analyse(folded, token.kind, scopes_[scope].language);
+    known->second = analysed.term | analysed.form;
+    const std::string shown = lower_case(text.substr(token.begin, token.end - token.begin));
+    new_words_.add({folded, shown, analysed, scope, token.kind});
+  }
+  return {unstemmed(known->second), static_cast<uint8_t>(known->second & 15)};
+}
+
+inline uint32_t TextIndexer::post(uint64_t key, float frequency, Posting posting,
+                                  std::optional<uint16_t> variant) {
+  const auto [found, is_new] = list_numbers_.try_emplace(key, lists_.size());
+  if (is_new) lists_.push_back({key, 0, 0});
+  List& list = lists_[found->second];
+  if (!is_new && pending_[list.last].doc == doc_ &&
+      (!variant || pending_[list.last].posting.followers == *variant)) {
+    Pending& same = pending_[list.last];
+    same.frequency += frequency;
+    if (posting.name_words != 0 && (same.posting.name_words == 0 || posting.role > same.posting.role)) {
+      posting.followers = same.posting.followers;
+      same.posting = posting;
+    }
+    return list.last;
+  }
+  posting.followers = variant.value_or(0);
+  ++list.size;
+  list.last = pending_.size();
+  pending_.push_back({found->second, doc_, frequency, posting});
+  return list.last;
+}
+
+void TextIndexer::add_text(std::string_view text, const Property& property, const Place& place, ScopeNo scope,
+                           size_t bytes) {
+  const std::span<const Token> tokens = tokenizer_.cut(text);
+  const bool is_name = property.number == prop::kName;
+  const bool is_identifier = property.number == prop::kId || property.number == prop::kGtin;
+  const float length = static_cast<float>(bytes) / (is_name ? kUsualName : kUsualText);
+  const float weight =
+      static_cast<float>(property.find.weight) / (1 - kLengthMatters + kLengthMatters * length);
+  Posting posting;
+  if (is_name) {
+    assign_roles(tokenizer_, tokens, roles_);
+    unsigned words = 0;
+    for (size_t at = 0; at < tokens.size(); at += 1 + tokens[at].parts) ++words;
+    posting.name_words = std::min(words, Posting::kMaxNameWords);
+  }
+  // The entries of the last word and of the last part, which the next part follows.
+  constexpr uint32_t kNone = std::numeric_limits<uint32_t>::max();
+  uint32_t last_word = kNone;
+  uint32_t last_part = kNone;
+  const auto put = [&](const Token& token, float frequency, bool is_word) {
+    const Analysed analysed = analyse_token(token, text, scope, is_name && is_word);
+    posting.form = analysed.form;
+    if (is_name) posting.role = static_cast<unsigned>(roles_[&token - tokens.data()]);
+    if (token.parts == 0 && !place.variant) {
+      if (last_word != kNone)
+        pending_[std::exchange(last_word, kNone)].posting.followers |= follower_bits(analysed.term);
+      if (last_part != kNone) pending_[last_part].posting.followers |= follower_bits(analysed.term);
+    }
+    return post(analysed.term | scope, frequency, posting, place.variant);
+  };
+  for (size_t at = 0; at < tokens.size(); at += 1 + tokens[at].parts) {
+    const Token& word = tokens[at];
+    const bool names_item = is_identifier && word.kind != TokenKind::Letters && word.size >= 5;
+    const float word_weight = names_item ? weight * kIdentifierWeight : weight;
+    if (word.parts == 0) {
+      last_part = put(word, word_weight, true);
+      continue;
+    }
+    const float part_weight = word.kind == TokenKind::Code ? weight * kCodePartWeight : weight;
+    for (const Token& part : word.pieces()) last_part = put(part, part_weight, false);
+    if (word.is_whole()) last_word = put(word, word_weight, true);
+  }
+}
+
+Postings TextIndexer::take_postings() {
+  // Keys are hashes, so one pass of a bucket sort leaves them nearly in order.
+  const int bits = std::max(1, static_cast<int>(std::bit_width(lists_.size())));
+  std::vector<uint32_t> buckets(size_t{1} << bits);
+  for (const List& list : lists_) ++buckets[list.key >> (64 - bits)];
+  std::exclusive_scan(buckets.begin(), buckets.end(), buckets.begin(), 0U);
+  std::vector<std::pair<uint64_t, uint32_t>> order(lists_.size());
+  for (uint32_t i = 0; i < lists_.size(); ++i)
+    order[buckets[lists_[i].key >> (64 - bits)]++] = {lists_[i].key, i};
+  uint32_t begin = 0;
+  for (const uint32_t end : buckets) {
+    if (end - begin > 1) std::sort(order.begin() + begin, order.begin() + end);
+    begin = end;
+  }
+
+  Postings text;
+  text.keys.reserve(order.size());
+  text.starts.reserve(order.size() + 1);
+  uint32_t used = 0;
+  for (const auto& [key, number] : order) {
+    text.keys.push_back(key);
+    text.starts.push_back(used);
+    lists_[number].last = used;
+    used += lists_[number].size;
+  }
+  text.starts.push_back(used);
+  text.docs.resize(used);
+  text.postings.resize(used);
+  for (Pending& entry : pending_) {
+    const uint32_t at = lists_[entry.list].last++;
+    entry.posting.impact = impact_of(entry.frequency);
+    text.docs[at] = entry.doc;
+    text.postings[at] = entry.posting;
+  }
+  text.seal();
+  list_numbers_.clear();
+  list_numbers_.reserve(lists_.size());
+  lists_.clear();
+  pending_.clear();
+  return text;
+}
+
+void TextIndexer::forget(const Spelling& spelling) {
+  known_words_.erase(word_key(hash_of(spelling.folded), spelling.scope));
+}
+
+}  // namespace skua::find

@@ -1,0 +1,119 @@
+#include "core/find/vocabulary.hpp"
+
+#include <cstring>
+#include <numeric>
+
+#include "core/base/bytes.hpp"
+#include "core/find/unicode.hpp"
+
+namespace skua::find {
+namespace {
+
+std::u32string characters_of(std::string_view word) {
+  std::u32string characters;
+  for (size_t at = 0; at < word.size();) characters += next_code_point(word, at);
+  return characters;
+}
+
+uint64_t letters_of(std::u32string_view word) {
+  uint64_t letters = 0;
+  for (const char32_t letter : word) letters |= uint64_t{1} << (letter % 64);
+  return letters;
+}
+
+uint16_t start_of(std::string_view word) {
+  return static_cast<uint8_t>(word[0]) << 8 | (word.size() > 1 ? static_cast<uint8_t>(word[1]) : 0);
+}
+
+/// Insertions, deletions, replacements and swaps of neighbours.
+int edit_distance(std::u32string_view from, std::u32string_view to) {
+  std::array<std::array<int, kMaxWordBytes + 1>, 3> rows{};
+  std::iota(rows[0].begin(), rows[0].end(), 0);
+  for (size_t i = 1; i <= from.size(); ++i) {
+    auto& row = rows[i % 3];
+    const auto& above = rows[(i + 2) % 3];
+    row[0] = static_cast<int>(i);
+    for (size_t j = 1; j <= to.size(); ++j) {
+      row[j] = std::min({above[j] + 1, row[j - 1] + 1, above[j - 1] + (from[i - 1] == to[j - 1] ? 0 : 1)});
+      if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1]) {
+        row[j] = std::min(row[j], rows[(i + 1) % 3][j - 2] + 1);
+      }
+    }
+  }
+  return rows[from.size() % 3][to.size()];
+}
+
+}  // namespace
+
+size_t SpellingList::add(const Spelling& spelling) {
+  const size_t place = bytes_.size();
+  put_text(bytes_, spelling.folded);
+  put_text(bytes_, spelling.shown == spelling.folded ? "" : spelling.shown);
+  put_varint(bytes_, spelling.analysed.term >> 16 | spelling.analysed.form);
+  put_varint(bytes_, spelling.scope << 2 | static_cast<uint8_t>(spelling.kind));
+  return place;
+}
+
+Spelling SpellingList::read(size_t& place) const {
+  ByteReader in(std::string_view(bytes_).substr(place));
+  Spelling spelling;
+  spelling.folded = in.text();
+  spelling.shown = in.text();
+  if (spelling.shown.empty()) spelling.shown = spelling.folded;
+  const uint64_t analysed = in.varint();
+  spelling.analysed = {unstemmed(analysed << 16), static_cast<uint8_t>(analysed & 15)};
+  const uint64_t origin = in.varint();
+  spelling.scope = origin >> 2;
+  spelling.kind = static_cast<TokenKind>(origin & 3);
+  place = bytes_.size() - in.rest().size();
+  return spelling;
+}
+
+void Vocabulary::add(const Spelling& spelling) {
+  const size_t place = spellings_.add(spelling);
+  ++size_;
+  by_start_[start_of(spelling.folded)].push_back(place);
+  if (spelling.kind != TokenKind::Letters) return;
+  const std::u32string characters = characters_of(spelling.folded);
+  by_length_[characters.size()].push_back({place, letters_of(characters)});
+}
+
+std::vector<Vocabulary::Neighbour> Vocabulary::near(std::string_view folded) const {
+  std::vector<Neighbour> neighbours;
+  const std::u32string word = characters_of(folded);
+  if (word.size() < 4 || word.size() > kMaxWordBytes) return neighbours;
+  const int allowed = word.size() < 8 ? 1 : 2;
+  const uint64_t letters = letters_of(word);
+  for (size_t length = word.size() - allowed; length <= std::min(word.size() + allowed, kMaxWordBytes);
+       ++length) {
+    for (Entry entry : by_length_[length]) {
+      if (std::popcount(entry.letters & ~letters) > allowed ||
+          std::popcount(letters & ~entry.letters) > allowed) {
+        continue;
+      }
+      const Spelling spelling = spellings_.read(entry.place);
+      const std::u32string other = characters_of(spelling.folded);
+      // People seldom get the first letter wrong, and a short word with another one is another word.
+      if (word.size() < 6 && other[0] != word[0] && (other[0] != word[1] || other[1] != word[0])) continue;
+      const int edits = edit_distance(word, other);
+      if (edits > 0 && edits <= allowed) neighbours.push_back({spelling, edits});
+    }
+  }
+  return neighbours;
+}
+
+std::vector<Spelling> Vocabulary::starting_with(std::string_view folded) const {
+  std::vector<Spelling> found;
+  const unsigned first = start_of(folded);
+  for (unsigned start = first; start <= first + (folded.size() > 1 ? 0 : 255); ++start) {
+    const auto bucket = by_start_.find(start);
+    if (bucket == by_start_.end()) continue;
+    for (size_t place : bucket->second) {
+      const Spelling spelling = spellings_.read(place);
+      if (spelling.folded.starts_with(folded)) found.push_back(spelling);
+    }
+  }
+  return found;
+}
+
+}  // namespace skua::find
