@@ -10,6 +10,20 @@
 #include "core/base/problem.hpp"
 
 namespace skua::sqlite {
+namespace {
+
+/// After a failed commit to a write-ahead log, only that file remembers the cause.
+int system_error_of(sqlite3* connection) {
+  int error = 0;
+  sqlite3_file* journal = nullptr;
+  sqlite3_file_control(connection, "main", SQLITE_FCNTL_JOURNAL_POINTER, static_cast<void*>(&journal));
+  const bool write_failed = sqlite3_extended_errcode(connection) == SQLITE_IOERR_WRITE;
+  if (write_failed && journal != nullptr && journal->pMethods != nullptr)
+    journal->pMethods->xFileControl(journal, SQLITE_FCNTL_LAST_ERRNO, &error);
+  return error != 0 ? error : sqlite3_system_errno(connection);
+}
+
+}  // namespace
 
 Rows::Rows(Rows&& other) noexcept
     : database_(other.database_), statement_(std::exchange(other.statement_, nullptr)) {}
@@ -103,7 +117,7 @@ void Database::check(int status) const {
   const char* message = sqlite3_errmsg(connection_.get());
   if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB) damaged(message);
   const bool from_system = status == SQLITE_IOERR || status == SQLITE_CANTOPEN;
-  const int error = from_system ? sqlite3_system_errno(connection_.get()) : 0;
+  const int error = from_system ? system_error_of(connection_.get()) : 0;
   if (status == SQLITE_FULL || error == ENOSPC || error == EDQUOT || error == EFBIG) {
     throw Problem(Fault::DiskFull, "disk_full",
                   fmt::format("the disk is full, so {} cannot be written", path_.filename().string()));
