@@ -99,7 +99,11 @@ Property parse_definition(std::string_view name, const Json& definition, ItemTyp
   if (const Json* find = definition.optional("findAttributeSettings"))
     read_find_settings(*find, property.find);
   if (const Json* fallback = definition.optional("default")) {
-    property.default_value.tag = coerce(*fallback, property, property.default_value.bytes);
+    try {
+      property.default_value.tag = coerce(*fallback, property, property.default_value.bytes);
+    } catch (const Problem& misfit) {
+      throw invalid("default", fmt::format("the default does not fit: {}", misfit.what()));
+    }
   }
   const FindSettings& find = property.find;
   if (property.type == Tag::Json && (find.searchable || find.filterable || find.facetable || find.sortable)) {
