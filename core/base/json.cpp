@@ -85,8 +85,9 @@ const Json& JsonDocument::parse(std::string_view text, size_t max_nesting) {
     throw Problem(Fault::Invalid, "too_deep", fmt::format("the JSON nests more than {} deep", max_nesting));
   }
   if (result.IsError()) {
-    const bool cut_off = result.Offset() >= text.size();
-    throw not_json(cut_off ? "it ends too soon" : rapidjson::GetParseError_En(result.Code()),
+    if (result.Offset() >= text.size()) throw not_json("it ends too soon", result.Offset());
+    throw not_json(fmt::format("{} There it has {}", rapidjson::GetParseError_En(result.Code()),
+                               quoted(text.substr(result.Offset(), 16))),
                    result.Offset());
   }
   if (stream.Tell() != text.size()) throw not_json("a NUL byte", stream.Tell());
