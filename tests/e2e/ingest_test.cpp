@@ -264,9 +264,19 @@ TEST_F(Idempotency, RetriesAtTheSameTimeApplyOnce) {
   const std::string body = R"([{"id": "A", "price": 1}, {"id": "A", "price": 2}])";
   std::vector<std::future<Reply>> tries(8);
   for (auto& attempt : tries) attempt = std::async(std::launch::async, [&] { return put_once(body); });
-  for (auto& attempt : tries) EXPECT_THAT(attempt.get().status, testing::AnyOf(200, 409, 503));
-  EXPECT_EQ(put_once(body)["counts"]["changed"], "2");
+  for (auto& attempt : tries) EXPECT_EQ(attempt.get()["counts"]["changed"], "2");
   EXPECT_EQ(site.deltas(cursor).size(), 2);
+}
+
+TEST_F(Idempotency, ARetryGoesOnWhereTheFirstAttemptStopped) {
+  const std::string body = products(0, 600, fmt::format(R"("description": "{}")", std::string(10'000, 'd')));
+  server.process().limit_file_size(size_t{3} << 20);
+  EXPECT_EQ(put_once(body), 507);
+  ASSERT_THAT(site.count("product"), testing::AllOf(testing::Gt(0), testing::Lt(600)));
+  server.crash_and_restart();
+  site.remove("product", "p0").ok();
+  EXPECT_EQ(put_once(body)["counts"].only({"received", "changed"}), R"({"received": 600, "changed": 600})");
+  EXPECT_EQ(site.count("product"), 599);
 }
 
 class Syncs : public Ingest {

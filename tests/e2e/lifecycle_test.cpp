@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <future>
+
 #include "e2e/harness.hpp"
 
 namespace skua::e2e {
@@ -191,6 +193,21 @@ TEST_F(Snapshots, ActivatingAnArchivedOneRollsBackEvenAfterARestart) {
   EXPECT_EQ(site.find()["docs"].pluck("name"), R"(["old"])");
   EXPECT_EQ(state(next), "archive");
   EXPECT_EQ(site.patch("product", R"({"id": "A", "price": 1})")["counts"]["changed"], "1");
+}
+
+TEST_F(Snapshots, ActivationIsOneSwitchThatFailsNoReadOrLiveWrite) {
+  site.put("product", products(0, 500, R"("brand": "old")"), "wait=find").ok();
+  site.put("product", products(0, 500, R"("brand": "new")"), in_next).ok();
+  site.act(next, "complete").ok();
+  const auto switching = std::async(std::launch::async, [&] {
+    for (int i = 0; i < 20; ++i) EXPECT_EQ(site.act(i % 2 == 0 ? next : catalog.products, "activate"), 200);
+  });
+  for (int price = 1; switching.wait_for(std::chrono::seconds(0)) != std::future_status::ready; ++price) {
+    EXPECT_EQ(site.find("facet=brand")["facets"]["brand"].pluck("count"), "[500]");
+    EXPECT_EQ(site.count("product"), 500);
+    const std::string patches = products(0, 500, fmt::format(R"("price": {})", price));
+    EXPECT_EQ(site.patch("product", patches, "wait=find")["counts"]["changed"], "500");
+  }
 }
 
 TEST_F(Snapshots, AHalfLoadedOneIsActivatedOnlyByForce) {

@@ -81,7 +81,8 @@ class RandomHistory : public CatalogTest, public testing::WithParamInterface<uin
   }
 
   test::Universe universe{.products = 12};
-  test::RandomWrites random{GetParam(), universe};
+  /// `--gtest_random_seed=N` tries other histories.
+  test::RandomWrites random{GetParam() + 100 * GTEST_FLAG_GET(random_seed), universe};
   Expected active{catalog.products, test::Model(universe), {}, {}};
   std::optional<Expected> next;
 };

@@ -166,7 +166,8 @@ TEST_P(Retention, TrimsDeltasAndHistoryButLosesNoItemOrFailedRecord) {
   EXPECT_EQ(deltas(), 200);
 
   server.crash_and_restart();
-  EXPECT_EQ(deltas("after=" + start), 410);
+  // The kill may have come before the trimming was on disk.
+  EXPECT_TRUE(eventually([&] { return deltas("limit=1&after=" + start) == 410; }));
   EXPECT_EQ(site.as(key).count("product"), 3002);
   EXPECT_EQ(site.find()["numFound"], "3002");
   EXPECT_EQ(failed(batch).lines().size(), 1);

@@ -163,7 +163,7 @@ TEST_P(ActorCrash, LosesNothingAndLeavesOtherSitesServing) {
 INSTANTIATE_TEST_SUITE_P(Of, ActorCrash,
                          testing::Values("default", "default/log", "default/checkpointer",
                                          "default/collection/c1", "default/snapshot/s2",
-                                         "default/snapshot/s2/delta", "default/snapshot/s2/find"),
+                                         "default/snapshot/s2/delta", "default/snapshot/s2/delta/find"),
                          [](const auto& test) {
                            std::string name = test.param;
                            std::ranges::replace(name, '/', '_');

@@ -67,7 +67,8 @@ std::string bytes_of(const Store& store) {
 class Seeded : public testing::TestWithParam<uint32_t> {
  protected:
   Universe universe = GetParam() % 2 == 0 ? wide_universe() : Universe();
-  RandomWrites random{GetParam(), universe};
+  /// `--gtest_random_seed=N` tries other writes.
+  RandomWrites random{GetParam() + 100 * GTEST_FLAG_GET(random_seed), universe};
   Shop shop{universe};
 };
 
