@@ -114,7 +114,8 @@ class Import {
 
   void learn_categories(const Plan& plan) {
     if (!has_categories(plan)) return;
-    if (snapshot_) {
+    // A sync of categories would delete the ancestors that have no record, unless they are put again.
+    if (snapshot_ && !(options_.sync && type_ == ItemType::Category)) {
       client_.for_each(site_.path("streaming-view", {"category"}), target_.query(), "items",
                        [&](const Json& category) {
                          taxonomy_.know(category.at("id").text, category.string_or("path", ""));
@@ -122,7 +123,8 @@ class Import {
     }
     taxonomy_.learn(survey_, plan);
     if (!taxonomy_.additions().empty())
-      report_.note(fmt::format("New categories: {}", grouped(taxonomy_.additions().size())));
+      report_.note(
+          fmt::format("Categories made from paths and names: {}", grouped(taxonomy_.additions().size())));
   }
 
   /// Calls `take(converted, line)` for each record that converts and passes `check`, and rejects the others.
@@ -164,6 +166,7 @@ class Import {
       sync = client_.post(ingest_path("/syncs"), {}, target_.query()).root().at("id").text;
 
     try {
+      make_categories();
       send_files(plan, sync);
       if (!options_.sync) return;
       if (is_whole_) return finish_sync(sync);
@@ -186,10 +189,13 @@ class Import {
           fmt::format("Created and activated the {} snapshot {}", snapshot_type(type_), snapshot_->id));
     }
     site_.define(snapshot_->collection(type_), plan.additions);
+  }
 
+  void make_categories() {
+    Request request{"PUT", site_.path("streaming-ingest", {"category"}), target_.query()};
+    request.query.add("fields", "name,parent_id");
     Tally made;
-    Uploader uploader(client_, {"PUT", site_.path("streaming-ingest", {"category"}), target_.query()}, 0,
-                      made);
+    Uploader uploader(client_, std::move(request), 0, made);
     JsonWriter out;
     for (const Taxonomy::Category& category : taxonomy_.additions()) {
       out.begin_object().member("id", category.id).member("name", category.name);

@@ -1,5 +1,7 @@
 #include "adapters/files/open.hpp"
 
+#include <fmt/format.h>
+
 #include "adapters/files/json_source.hpp"
 
 namespace skua::files {
@@ -10,7 +12,8 @@ std::unique_ptr<importing::Source> open_source(const std::string& path, const Re
   input.decode(options.encoding);
   if (looks_like_json(input.bytes())) return read_json(std::move(input), options.records, choices);
   throw Problem(Fault::Unsupported, "unknown_format",
-                "it is not JSON or JSON Lines, which are what import reads, plain or as gzip or zstd");
+                fmt::format("it is not JSON or JSON Lines, which are what import reads. It starts with {}",
+                            quoted(input.bytes().substr(0, 24))));
 }
 
 }  // namespace skua::files

@@ -20,10 +20,6 @@ bool is_in(const Column& column, size_t file) { return std::ranges::binary_searc
 
 std::string folded(std::string_view name) { return absl::AsciiStrToLower(as_absl(trimmed(name))); }
 
-bool means(const Column& column, std::string_view property) {
-  return column.meaning && column.meaning->property == property;
-}
-
 /// Orders columns of one meaning: the exact name, then its other spellings, then the usual names.
 auto precedence(const Column& column) {
   return std::tuple(column.meaning->rank, column.name != column.meaning->property,
@@ -113,6 +109,10 @@ class Planner {
       // A definition cannot change once it is published, so it waits for a value to show its type.
       if (column.profile.values() == 0) return empty_.push_back(quoted(column.name));
       Property added = infer_property(name, column.profile);
+      if (added.type == Tag::String && is_local_date(column.profile.example)) {
+        note("{} stays text: dates such as {} are not ISO 8601 (2027-03-04)", name,
+             quoted(column.profile.example));
+      }
       added.number = next_number_++;
       plan_.schema.put(std::move(added));
       property = plan_.additions.emplace_back(plan_.schema.find(name));
@@ -175,7 +175,7 @@ class Planner {
     const bool is_keyed = survey_.files()[file].keyed > 0;
     const Column* best = nullptr;
     for (const Column& column : survey_.columns()) {
-      if (!means(column, "id") || !is_in(column, file) || settled_[column.number]) continue;
+      if (!column.means("id") || !is_in(column, file) || settled_[column.number]) continue;
       // Where the site keeps a `sku` of its own, the ids are something else.
       if (column.meaning->rank > 0 && (is_keyed || is_custom(column.name))) continue;
       if (column.profile.structures * 2 > column.profile.values()) continue;
@@ -187,7 +187,7 @@ class Planner {
   Problem no_id(size_t file, std::string_view cause) const {
     const uint64_t sample = std::min(survey_.records(), Survey::kSampleRecords);
     const auto share = [&](const Column* column) {
-      return column->distinct.size() * 100 / (means(*column, "id") ? survey_.records() : sample);
+      return column->distinct.size() * 100 / (column->means("id") ? survey_.records() : sample);
     };
     std::vector<const Column*> likely;
     for (const Column& column : survey_.columns()) {
@@ -213,7 +213,7 @@ class Planner {
   void prefer_title() {
     const auto open = [&](size_t rank) -> const Column* {
       const auto found = std::ranges::find_if(survey_.columns(), [&](const Column& column) {
-        return means(column, "name") && column.meaning->rank == rank && !settled_[column.number];
+        return column.means("name") && column.meaning->rank == rank && !settled_[column.number];
       });
       return found == survey_.columns().end() ? nullptr : &*found;
     };
@@ -241,7 +241,7 @@ class Planner {
   void map_usual_names() {
     std::vector<const Column*> candidates;
     for (const Column& column : survey_.columns()) {
-      if (column.meaning && !means(column, "id") && !settled_[column.number] && !is_custom(column.name)) {
+      if (column.meaning && !column.means("id") && !settled_[column.number] && !is_custom(column.name)) {
         candidates.push_back(&column);
       }
     }
@@ -297,12 +297,9 @@ class Planner {
   }
 
   void find_ancestors() {
-    if (survey_.choices().type != ItemType::Category) return;
     for (const Column& column : survey_.columns()) {
-      const std::string plain = plain_name(column.name);
       const Profile& profile = column.profile;
-      if ((plain != "path" && plain != "ancestors" && plain != "breadcrumbs") || profile.lists == 0 ||
-          profile.references == 0 || profile.references != profile.values() ||
+      if (!column.ancestors || profile.listed == 0 || profile.references != profile.values() ||
           plan_.columns[column.number].property == nullptr || rival(column, "parent_id") != nullptr) {
         continue;
       }

@@ -6,6 +6,23 @@
 #include <algorithm>
 
 namespace skua::importing {
+namespace {
+
+void add_ancestors(const Json& list, Column& column) {
+  std::string_view parent;
+  for (const Json& entry : list) {
+    const Json* id = entry.find("id");
+    if (id == nullptr || id->text.empty()) continue;
+    if (!column.ancestors->contains(id->text)) {
+      const Json* name = entry.find("name");
+      column.ancestors->emplace(
+          id->text, Ancestor{std::string(name != nullptr ? name->text : id->text), std::string(parent)});
+    }
+    parent = id->text;
+  }
+}
+
+}  // namespace
 
 const Choices::Rename* Choices::rename_of(std::string_view column) const {
   const auto found = std::ranges::find(renames, column, &Rename::column);
@@ -52,7 +69,7 @@ void Survey::add(const SourceRecord& record) {
       continue;
     }
     const Column& column = add_member(member.key, member);
-    if (column.meaning && column.meaning->property == "name" && column.meaning->rank <= 1) {
+    if (column.means("name") && column.meaning->rank <= 1) {
       (column.meaning->rank == 0 ? name : title) = member.text;
     }
   }
@@ -63,28 +80,34 @@ void Survey::add(const SourceRecord& record) {
   }
 }
 
-Column& Survey::add_value(std::string_view name, const Json& value) {
-  auto found = by_name_.find(name);
-  if (found == by_name_.end()) {
-    if (columns_.size() == Limits{}.properties) {
-      throw Problem(Fault::TooLarge, "too_many_columns",
-                    fmt::format("the records have more than {} different columns", columns_.size()));
-    }
-    Column& added = columns_.emplace_back();
-    added.name = name;
-    added.number = columns_.size() - 1;
-    const Choices::Rename* rename = choices_.rename_of(name);
-    added.meaning = usual_meaning(plain_name(rename != nullptr ? rename->property : name), choices_.type);
-    if (added.meaning && added.meaning->property == "categories") added.texts.emplace();
-    found = by_name_.emplace(added.name, &added).first;
+Column& Survey::add_column(std::string_view name) {
+  if (columns_.size() == Limits{}.properties) {
+    throw Problem(Fault::TooLarge, "too_many_columns",
+                  fmt::format("the records have more than {} different columns", columns_.size()));
   }
-  Column& column = *found->second;
+  Column& added = columns_.emplace_back();
+  added.name = name;
+  added.number = columns_.size() - 1;
+  const Choices::Rename* rename = choices_.rename_of(name);
+  const std::string plain = plain_name(rename != nullptr ? rename->property : name);
+  added.meaning = usual_meaning(plain, choices_.type);
+  const bool is_category = choices_.type == ItemType::Category;
+  if (added.means("categories") || (is_category && may_be_id(added))) added.texts.emplace();
+  if (is_category && names_ancestors(plain)) added.ancestors.emplace();
+  by_name_.emplace(added.name, &added);
+  return added;
+}
+
+Column& Survey::add_value(std::string_view name, const Json& value) {
+  const auto found = by_name_.find(name);
+  Column& column = found != by_name_.end() ? *found->second : add_column(name);
   column.profile.add(value);
   if (column.texts) {
     for (const Json* node = &value; node != &value + value.extent; ++node) {
-      if (node->is_string()) column.texts->emplace(node->text);
+      if (!node->text.empty()) column.texts->emplace(node->text);
     }
   }
+  if (column.ancestors) add_ancestors(value, column);
   return column;
 }
 
@@ -93,8 +116,7 @@ Column& Survey::add_member(std::string_view name, const Json& value) {
   ++column.records;
   if (column.files.empty() || column.files.back() != files_.size() - 1)
     column.files.push_back(files_.size() - 1);
-  const bool may_be_id = name == choices_.id_column || (column.meaning && column.meaning->property == "id");
-  if ((may_be_id || records_ <= kSampleRecords) && !value.text.empty()) {
+  if ((may_be_id(column) || records_ <= kSampleRecords) && !value.text.empty()) {
     // Two files may well describe the same items, so only a repeat within a file counts.
     const uint64_t hash = absl::Hash<std::pair<size_t, std::string_view>>()({files_.size(), value.text});
     column.repeats += !column.distinct.insert(hash).second;

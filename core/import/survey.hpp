@@ -4,6 +4,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <deque>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -31,6 +32,12 @@ struct Choices {
   const Rename* rename_of(std::string_view column) const;
 };
 
+struct Ancestor {
+  std::string name;
+  /// Empty for a root.
+  std::string parent_id;
+};
+
 struct Column {
   std::string name;
   /// Its place among the survey's columns, which are in order of first appearance.
@@ -45,8 +52,12 @@ struct Column {
   absl::flat_hash_set<uint64_t> distinct;
   /// How many of those values had come before.
   uint64_t repeats = 0;
-  /// Its different texts, if it may hold categories.
+  /// Its different texts, if it may hold a product's categories or a category's id.
   std::optional<absl::flat_hash_set<std::string>> texts;
+  /// The categories that it names, by id, if it may list a category's ancestors.
+  std::optional<std::map<std::string, Ancestor, std::less<>>> ancestors;
+
+  bool means(std::string_view property) const { return meaning && meaning->property == property; }
 };
 
 struct FileSurvey {
@@ -88,6 +99,10 @@ class Survey {
   bool titles_extend_names() const { return extended_names_ * 4 > records_ * 3; }
 
  private:
+  bool may_be_id(const Column& column) const {
+    return column.means("id") || column.name == choices_.id_column;
+  }
+  Column& add_column(std::string_view name);
   Column& add_value(std::string_view name, const Json& value);
   Column& add_member(std::string_view name, const Json& value);
   void add_overrides(const Json& kinds);

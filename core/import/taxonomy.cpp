@@ -34,8 +34,8 @@ bool holds_names(const Column& column) {
 }  // namespace
 
 bool has_categories(const Plan& plan) {
-  return std::ranges::find(plan.columns, ColumnPlan::Reading::Categories, &ColumnPlan::reading) !=
-         plan.columns.end();
+  return std::ranges::any_of(
+      plan.columns, [](const ColumnPlan& column) { return column.reading != ColumnPlan::Reading::Value; });
 }
 
 void Taxonomy::know(std::string_view id, std::string_view path) {
@@ -47,11 +47,21 @@ void Taxonomy::know(std::string_view id, std::string_view path) {
 
 void Taxonomy::learn(const Survey& survey, const Plan& plan) {
   for (const Column& column : survey.columns()) {
-    if (plan.columns[column.number].reading != ColumnPlan::Reading::Categories) continue;
+    const ColumnPlan::Reading reading = plan.columns[column.number].reading;
+    if (reading == ColumnPlan::Reading::Ancestors) add_ancestors(column, plan);
+    if (reading != ColumnPlan::Reading::Categories) continue;
     std::vector<std::string> texts(column.texts->begin(), column.texts->end());
     std::ranges::sort(texts);
     const bool creates = holds_names(column);
     for (const std::string& text : texts) resolve(text, creates);
+  }
+}
+
+void Taxonomy::add_ancestors(const Column& column, const Plan& plan) {
+  for (const auto& [id, ancestor] : *column.ancestors) {
+    const bool has_record = std::ranges::any_of(
+        plan.files, [&](const FilePlan& file) { return file.id != nullptr && file.id->texts->contains(id); });
+    if (!has_record && ids_.insert(id).second) additions_.push_back({id, ancestor.name, ancestor.parent_id});
   }
 }
 

@@ -15,7 +15,7 @@ namespace skua::importing {
 class Taxonomy {
  public:
   struct Category {
-    /// Its path, such as `Shoes > Trail`, so that every import gives it the same id.
+    /// For one that is known only by its path: that path, so that every import gives it the same id.
     std::string id;
     std::string name;
     /// Empty for a root.
@@ -27,15 +27,16 @@ class Taxonomy {
 
   /// Resolves the texts of the plan's category columns. A text is the id or the path of a category that the
   /// site has, or else a new path. In a column that holds only ids, an unknown one is left to arrive later.
+  /// Ancestors that a file of categories names, but has no record for, are made too.
   void learn(const Survey& survey, const Plan& plan);
 
   /// The view lasts as long as this object and the text. Throws a Problem for a path past the limits.
   std::string_view id_of(std::string_view text) const;
 
-  /// Each comes after its parent.
   const std::vector<Category>& additions() const { return additions_; }
 
  private:
+  void add_ancestors(const Column& column, const Plan& plan);
   void resolve(const std::string& text, bool creates);
 
   absl::flat_hash_set<std::string> ids_;
@@ -45,7 +46,7 @@ class Taxonomy {
   std::vector<Category> additions_;
 };
 
-/// Whether the plan reads any column as categories.
+/// Whether the plan reads any column as categories or ancestors.
 bool has_categories(const Plan& plan);
 
 }  // namespace skua::importing

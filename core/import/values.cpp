@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <absl/time/time.h>
 
 #include <algorithm>
 #include <array>
@@ -56,9 +57,13 @@ Tag infer_type(const Profile& profile, std::string_view plain) {
   if (profile.booleans == all) return Tag::Boolean;
   if (names_code(plain)) return Tag::String;
   if (profile.dates == all) return Tag::Datetime;
-  // Whole numbers are decimals too, since the next file may have a fraction. A column of only quoted numbers
-  // stays text: its author typed it so, and size "42" may be followed by "XL".
-  return profile.numbers > 0 && profile.numbers + profile.numerals == all ? Tag::Decimal : Tag::String;
+  if (profile.numbers + profile.numerals < all) return Tag::String;
+  // Whole numbers are decimals too, since the next file may have a fraction.
+  if (profile.numbers > 0) return Tag::Decimal;
+  // Numbers that are all in quotes are measures only if they have fractions. Size "8.5" may be followed by
+  // "XL".
+  const bool is_label = plain.ends_with("size") || plain.ends_with("sizes") || plain.ends_with("version");
+  return profile.fractions > 0 && !is_label ? Tag::Decimal : Tag::String;
 }
 
 FindSettings infer_find_settings(const Property& property, const Profile& profile, std::string_view plain) {
@@ -105,6 +110,15 @@ std::optional<bool> read_flag(std::string_view text) {
   return {};
 }
 
+bool is_local_date(const std::string& text) {
+  constexpr std::array kFormats{"%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y",
+                                "%Y/%m/%d", "%d %b %Y", "%b %d, %Y"};
+  absl::Time time;
+  return text.size() >= 8 && std::ranges::any_of(kFormats, [&](const char* format) {
+           return absl::ParseTime(format, text, &time, nullptr);
+         });
+}
+
 void Profile::add(const Json& value) {
   if (value.is_array()) {
     ++lists;
@@ -135,9 +149,12 @@ void Profile::add_element(const Json& value) {
 
 void Profile::add_text(std::string_view text) {
   if (text.empty()) return;
-  ++texts;
+  if (texts++ == 0) example = text.substr(0, kLabelBytes);
   text_bytes += text.size();
-  numerals += is_numeral(text);
+  if (is_numeral(text)) {
+    ++numerals;
+    fractions += text.find('.') != std::string_view::npos;
+  }
   flags += read_flag(text).has_value();
   dates += is_date(text);
   links += is_link(text);

@@ -29,6 +29,8 @@ struct Profile {
 
   /// Of the texts: numbers with no leading zero.
   uint64_t numerals = 0;
+  /// Of the numerals: those with a point.
+  uint64_t fractions = 0;
   /// Of the texts and numbers: what `read_flag` takes.
   uint64_t flags = 0;
   uint64_t dates = 0;
@@ -43,6 +45,9 @@ struct Profile {
   /// Of all values: those that are elements of a list.
   uint64_t listed = 0;
 
+  /// The start of the first text.
+  std::string example;
+
   void add(const Json& value);
   uint64_t values() const { return booleans + numbers + texts + structures; }
   /// How many of the values the property would take.
@@ -52,6 +57,9 @@ struct Profile {
   void add_element(const Json& value);
   void add_text(std::string_view text);
 };
+
+/// Whether the text is a date as people write them, such as 04/03/2027 or 4 Mar 2027.
+bool is_local_date(const std::string& text);
 
 /// The definition for a new custom column: the widest type that keeps its values' meaning, and Find settings.
 /// It is never public.

@@ -134,6 +134,10 @@ bool names_back_office(std::string_view plain) {
          plain.ends_with("_by");
 }
 
+bool names_ancestors(std::string_view plain) {
+  return is_among(as_absl(plain), "path ancestors breadcrumbs");
+}
+
 std::string legal_name(std::string_view name) {
   const absl::string_view trimmed = absl::StripAsciiWhitespace(as_absl(name));
   std::string legal(trimmed);

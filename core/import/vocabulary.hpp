@@ -29,6 +29,9 @@ bool names_product_code(std::string_view plain);
 /// Whether the plain name is that of something for the merchant's eyes, such as a cost or a note.
 bool names_back_office(std::string_view plain);
 
+/// Whether the plain name is that of a category's list of ancestors.
+bool names_ancestors(std::string_view plain);
+
 /// The nearest name that a custom property may have.
 std::string legal_name(std::string_view name);
 

@@ -115,15 +115,16 @@ TEST_F(Planning, AnUnrelatedTitleStaysCustom) {
 
 TEST_F(Planning, InfersTypesFromTheWholeColumn) {
   convert(R"([
-    {"id":1,"grams":1,"mixed":1,"zip":12345,"padded":12,"quoted":"42","ok":true,"day":"2027-01-02","tags":"a",
+    {"id":1,"grams":1,"mixed":1,"zip":12345,"padded":12,"quoted":"42","kg":"1.5","size":"8.5","ok":true,"day":"2027-01-02","tags":"a",
      "at":{"lat":1,"lon":2},"spec":{"a":1},"nothing":null,"long":1,"almost":"2027-01-02"},
     {"id":2,"grams":"2.5","mixed":"n/a","padded":"007","ok":"","day":"2027-01-03T10:00:00Z","tags":["b",null],
      "spec":"none","nothing":[],"long":12345678901234567890123456789012345678,"almost":"soon"}])");
   const std::map<std::string, std::string> expected{
-      {"grams", "decimal"},    {"mixed", "string"}, {"zip", "string"},   {"padded", "string"},
-      {"quoted", "string"},    {"ok", "boolean"},   {"day", "datetime"}, {"at", "geo"},
-      {"tags", "string list"}, {"spec", "json"},    {"long", "string"},  {"nothing", "undefined"},
-      {"almost", "string"}};
+      {"grams", "decimal"}, {"kg", "decimal"},        {"size", "string"},
+      {"mixed", "string"},  {"zip", "string"},        {"padded", "string"},
+      {"quoted", "string"}, {"ok", "boolean"},        {"day", "datetime"},
+      {"at", "geo"},        {"tags", "string list"},  {"spec", "json"},
+      {"long", "string"},   {"nothing", "undefined"}, {"almost", "string"}};
   for (const auto& [name, type] : expected) EXPECT_EQ(type_of(name), type) << name;
 }
 
@@ -135,6 +136,11 @@ TEST_F(Planning, OnlyWhatAShopperWouldTypeIsSearchableAndNothingIsPublic) {
         << name;
     EXPECT_FALSE(schema.find(name)->is_public);
   }
+}
+
+TEST_F(Planning, SaysThatOtherDatesStayText) {
+  convert(R"({"id":1,"released":"04/03/2026","firmware":"1.2.3"})");
+  EXPECT_THAT(notes, ElementsAre(HasSubstr("released stays text")));
 }
 
 TEST_F(Planning, InventsNoIds) {
@@ -217,9 +223,10 @@ TEST_F(Planning, APathPastTheLimitsFailsItsRecord) {
 
 TEST_F(Planning, ACategorysAncestorsGiveItsParent) {
   import_as(ItemType::Category);
-  const Doc records =
-      convert(R"([{"id":"a","path":[{"id":"a"}]},{"id":"c","path":[{"id":"a"},{"id":"b"},{"id":"c"}]}])");
+  const Doc records = convert(
+      R"([{"id":"a","path":[{"id":"a"}]},{"id":"c","path":[{"id":"a"},{"id":"b","name":"Toys"},{"id":"c"}]}])");
   EXPECT_EQ(records.without({"source_path"}), R"([{"id":"a"},{"id":"c","parent_id":"b"}])");
+  EXPECT_THAT(taxonomy.additions(), ElementsAre(testing::FieldsAre("b", "Toys", "a")));
 }
 
 TEST_F(Planning, StoresHaveTheirOwnUsualNames) {

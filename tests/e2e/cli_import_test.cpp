@@ -160,6 +160,25 @@ TEST_F(Import, TakesSkuasOwnShapeAndWhatViewGives) {
             R"({"received": 1, "unchanged": 1})");
 }
 
+TEST_F(Import, AncestorsWithNoRecordAreMadeAndOutliveASync) {
+  const char* feed = R"([{"id": "c", "name": "Tea", "path": [{"id": "a", "name": "Drinks"}, {"id": "c"}]}])";
+  report(feed, {"--type", "category"});
+  EXPECT_EQ(report(feed, {"--type", "category", "--sync", "--force"})["counts"].only(
+                {"received", "changed", "deleted"}),
+            R"({"received": 1, "changed": 0, "deleted": 0})");
+  EXPECT_EQ(site.view("category", "c")["path"], R"("Drinks > Tea")");
+}
+
+TEST_F(Import, AnIngestTokenImportsWhatIsDefined) {
+  report(R"({"id": "A", "grams": 5})");
+  const Environment key{{"SKUA_TOKEN", site.make_key(R"(["ingest"])")}};
+  EXPECT_EQ(
+      server.cli({"import", "--sync", server.folder().write("a", R"({"id": "A", "grams": 6})")}, key).status,
+      0);
+  EXPECT_THAT(server.cli({"import", server.folder().write("b", R"({"id": "A", "kg": 6})")}, key).err,
+              HasSubstr("admin"));
+}
+
 TEST_F(Import, LoadsASnapshotThatIsNotLive) {
   const std::string next = site.make_snapshot(site.make_catalog());
   report(R"({"id": "A", "category": "Drinks > Tea", "grams": 5})", {"--snapshot", next});
