@@ -1,8 +1,10 @@
 #pragma once
 
 #include "api/body.hpp"
+#include "api/browsers.hpp"
 #include "api/claims.hpp"
 #include "api/http.hpp"
+#include "api/merchandising.hpp"
 #include "config/settings.hpp"
 #include "core/base/json_writer.hpp"
 #include "core/base/parameters.hpp"
@@ -24,6 +26,8 @@ struct Service {
   std::string signing_key;
   Bodies bodies{settings.limits.in_flight_bytes};
   Claims idempotency_keys = {};
+  RateLimit rate_limit{settings.browsers};
+  MerchandisingCache merchandising = {};
 
   /// nullptr if there is none. Throws a Problem (Unavailable) while it is starting.
   SitePtr find_site(std::string_view name) const;
@@ -50,6 +54,8 @@ class Call {
   std::vector<std::pair<std::string_view, std::string>> placeholders;
   Parameters parameters;
   Caller caller;
+  /// Whether web pages may call the address, and so read its errors too.
+  bool is_for_pages = false;
   /// Set if the route has `{site}`. The view is the site's when the request came.
   SitePtr site;
   SiteViewPtr view;

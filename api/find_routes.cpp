@@ -2,17 +2,18 @@
 
 #include "api/routes.hpp"
 #include "core/find/index.hpp"
+#include "core/find/stores.hpp"
 
 namespace skua::api {
 namespace {
 
-Response search(Call& call) {
+/// Gathers what a search of this item type reads, and gives it to `answer(snapshot, parameters, context)`.
+Response with_context(Call& call, ItemType type, auto&& answer) {
   const bool is_insider = call.caller.may(scope::kRead);
   if (call.parameters.one("snapshotId") && !is_insider) {
     throw Problem(Fault::Forbidden, "forbidden", "'snapshotId' needs the scope read", "snapshotId");
   }
-  const Snapshot& snapshot =
-      call.holder(parse_item_type(call.parameters.one("itemType").value_or("product")));
+  const Snapshot& snapshot = call.holder(type);
   if (!snapshot.reaches_find()) {
     throw Problem(
         Fault::Conflict, "wrong_state",
@@ -31,13 +32,43 @@ Response search(Call& call) {
   const CategoryTreePtr categories = live->store.get()->categories();
   const RegionsPtr regions = call.regions();
   const Audience audience = is_insider ? Audience() : Audience{true, call.caller.client->properties};
-  return {live->index.get()->search(parameters, {schemas, *categories, *regions, audience, call.arrived})};
+  const auto merchandising = call.service.merchandising.get(call.path("site"), call.view->settings());
+  const Micros deadline = call.service.clock() + call.service.settings.search_time;
+  return {answer(*live, parameters,
+                 find::SearchContext{.schemas = schemas,
+                                     .categories = *categories,
+                                     .regions = *regions,
+                                     .audience = audience,
+                                     .now = call.arrived,
+                                     .merchandising = merchandising.get(),
+                                     .out_of_time = [&] { return call.service.clock() > deadline; }})};
+}
+
+template <auto kQuestion>
+Response ask_index(Call& call) {
+  return with_context(
+      call, parse_item_type(call.parameters.one("itemType").value_or("product")),
+      [](const LiveSnapshot& live, const Parameters& parameters, const find::SearchContext& context) {
+        return std::invoke(kQuestion, live.index.get(), parameters, context);
+      });
+}
+
+Response stores(Call& call) {
+  return with_context(
+      call, ItemType::Product,
+      [](const LiveSnapshot& live, const Parameters& parameters, const find::SearchContext& context) {
+        const ItemPtr product = live.store.get()->find(ItemType::Product, parameters.one("id").value_or(""));
+        return find::nearby_stores(product, parameters, context);
+      });
 }
 
 }  // namespace
 
 Routes find_routes() {
-  return {{"GET", "/find/v1/{site}", scope::kFind | scope::kRead, search, std::nullopt}};
+  constexpr Scopes kScopes = scope::kFind | scope::kRead;
+  return {{"GET", "/find/v1/{site}", kScopes, ask_index<&find::Index::search>, std::nullopt},
+          {"GET", "/find/v1/{site}/suggest", kScopes, ask_index<&find::Index::suggest>, std::nullopt},
+          {"GET", "/find/v1/{site}/stores", kScopes, stores, std::nullopt}};
 }
 
 }  // namespace skua::api

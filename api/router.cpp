@@ -20,6 +20,10 @@ bool matches(const std::vector<std::string>& pattern, const std::vector<std::str
   });
 }
 
+bool is_page_key(const Caller& caller) {
+  return caller.client && caller.client->long_lived && (caller.scopes & ~kPageScopes) == 0;
+}
+
 Problem unauthenticated(const std::string& message) {
   return {Fault::Unauthenticated, "unauthenticated", message};
 }
@@ -45,7 +49,7 @@ Caller authenticate(const Call& call, const std::optional<std::string>& key) {
   }
   if (!key) throw unauthenticated("this address needs the header 'Authorization: Bearer TOKEN'");
   Caller caller = client_with(call, *key);
-  if (!caller.client->long_lived || (caller.scopes & ~kPageScopes) != 0) {
+  if (!is_page_key(caller)) {
     throw unauthenticated("'key' takes only a long-lived key with no scope but find and signals");
   }
   return caller;
@@ -82,15 +86,22 @@ std::optional<std::string> read_query(Call& call, std::string_view query) {
 }  // namespace
 
 Router::Router(Service& service) : service_(service) {
-  for (const Routes& routes : {find_routes(), ingest_routes(), view_routes(), batch_routes(),
-                               collection_routes(), snapshot_routes(), auth_routes(), control_routes()}) {
+  for (const Routes& routes :
+       {find_routes(), merchandising_routes(), ingest_routes(), view_routes(), batch_routes(),
+        collection_routes(), snapshot_routes(), auth_routes(), control_routes()}) {
     for (const Route& route : routes) entries_.push_back({route, parse_path(route.pattern)});
   }
 }
 
 Response Router::handle(Request& request) const {
+  Call call(service_, request);
+  Response response = answer(call);
+  if (call.is_for_pages) allow_origin(service_.settings.browsers, request, response);
+  return response;
+}
+
+Response Router::answer(Call& call) const {
   try {
-    Call call(service_, request);
     return dispatch(call);
   } catch (const Problem& problem) {
     if (problem.fault() >= Fault::Damaged) spdlog::error("a request failed: {}", problem.what());
@@ -106,6 +117,13 @@ Response Router::dispatch(Call& call) const {
   const std::string_view target = call.request.target();
   const size_t mark = std::min(target.find('?'), target.size());
   const std::vector<std::string> path = parse_path(target.substr(0, mark));
+  std::string page_methods;
+  for (const Entry& other : entries_) {
+    if ((other.route.scopes & kPageScopes) == 0 || !matches(other.parts, path)) continue;
+    page_methods.append(page_methods.empty() ? "" : ", ").append(other.route.method);
+  }
+  call.is_for_pages = !page_methods.empty();
+  if (call.is_for_pages && call.request.method() == "OPTIONS") return preflight(std::move(page_methods));
   const std::optional<std::string> key = read_query(call, target.substr(std::min(mark + 1, target.size())));
   const std::string_view method = call.request.method() == "HEAD" ? "GET" : call.request.method();
 
@@ -113,6 +131,7 @@ Response Router::dispatch(Call& call) const {
     return other.route.method == method && matches(other.parts, path);
   });
   if (entry == entries_.end() || entry->route.scopes != kAnyone) call.caller = authenticate(call, key);
+  if (is_page_key(call.caller)) service_.rate_limit.admit(call.caller.client->id, call.request, call.arrived);
   if (entry == entries_.end()) {
     std::set<std::string_view> allowed;
     for (const Entry& other : entries_) {

@@ -18,6 +18,7 @@ class Router {
     std::vector<std::string> parts;
   };
 
+  Response answer(Call& call) const;
   Response dispatch(Call& call) const;
 
   Service& service_;

@@ -29,6 +29,7 @@ Routes collection_routes();
 Routes control_routes();
 Routes find_routes();
 Routes ingest_routes();
+Routes merchandising_routes();
 Routes snapshot_routes();
 Routes view_routes();
 

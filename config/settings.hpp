@@ -8,6 +8,14 @@
 
 namespace skua::config {
 
+/// For the keys that web pages hold.
+struct BrowserSettings {
+  std::string origins = "*";
+  int64_t requests_per_second = 100;
+  int64_t burst = 1000;
+  std::string address_header;
+};
+
 /// The server's settings, with their defaults. skua.example.yaml says what each means.
 struct Settings {
   /// Empty for default_data_folder().
@@ -16,6 +24,8 @@ struct Settings {
   std::string log_level = "info";
   Limits limits;
   EngineSettings engine;
+  BrowserSettings browsers;
+  Micros search_time = 5 * kSecond;
   Micros token_age = kHour;
   Micros log_max_age = 7 * kDay;
   size_t log_max_bytes = size_t{1} << 30;

@@ -23,6 +23,13 @@ checkpoint:
   after_bytes: 256MiB    # Save once this much would have to be replayed.
   every: 5s              # How often to save snapshots that are at rest, and to trim the log.
 
+# For the long-lived find and signals keys that web pages hold.
+browsers:
+  origins: "*"           # Who may call Find from a page: "https://shop.example, https://m.shop.example".
+  requests_per_second: 100  # For each key, from each address. 0 is no limit.
+  burst: 1000            # How many more may come at once.
+  address_header: ""     # Behind a proxy, the header in which it puts the caller's address: X-Forwarded-For.
+
 limits:
   body_bytes: 256MiB     # One request, after decompression.
   record_bytes: 16MiB
@@ -32,3 +39,4 @@ limits:
   regions: 20000         # In one place snapshot.
   connections: 4096
   in_flight_bytes: 1GiB  # Request bodies held at once, over all connections.
+  search_time: 5s

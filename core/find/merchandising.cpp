@@ -108,7 +108,7 @@ void Merchandising::add(Kind kind, std::string_view name, const Json& document) 
 }
 
 void Merchandising::add_synonyms(const Json& document) {
-  document.allow_only({"words", "from", "to", "lang"});
+  document.allow_only({"name", "words", "from", "to", "lang"});
   const bool two_way = document.optional("words") != nullptr;
   if (two_way == (document.optional("from") != nullptr || document.optional("to") != nullptr)) {
     throw invalid("words",
@@ -132,7 +132,7 @@ void Merchandising::add_synonyms(const Json& document) {
 }
 
 void Merchandising::add_stop_words(const Json& document) {
-  document.allow_only({"words", "lang"});
+  document.allow_only({"name", "words", "lang"});
   for (const std::string& text : read_list(document.at("words"), kMaxListed)) {
     stop_words_[read_words("words", text, 1, 1).front().whole.folded].emplace_back(
         document.string_or("lang", ""));
@@ -140,7 +140,7 @@ void Merchandising::add_stop_words(const Json& document) {
 }
 
 void Merchandising::add_rule(std::string_view name, const Json& document) {
-  document.allow_only({"queries", "match", "from", "until", "pin", "boost", "bury", "hide"});
+  document.allow_only({"name", "queries", "match", "from", "until", "pin", "boost", "bury", "hide"});
   Rule rule;
   rule.name = name;
   if (const Json* queries = document.optional("queries")) {

@@ -1,0 +1,67 @@
+#include "api/browsers.hpp"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_split.h>
+#include <fmt/format.h>
+
+#include "core/base/text.hpp"
+
+namespace skua::api {
+namespace {
+
+constexpr size_t kMaxCallers = 200'000;
+
+std::string_view address_of(const config::BrowserSettings& settings, const Request& request) {
+  const std::string_view chain =
+      settings.address_header.empty() ? "" : request.header(settings.address_header);
+  // The proxy adds the last address. The caller may have made up those before it.
+  return chain.empty() ? request.peer() : chain.substr(chain.find_last_of(", ") + 1);
+}
+
+}  // namespace
+
+void allow_origin(const config::BrowserSettings& settings, const Request& request, Response& response) {
+  if (settings.origins == "*") {
+    response.headers.emplace_back("Access-Control-Allow-Origin", "*");
+  } else {
+    response.headers.emplace_back("Vary", "Origin");
+    const std::string_view origin = request.header("Origin");
+    for (const auto allowed : absl::StrSplit(settings.origins, absl::ByAnyChar(", "), absl::SkipEmpty())) {
+      if (!absl::EqualsIgnoreCase(allowed, as_absl(origin))) continue;
+      response.headers.emplace_back("Access-Control-Allow-Origin", origin);
+      break;
+    }
+  }
+  if (response.status >= 400) response.headers.emplace_back("Access-Control-Expose-Headers", "Retry-After");
+}
+
+Response preflight(std::string methods) {
+  return {.body = {},
+          .status = 204,
+          .headers = {{"Access-Control-Allow-Methods", std::move(methods)},
+                      {"Access-Control-Allow-Headers", "Authorization, Content-Type"},
+                      {"Access-Control-Max-Age", "7200"}}};
+}
+
+void RateLimit::admit(std::string_view client_id, const Request& request, Micros now) {
+  if (settings_.requests_per_second == 0) return;
+  const Micros cost = kSecond / settings_.requests_per_second;
+  const size_t caller = absl::HashOf(client_id, address_of(settings_, request));
+  const std::lock_guard lock(mutex_);
+  if (rested_.size() >= kMaxCallers) {
+    absl::erase_if(rested_, [&](const auto& entry) { return entry.second <= now; });
+    if (rested_.size() >= kMaxCallers / 2) rested_.clear();
+  }
+  Micros& rested = rested_[caller];
+  // The upper bound matters only if the clock is set back.
+  rested = std::clamp(rested, now, now + cost * settings_.burst);
+  if (rested + cost > now + cost * settings_.burst) {
+    throw Problem(Fault::Overloaded, "rate_limited",
+                  fmt::format("this key may make {} requests a second from one address",
+                              settings_.requests_per_second));
+  }
+  rested += cost;
+}
+
+}  // namespace skua::api

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <mutex>
+#include <string>
+
+#include "api/http.hpp"
+#include "config/settings.hpp"
+
+// What makes a key safe to put in a web page.
+
+namespace skua::api {
+
+/// Lets the request's origin read the response, if the settings allow it.
+void allow_origin(const config::BrowserSettings& settings, const Request& request, Response& response);
+
+/// The answer to a CORS preflight, for an address that pages may call with these methods.
+Response preflight(std::string methods);
+
+/// Limits the requests of each key from each address. Thread-safe.
+class RateLimit {
+ public:
+  explicit RateLimit(const config::BrowserSettings& settings) : settings_(settings) {}
+
+  /// Counts a request. Throws a Problem (Overloaded) if it is one too many.
+  void admit(std::string_view client_id, const Request& request, Micros now);
+
+ private:
+  const config::BrowserSettings& settings_;
+  std::mutex mutex_;
+  /// For each caller, the time at which it has its whole burst again.
+  absl::flat_hash_map<size_t, Micros> rested_;
+};
+
+}  // namespace skua::api
