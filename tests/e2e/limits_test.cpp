@@ -27,7 +27,7 @@ class SlowUpload {
     if (curl_easy_perform(curl_.get()) != CURLE_OK) throw NoReply(server.url());
     send(
         fmt::format("PUT /streaming-ingest/v1/default/product HTTP/1.1\r\nHost: skua\r\n"
-                    "Authorization: Bearer {}\r\nContent-Length: {}\r\n\r\n",
+                    "Expect: 100-continue\r\nAuthorization: Bearer {}\r\nContent-Length: {}\r\n\r\n",
                     kAdminToken, length));
   }
 
@@ -140,10 +140,10 @@ TEST_F(SmallLimits, PropertiesAndRegionsAreCounted) {
 TEST_F(SmallLimits, OverloadAsksForARetryWhileReadsGoOn) {
   const std::string body = padded("A", 900'000);
   std::vector<SlowUpload> uploads;
-  for (int i = 0; i < 2; ++i) uploads.emplace_back(server, body.size()).send(body.substr(0, body.size() - 1));
+  for (int i = 0; i < 2; ++i)
+    ASSERT_THAT(uploads.emplace_back(server, body.size()).receive(), StartsWith("HTTP/1.1 100"));
 
-  Reply refusal;
-  ASSERT_TRUE(eventually([&] { return (refusal = site.put("product", body)).status != 200; }));
+  const Reply refusal = site.put("product", body);
   EXPECT_THAT(refusal.status, AnyOf(429, 503));
   EXPECT_TRUE(refusal.headers.contains("retry-after"));
   EXPECT_EQ(site.find(), 200);
