@@ -10,23 +10,11 @@
 #include <string_view>
 #include <vector>
 
+#include "support/temp_dir.hpp"
+
 namespace skua::e2e {
 
-/// A fresh folder, removed with all that it holds.
-class TempDir {
- public:
-  TempDir();
-  TempDir(const TempDir&) = delete;
-  TempDir& operator=(const TempDir&) = delete;
-  ~TempDir();
-
-  const std::filesystem::path& path() const { return path_; }
-  /// Writes a file in it, and gives the file's path.
-  std::string write(std::string_view name, std::string_view content) const;
-
- private:
-  std::filesystem::path path_;
-};
+using test::TempDir;
 
 /// Empty if there is no such file.
 std::string read_file(const std::filesystem::path& path);

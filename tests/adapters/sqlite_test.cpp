@@ -1,0 +1,173 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <sqlite3.h>
+
+#include "adapters/sqlite/storage.hpp"
+#include "core/base/problems.hpp"
+#include "core/site/recovery.hpp"
+#include "support/catalog.hpp"
+#include "support/temp_dir.hpp"
+
+namespace skua {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class Storage : public testing::Test {
+ protected:
+  Storage() { reopen(); }
+
+  void reopen() {
+    storage = {};
+    storage = sqlite::open_storage(folder.path());
+    epoch = storage.log->fence();
+  }
+
+  Sequence append(LogRecord record) {
+    return storage.log->append(epoch, std::array{std::make_shared<const LogRecord>(std::move(record))});
+  }
+
+  Sequence append_change(const Documents& change, Micros time = 0) {
+    return append({0, RecordKind::Documents, 0, time, encode(change), {}});
+  }
+
+  /// Writes to the catalog, and logs that as a batch of snapshot 1.
+  Tick write(const std::string& body, const std::string& key = {}) {
+    Slice slice = catalog.slice(Method::Put, body);
+    slice.batch.id = catalog.ticks.take();
+    slice.batch.idempotency_key = key;
+    catalog.write(slice);
+    append(catalog.log.back());
+    return slice.batch.id;
+  }
+
+  std::vector<Sequence> sequences(const LogQuery& query) const {
+    std::vector<Sequence> found;
+    for (const LogRecord& record : storage.log->read(query)) found.push_back(record.sequence);
+    return found;
+  }
+
+  /// Changes a file behind the storage's back.
+  void tamper(std::string_view file, const char* sql) {
+    storage = {};
+    sqlite3* database = nullptr;
+    sqlite3_open((folder.path() / file).c_str(), &database);
+    EXPECT_EQ(sqlite3_exec(database, sql, nullptr, nullptr, nullptr), SQLITE_OK);
+    sqlite3_close(database);
+  }
+
+  test::TempDir folder;
+  SiteStorage storage;
+  uint64_t epoch = 0;
+  test::Catalog catalog;
+};
+
+TEST_F(Storage, TheLogKeepsRecordsInOrderAndFiltersThem) {
+  for (const SnapshotNo snapshot : {1, 2, 1})
+    append({0, RecordKind::Write, snapshot, 7, "head", std::string("\0b", 2)});
+  const std::string id = storage.log->id();
+  reopen();
+  EXPECT_EQ(storage.log->id(), id);
+  EXPECT_THAT(sequences({.after = 1}), ElementsAre(2, 3));
+  EXPECT_THAT(sequences({.snapshot = 1}), ElementsAre(1, 3));
+  EXPECT_THAT(sequences({.max_bytes = 1}), ElementsAre(1));
+  EXPECT_EQ(storage.log->read({}).at(0).body, std::string("\0b", 2));
+  EXPECT_EQ(storage.log->read({.with_body = false}).at(0).body, "");
+}
+
+TEST_F(Storage, AFencedWriterCannotAppend) {
+  storage.log->fence();
+  EXPECT_EQ(problem_of([&] { append_change({{"a", "1"}}); }).code(), "fenced");
+  EXPECT_EQ(storage.log->last(), 0);
+}
+
+TEST_F(Storage, RecordsExpireByAgeAndBySize) {
+  for (const Micros time : {10, 20, 30, 40}) append_change({{"key", std::string(1000, 'x')}}, time);
+  EXPECT_EQ(storage.log->last_expired(0, 1 << 20), 0);
+  EXPECT_EQ(storage.log->last_expired(30, 1 << 20), 2);
+  EXPECT_EQ(storage.log->last_expired(0, 2500), 1);
+}
+
+TEST_F(Storage, DocumentsAndSequencesOutlastAnEmptiedLog) {
+  append_change({{"a", "1"}, {"b", "2"}});
+  append_change({{"a", ""}});
+  storage.ledger->release(2, 0);
+  storage.log->trim(2);
+  reopen();
+  EXPECT_EQ(storage.ledger->recover().documents, (Documents{{"b", "2"}}));
+  EXPECT_EQ(append_change({{"c", "3"}}), 3);
+}
+
+TEST_F(Storage, FailedAndKeyedBatchesOutlastTheirRecords) {
+  const Tick plain = write(R"({"id": "A"})");
+  const Tick keyed = write(R"({"id": "B"})", "key");
+  const Tick failed = write(R"({"id": "C", "price": "free"})");
+  storage.ledger->release(3, catalog.now);
+  EXPECT_FALSE(storage.ledger->receipt(plain));
+  EXPECT_EQ(storage.ledger->receipt("", "key").value().batch.id, keyed);
+  EXPECT_FALSE(storage.ledger->receipt("another client", "key"));
+
+  storage.ledger->release(3, catalog.now + 2 * kDay);
+  EXPECT_FALSE(storage.ledger->receipt(keyed));
+  Sequence after = 0;
+  EXPECT_EQ(storage.ledger->rejections(failed, after).at(0).text, R"({"id": "C", "price": "free"})");
+  EXPECT_GT(storage.ledger->recover().next_tick, failed);
+}
+
+TEST_F(Storage, ASnapshotIsRecoveredFromItsCheckpointAndTheRecordsAfterIt) {
+  storage.checkpoints->create(1, {});
+  // The long descriptions cut the block into parts.
+  for (const char* id : {"A", "B", "C"}) {
+    write(std::string(R"({"id": ")") + id + R"(", "description": ")" + std::string(3 << 20, 'x') + "\"}");
+  }
+  const Image older = catalog.store.take_dirty();
+  write(R"({"id": "A", "price": 1})");
+  storage.checkpoints->save(1, catalog.store.take_dirty());
+  storage.checkpoints->save(1, older);
+  write(R"({"id": "B", "price": 2})");
+  storage.ledger->release(4, 0);
+  storage.log->trim(4);
+  reopen();
+
+  test::Catalog recovered;
+  recover_store(recovered.store, 1, storage);
+  for (const char* id : {"A", "B", "C"}) EXPECT_TRUE(recovered.view(id) == catalog.view(id)) << id;
+}
+
+TEST_F(Storage, RecoveryRefusesACheckpointThatTheLogNoLongerReaches) {
+  storage.checkpoints->create(1, {});
+  write(R"({"id": "A"})");
+  storage.ledger->release(1, 0);
+  storage.log->trim(1);
+  test::Catalog recovered;
+  EXPECT_EQ(problem_of([&] { recover_store(recovered.store, 1, storage); }).fault(), Fault::Damaged);
+}
+
+TEST_F(Storage, AChangedByteIsNoticed) {
+  write(R"({"id": "A"})");
+  tamper("log.db", "UPDATE records SET body = body || x'00'");
+  reopen();
+  EXPECT_THAT(problem_of([&] { storage.log->read({}); }).what(), HasSubstr("log.db is damaged"));
+}
+
+TEST_F(Storage, AMissingLogIsNotTakenForAnEmptySite) {
+  append_change({{"a", "1"}});
+  storage.ledger->follow();
+  storage = {};
+  std::filesystem::remove(folder.path() / "log.db");
+  EXPECT_THAT(problem_of([&] { reopen(); }).what(), HasSubstr("the log beside it is missing"));
+}
+
+TEST_F(Storage, EachKindOfFileIsRefusedByNameIfItIsNewer) {
+  storage.checkpoints->create(1, {});
+  for (const char* file : {"log.db", "site.db", "snapshot-1.db"}) {
+    tamper(file, "PRAGMA user_version = 99");
+    EXPECT_THAT(problem_of([&] { reopen(); }).what(), AllOf(HasSubstr(file), HasSubstr("version 99")));
+    tamper(file, "PRAGMA user_version = 1");
+  }
+}
+
+}  // namespace
+}  // namespace skua
