@@ -57,13 +57,9 @@ Tag infer_type(const Profile& profile, std::string_view plain) {
   if (profile.booleans == all) return Tag::Boolean;
   if (names_code(plain)) return Tag::String;
   if (profile.dates == all) return Tag::Datetime;
-  if (profile.numbers + profile.numerals < all) return Tag::String;
-  // Whole numbers are decimals too, since the next file may have a fraction.
-  if (profile.numbers > 0) return Tag::Decimal;
-  // Numbers that are all in quotes are measures only if they have fractions. Size "8.5" may be followed by
-  // "XL".
-  const bool is_label = plain.ends_with("size") || plain.ends_with("sizes") || plain.ends_with("version");
-  return profile.fractions > 0 && !is_label ? Tag::Decimal : Tag::String;
+  // Whole numbers are decimals too, since the next file may have a fraction. Numbers that are all in quotes
+  // stay text: their source holds them so, and "1.6" today may be "1.6:1" tomorrow.
+  return profile.numbers > 0 && profile.numbers + profile.numerals == all ? Tag::Decimal : Tag::String;
 }
 
 FindSettings infer_find_settings(const Property& property, const Profile& profile, std::string_view plain) {
@@ -151,10 +147,7 @@ void Profile::add_text(std::string_view text) {
   if (text.empty()) return;
   if (texts++ == 0) example = text.substr(0, kLabelBytes);
   text_bytes += text.size();
-  if (is_numeral(text)) {
-    ++numerals;
-    fractions += text.find('.') != std::string_view::npos;
-  }
+  numerals += is_numeral(text);
   flags += read_flag(text).has_value();
   dates += is_date(text);
   links += is_link(text);

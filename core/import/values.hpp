@@ -29,8 +29,7 @@ struct Profile {
 
   /// Of the texts: numbers with no leading zero.
   uint64_t numerals = 0;
-  /// Of the numerals: those with a point.
-  uint64_t fractions = 0;
+
   /// Of the texts and numbers: what `read_flag` takes.
   uint64_t flags = 0;
   uint64_t dates = 0;

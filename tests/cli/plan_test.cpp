@@ -115,16 +115,15 @@ TEST_F(Planning, AnUnrelatedTitleStaysCustom) {
 
 TEST_F(Planning, InfersTypesFromTheWholeColumn) {
   convert(R"([
-    {"id":1,"grams":1,"mixed":1,"zip":12345,"padded":12,"quoted":"42","kg":"1.5","size":"8.5","ok":true,"day":"2027-01-02","tags":"a",
+    {"id":1,"grams":1,"mixed":1,"zip":12345,"padded":12,"quoted":"1.6","ok":true,"day":"2027-01-02","tags":"a",
      "at":{"lat":1,"lon":2},"spec":{"a":1},"nothing":null,"long":1,"almost":"2027-01-02"},
     {"id":2,"grams":"2.5","mixed":"n/a","padded":"007","ok":"","day":"2027-01-03T10:00:00Z","tags":["b",null],
      "spec":"none","nothing":[],"long":12345678901234567890123456789012345678,"almost":"soon"}])");
   const std::map<std::string, std::string> expected{
-      {"grams", "decimal"}, {"kg", "decimal"},        {"size", "string"},
-      {"mixed", "string"},  {"zip", "string"},        {"padded", "string"},
-      {"quoted", "string"}, {"ok", "boolean"},        {"day", "datetime"},
-      {"at", "geo"},        {"tags", "string list"},  {"spec", "json"},
-      {"long", "string"},   {"nothing", "undefined"}, {"almost", "string"}};
+      {"grams", "decimal"},    {"mixed", "string"}, {"zip", "string"},   {"padded", "string"},
+      {"quoted", "string"},    {"ok", "boolean"},   {"day", "datetime"}, {"at", "geo"},
+      {"tags", "string list"}, {"spec", "json"},    {"long", "string"},  {"nothing", "undefined"},
+      {"almost", "string"}};
   for (const auto& [name, type] : expected) EXPECT_EQ(type_of(name), type) << name;
 }
 

@@ -197,6 +197,15 @@ TEST_F(Import, FindsIcecatsProductsByTheirTitles) {
   EXPECT_EQ(Doc(server.cli(command).out)["counts"]["unchanged"], "19406");
 }
 
+TEST_F(Import, IcecatsLaterFilesFitWhatItsFirstDefined) {
+  const std::filesystem::path icecat = shared_data("icecat");
+  if (icecat.empty()) GTEST_SKIP() << "the icecat data is not here";
+  for (int part = 1; part <= 4; ++part) {
+    const Outcome outcome = server.cli({"import", icecat / fmt::format("products-{}.json.gz", part)});
+    EXPECT_EQ(outcome.status, 0) << outcome;
+  }
+}
+
 class ImportUnderLimits : public Import {
  protected:
   ImportUnderLimits() : Import("limits: {body_bytes: 64KiB, record_bytes: 32KiB}") {}
