@@ -74,11 +74,10 @@ def observed(engine: Engine, name: str, profiles: Path | None) -> Iterator[None]
         options = [f"--pid={engine.pid}", f"--output={profiles}/{engine.name.lower()}-{name}.data"]
         recorder = subprocess.Popen(["perf", "record", "--quiet", *options], stdin=subprocess.DEVNULL)
         time.sleep(PERF_START_SECONDS)
-    began, cpu = time.perf_counter(), engine.cpu_seconds()
+    cpu = engine.cpu_seconds()
     try:
         yield
-        taken = time.perf_counter() - began
-        progress(f"  ({name} took {taken:.2f} s, and {engine.cpu_seconds() - cpu:.2f} s of the server's CPU)")
+        progress(f"  ({name} took {engine.cpu_seconds() - cpu:.2f} s of the server's CPU)")
     finally:
         if recorder:
             recorder.send_signal(signal.SIGINT)
