@@ -118,8 +118,8 @@ void Input::decode(const std::string& encoding) {
   if (mapping_.empty()) return;
   UErrorCode status = U_ZERO_ERROR;
   int32_t mark_size = 0;
-  const char* marked =
-      ucnv_detectUnicodeSignature(mapping_.data(), std::min<size_t>(mapping_.size(), 4), &mark_size, &status);
+  const std::string_view head = mapping_.substr(0, 4);
+  const char* marked = ucnv_detectUnicodeSignature(head.data(), head.size(), &mark_size, &status);
   mark_size_ = mark_size;
   const std::string name = marked != nullptr ? marked : encoding;
   const icu::LocalUConverterPointer from = open_converter(name);
