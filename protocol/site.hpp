@@ -6,6 +6,7 @@
 #include "core/base/directory.hpp"
 #include "core/ports/storage.hpp"
 #include "core/site/progress.hpp"
+#include "core/site/sink_board.hpp"
 #include "core/site/site_view.hpp"
 #include "protocol/messages.hpp"
 #include "protocol/roster.hpp"
@@ -49,6 +50,7 @@ struct Site {
   const std::shared_ptr<Names> names = std::make_shared<Names>();
   Ticks ticks;
   Published<SiteView> view;
+  SinkBoard sinks;
 
   Address<SiteActor> actor;
   Address<LogActor> log;
