@@ -28,7 +28,7 @@ class Checkpointer final : public CheckpointerActor {
 
  private:
   void trim() {
-    const config::Settings& settings = self_.environment().settings;
+    const config::Settings& settings = self_.environment().live.get();
     try {
       trim_log(site_->storage, site_->view, self_.now(), settings.log_max_age, settings.log_max_bytes);
     } catch (const Problem& problem) {

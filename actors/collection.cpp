@@ -13,7 +13,7 @@ class Definer final : public CollectionActor {
   }
 
   void on(Define message) override {
-    const size_t limit = self_.environment().settings.limits.properties;
+    const size_t limit = self_.environment().live.get().limits.properties;
     amend(message.reply, [limit, properties = std::move(message.properties)](const Collection& collection) {
       return define_properties(collection, properties, limit);
     });

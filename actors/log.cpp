@@ -30,6 +30,7 @@ class LogWriter final : public LogActor {
       return;
     }
     for (const Append& append : group) append.reply(std::exchange(next, next + append.records.size()));
+    if (!records.empty()) site_->logged.reach(next - 1, self_.now());
   }
 
   /// Returns the first record's sequence. Names that are new go ahead of it, since it may use their numbers.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "config/settings.hpp"
+#include "config/live.hpp"
 #include "protocol/site.hpp"
 
 namespace caf {
@@ -15,10 +15,12 @@ using namespace protocol;
 
 /// What every actor is given. It outlives them all.
 struct Environment {
+  /// As at the start. Keys that can be reloaded are read from `live`.
   config::Settings settings;
   Clock clock;
   OpenStorage open_storage;
   Registry registry = {};
+  config::LiveSettings live{settings};
 };
 
 /// An actor that blocks, on a disk or a long computation, needs a thread of its own.

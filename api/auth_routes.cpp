@@ -108,7 +108,7 @@ std::string grant_token(Call& call) {
     }
     scopes = parse_scopes(wanted);
   }
-  const Micros age = call.service.settings.token_age;
+  const Micros age = call.service.live.get().token_age;
   JsonWriter out;
   out.begin_object().member("access_token",
                             make_token(client, scopes, call.arrived + age, call.service.signing_key));

@@ -47,7 +47,7 @@ class BatchSender {
                     call_.view->collection(snapshot.collections[type_]).schema,
                     call_.regions(),
                     {},
-                    call_.service.settings.limits};
+                    call_.service.live.get().limits};
     if (batch_.field_set != 0) {
       const FieldSetNo number = batch_.field_set - 1;
       slice->rules.only = FieldSet{number, call_.site->names->name(NameKind::FieldSet, number)};

@@ -44,10 +44,11 @@ Response preflight(std::string methods) {
                       {"Access-Control-Max-Age", "7200"}}};
 }
 
-void RateLimit::admit(std::string_view client_id, const Request& request, Micros now) {
-  if (settings_.requests_per_second == 0) return;
-  const Micros cost = kSecond / settings_.requests_per_second;
-  const size_t caller = absl::HashOf(client_id, address_of(settings_, request));
+void RateLimit::admit(const config::BrowserSettings& settings, std::string_view client_id,
+                      const Request& request, Micros now) {
+  if (settings.requests_per_second == 0) return;
+  const Micros cost = kSecond / settings.requests_per_second;
+  const size_t caller = absl::HashOf(client_id, address_of(settings, request));
   const std::lock_guard lock(mutex_);
   if (rested_.size() >= kMaxCallers) {
     absl::erase_if(rested_, [&](const auto& entry) { return entry.second <= now; });
@@ -55,11 +56,11 @@ void RateLimit::admit(std::string_view client_id, const Request& request, Micros
   }
   Micros& rested = rested_[caller];
   // The upper bound matters only if the clock is set back.
-  rested = std::clamp(rested, now, now + cost * settings_.burst);
-  if (rested + cost > now + cost * settings_.burst) {
-    throw Problem(Fault::Overloaded, "rate_limited",
-                  fmt::format("this key may make {} requests a second from one address",
-                              settings_.requests_per_second));
+  rested = std::clamp(rested, now, now + cost * settings.burst);
+  if (rested + cost > now + cost * settings.burst) {
+    throw Problem(
+        Fault::Overloaded, "rate_limited",
+        fmt::format("this key may make {} requests a second from one address", settings.requests_per_second));
   }
   rested += cost;
 }

@@ -21,13 +21,11 @@ Response preflight(std::string methods);
 /// Limits the requests of each key from each address. Thread-safe.
 class RateLimit {
  public:
-  explicit RateLimit(const config::BrowserSettings& settings) : settings_(settings) {}
-
   /// Counts a request. Throws a Problem (Overloaded) if it is one too many.
-  void admit(std::string_view client_id, const Request& request, Micros now);
+  void admit(const config::BrowserSettings& settings, std::string_view client_id, const Request& request,
+             Micros now);
 
  private:
-  const config::BrowserSettings& settings_;
   std::mutex mutex_;
   /// For each caller, the time at which it has its whole burst again.
   absl::flat_hash_map<size_t, Micros> rested_;

@@ -29,7 +29,7 @@ ItemType Call::item_type() const {
 }
 
 const Json& Call::json() {
-  const Limits& limits = service.settings.limits;
+  const Limits& limits = service.live.get().limits;
   const auto body = service.bodies.read(request, std::min(limits.body_bytes, kMaxDocumentBytes));
   const Json& root = document_.parse(*body, limits.nesting);
   if (!root.is_object())

@@ -5,7 +5,7 @@
 #include "api/claims.hpp"
 #include "api/http.hpp"
 #include "api/merchandising.hpp"
-#include "config/settings.hpp"
+#include "config/live.hpp"
 #include "core/base/json_writer.hpp"
 #include "core/base/parameters.hpp"
 #include "protocol/site.hpp"
@@ -19,14 +19,16 @@ inline constexpr Micros kPatience = 30 * kSecond;
 
 /// What all requests share.
 struct Service {
+  /// As at the start. Keys that can be reloaded are read from `live`.
   const config::Settings& settings;
+  const config::LiveSettings& live;
   Clock clock;
   Registry& registry;
   std::string admin_token;
   std::string signing_key;
   Bodies bodies{settings.limits.in_flight_bytes};
   Claims idempotency_keys = {};
-  RateLimit rate_limit{settings.browsers};
+  RateLimit rate_limit = {};
   MerchandisingCache merchandising = {};
 
   /// nullptr if there is none. Throws a Problem (Unavailable) while it is starting.

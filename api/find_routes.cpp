@@ -33,7 +33,7 @@ Response with_context(Call& call, ItemType type, auto&& answer) {
   const RegionsPtr regions = call.regions();
   const Audience audience = is_insider ? Audience() : Audience{true, call.caller.client->properties};
   const auto merchandising = call.service.merchandising.get(call.path("site"), call.view->settings());
-  const Micros deadline = call.service.clock() + call.service.settings.search_time;
+  const Micros deadline = call.service.clock() + call.service.live.get().search_time;
   return {answer(*live, parameters,
                  find::SearchContext{.schemas = schemas,
                                      .categories = *categories,

@@ -126,7 +126,8 @@ Response ingest(Call& call, BatchInfo batch, const std::shared_ptr<const std::st
 template <Method kMethod>
 Response write(Call& call) {
   const BatchInfo batch = begin_batch(call, kMethod);
-  return ingest(call, batch, call.service.bodies.read(call.request, call.service.settings.limits.body_bytes));
+  return ingest(call, batch,
+                call.service.bodies.read(call.request, call.service.live.get().limits.body_bytes));
 }
 
 Response remove(Call& call) {

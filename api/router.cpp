@@ -96,7 +96,7 @@ Router::Router(Service& service) : service_(service) {
 Response Router::handle(Request& request) const {
   Call call(service_, request);
   Response response = answer(call);
-  if (call.is_for_pages) allow_origin(service_.settings.browsers, request, response);
+  if (call.is_for_pages) allow_origin(service_.live.get().browsers, request, response);
   return response;
 }
 
@@ -131,7 +131,9 @@ Response Router::dispatch(Call& call) const {
     return other.route.method == method && matches(other.parts, path);
   });
   if (entry == entries_.end() || entry->route.scopes != kAnyone) call.caller = authenticate(call, key);
-  if (is_page_key(call.caller)) service_.rate_limit.admit(call.caller.client->id, call.request, call.arrived);
+  if (is_page_key(call.caller))
+    service_.rate_limit.admit(service_.live.get().browsers, call.caller.client->id, call.request,
+                              call.arrived);
   if (entry == entries_.end()) {
     std::set<std::string_view> allowed;
     for (const Entry& other : entries_) {

@@ -72,7 +72,11 @@ void serve(const ServeOptions& options) {
 
   actors::Environment environment{settings, system_time,
                                   [&](const std::string& name) { return folder.open_site(name); }};
-  api::Service service{settings, environment.clock, environment.registry, admin_token(folder),
+  api::Service service{settings,
+                       environment.live,
+                       environment.clock,
+                       environment.registry,
+                       admin_token(folder),
                        folder.secret(kSigningKeyFile)};
   const api::Router router(service);
   const actors::Tree tree(environment, actors::supervisor_actor(environment.registry, std::move(sites)));

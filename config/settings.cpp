@@ -79,6 +79,10 @@ std::map<std::string, Setter> setters(Settings& settings) {
           {"browsers.requests_per_second", whole(settings.browsers.requests_per_second, 0, 1'000'000)},
           {"browsers.burst", whole(settings.browsers.burst, 1, 1'000'000)},
           {"browsers.address_header", text(settings.browsers.address_header)},
+          {"sockets.token_within", duration(settings.sockets.token_within)},
+          {"sockets.ping_every", duration(settings.sockets.ping_every)},
+          {"sockets.stalled_after", duration(settings.sockets.stalled_after)},
+          {"audit.entries", whole(settings.audit_entries, 1, 100'000'000)},
           {"limits.search_time", duration(settings.search_time)},
           {"log.max_age", duration(settings.log_max_age)},
           {"log.max_bytes", size(settings.log_max_bytes)},
@@ -108,6 +112,15 @@ std::string expand(std::string text) {
     at += std::string_view(value).size();
   }
   return text;
+}
+
+void note_given(const YAML::Node& node, const std::string& key, Settings& settings) {
+  if (node.IsMap()) {
+    for (const auto& entry : node)
+      note_given(entry.second, (key.empty() ? "" : key + ".") + entry.first.Scalar(), settings);
+  } else if (!node.IsNull()) {
+    settings.given[key] = YAML::Dump(node);
+  }
 }
 
 class Reader {
@@ -171,7 +184,10 @@ Settings parse_settings(const std::string& yaml, std::string_view source) {
   Settings settings;
   Reader reader(settings, source);
   try {
-    for (const YAML::Node& document : YAML::LoadAll(yaml)) reader.read_section(document, "");
+    for (const YAML::Node& document : YAML::LoadAll(yaml)) {
+      reader.read_section(document, "");
+      note_given(document, "", settings);
+    }
   } catch (const YAML::Exception& error) {
     throw reader.fault(error.mark, "", error.msg);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 
 #include "config/defaults.hpp"
@@ -16,6 +17,13 @@ struct BrowserSettings {
   std::string address_header;
 };
 
+/// How long a WebSocket's peer may take.
+struct SocketSettings {
+  Micros token_within = 5 * kSecond;
+  Micros ping_every = 20 * kSecond;
+  Micros stalled_after = 10 * kSecond;
+};
+
 /// The server's settings, with their defaults. skua.example.yaml says what each means.
 struct Settings {
   /// Empty for default_data_folder().
@@ -25,12 +33,16 @@ struct Settings {
   Limits limits;
   EngineSettings engine;
   BrowserSettings browsers;
+  SocketSettings sockets;
+  size_t audit_entries = 100'000;
   Micros search_time = 5 * kSecond;
   Micros token_age = kHour;
   Micros log_max_age = 7 * kDay;
   size_t log_max_bytes = size_t{1} << 30;
   size_t checkpoint_after_bytes = size_t{256} << 20;
   Micros checkpoint_every = 5 * kSecond;
+  /// Each key that the file has, with its value as it is written there.
+  std::map<std::string, std::string> given;
 };
 
 /// Reads YAML. Throws a Problem (Invalid) that names `source`, the line and the key at fault.

@@ -30,6 +30,15 @@ browsers:
   burst: 1000            # How many more may come at once.
   address_header: ""     # Behind a proxy, the header in which it puts the caller's address: X-Forwarded-For.
 
+# A WebSocket is closed if its peer takes longer than this.
+sockets:
+  token_within: 5s       # To send its token, if the request had no Authorization header.
+  ping_every: 20s        # A peer that is silent through three pings is closed.
+  stalled_after: 10s     # To take one message, and as long again for each MiB of it.
+
+audit:
+  entries: 100000        # How many are kept for each site, and for the server itself.
+
 limits:
   body_bytes: 256MiB     # One request, after decompression.
   record_bytes: 16MiB

@@ -50,6 +50,8 @@ struct Site {
   const std::shared_ptr<Names> names = std::make_shared<Names>();
   Ticks ticks;
   Published<SiteView> view;
+  /// Lets subscribers wait for an append. It starts with the first of this run.
+  Progress logged;
   SinkBoard sinks;
 
   Address<SiteActor> actor;
