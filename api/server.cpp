@@ -303,9 +303,10 @@ class Server::Listener {
 
   size_t max_connections_;
   Handler handler_;
-  asio::io_context context_;
-  /// The sockets' own context never runs, so their traffic does not wake the listener.
+  /// The sockets' own context never runs, so their traffic does not wake the listener. It outlives
+  /// `context_`, where a pending accept holds one of them.
   asio::io_context blocking_;
+  asio::io_context context_;
   tcp::acceptor acceptor_{context_};
   asio::steady_timer timer_{context_};
   tcp::endpoint endpoint_;
