@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -59,6 +60,8 @@ class Engine(ABC):
     _process: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> Self:
+        # By default SIGTERM would end Python at once, and leave the server running.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         self.folder = Path(tempfile.mkdtemp(prefix="skua-bench-"))
         try:
             self.start()
