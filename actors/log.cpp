@@ -26,6 +26,7 @@ class LogWriter final : public LogActor {
       if (!records.empty()) next = write(records);
     } catch (const Problem& problem) {
       if (!std::exchange(failing_, true)) spdlog::error("{} cannot append: {}", self_.name(), problem.what());
+      if (problem.fault() == Fault::DiskFull) raise_disk_full(problem);
       for (const Append& append : group) append.reply(append.records.empty() ? Result<Sequence>(0) : problem);
       return;
     }
@@ -44,8 +45,18 @@ class LogWriter final : public LogActor {
     }
     const Sequence first = site_->storage.log->append(epoch_, records);
     logged_names_ = logged;
+    if (std::exchange(may_be_full_, false)) alerts().send(Clear{site_->name, disk_full()});
     if (std::exchange(failing_, false)) spdlog::info("{} appends again", self_.name());
     return has_names ? first + 1 : first;
+  }
+
+  static Topic disk_full() { return {alert_kind::kDiskFull, "log"}; }
+  const Address<AlertsActor>& alerts() const { return self_.environment().registry.alerts; }
+
+  void raise_disk_full(const Problem& problem) {
+    may_be_full_ = true;
+    alerts().send(
+        Raise{site_->name, {disk_full(), "the disk is full, and writes are refused", problem.what()}});
   }
 
   Self& self_;
@@ -54,6 +65,8 @@ class LogWriter final : public LogActor {
   size_t logged_names_;
   std::vector<Append> group_;
   bool failing_ = false;
+  /// An alert may stand from before a restart.
+  bool may_be_full_ = true;
 };
 
 }  // namespace

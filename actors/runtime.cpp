@@ -7,6 +7,7 @@
 #include <caf/send.hpp>
 #include <caf/typed_event_based_actor.hpp>
 
+#include "actors/jobs.hpp"
 #include "actors/restart_budget.hpp"
 #include "protocol/typed_actor.hpp"
 
@@ -101,6 +102,7 @@ class Supervisor final : public Self {
     const std::optional<Micros> pause = child.budget.spend(now());
     roster().crashed(name, pause ? Roster::State::Restarting : Roster::State::Failed, cause);
     spdlog::error("{} crashed{}: {}", name, pause ? "" : " too often", cause);
+    if (!pause) report_spent_budget(environment().registry, name, cause);
     if (child.on_crash == OnCrash::Escalate || (!pause && child.on_crash == OnCrash::Restart)) {
       crash(fmt::format("{} crashed: {}", name, cause));
     } else if (pause == 0) {
@@ -219,6 +221,9 @@ template void Self::supervise(const Child&, const Address<CollectionActor>&, Fac
 template void Self::supervise(const Child&, const Address<SnapshotActor>&, Factory<SnapshotActor>);
 template void Self::supervise(const Child&, const Address<DeltaActor>&, Factory<DeltaActor>);
 template void Self::supervise(const Child&, const Address<SinkActor>&, Factory<SinkActor>);
+template void Self::supervise(const Child&, const Address<SchedulerActor>&, Factory<SchedulerActor>);
+template void Self::supervise(const Child&, const Address<AlertsActor>&, Factory<AlertsActor>);
+template void Self::supervise(const Child&, const Address<WorkerActor>&, Factory<WorkerActor>);
 
 struct Tree::State {
   void start(const Context& context, const Self::Factory<SupervisorActor>& factory) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "config/live.hpp"
+#include "core/ports/notifier.hpp"
 #include "protocol/site.hpp"
 
 namespace caf {
@@ -13,6 +14,24 @@ namespace skua::actors {
 
 using namespace protocol;
 
+class Self;
+
+/// One run of a job.
+struct JobCall {
+  SitePtr site;
+  /// What its last successful run left.
+  std::string memo;
+  Reply<JobResult> reply;
+};
+
+/// By name. Each runs in a worker of its own, where it may block, and ends by answering or by throwing.
+using Jobs = std::map<std::string, std::function<void(Self&, const JobCall&)>>;
+
+struct Perform {
+  std::function<void(Self&)> work;
+};
+using WorkerActor = Interface<Perform>;
+
 /// What every actor is given. It outlives them all.
 struct Environment {
   /// As at the start. Keys that can be reloaded are read from `live`.
@@ -21,6 +40,10 @@ struct Environment {
   OpenStorage open_storage;
   Registry registry = {};
   config::LiveSettings live{settings};
+  Jobs jobs = {};
+  Notifier notifier = {};
+  /// On the disk that holds the data folder.
+  std::function<uint64_t()> free_bytes = {};
 };
 
 /// An actor that blocks, on a disk or a long computation, needs a thread of its own.

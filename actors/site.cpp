@@ -1,6 +1,7 @@
 #include <spdlog/spdlog.h>
 
 #include "actors/actors.hpp"
+#include "actors/jobs.hpp"
 #include "actors/turns.hpp"
 #include "core/site/recovery.hpp"
 
@@ -61,6 +62,7 @@ class Keeper final : public SiteActor {
     match_collections();
     remove_stray_checkpoints();
     self_.every(kArchiveStay / 4, [this] { unload_archives(); });
+    self_.supervise({name + "/scheduler"}, site_->scheduler, scheduler_actor(site_));
     self_.environment().registry.sites.put(name, site_);
   }
 

@@ -206,6 +206,7 @@ class Writer final : public SnapshotActor {
 
   void announce(Pending pending, Sequence sequence) {
     const WriteHead& head = pending.head;
+    site_->intake.add(head);
     policy_.wrote(replay_cost(*pending.record, head));
     if (delta_) delta_->send(Changed{sequence, head.type, std::move(pending.replaced)});
     Job& job = pending.job;

@@ -1,6 +1,7 @@
 #include <spdlog/spdlog.h>
 
 #include "actors/actors.hpp"
+#include "actors/jobs.hpp"
 
 namespace skua::actors {
 namespace {
@@ -9,6 +10,8 @@ namespace {
 class Root final : public SupervisorActor {
  public:
   Root(Self& self, const std::map<std::string, SiteStorage>& sites) : self_(self) {
+    self_.supervise({"/alerts", Thread::Own, OnCrash::KeepTrying}, self_.environment().registry.alerts,
+                    alerts_actor(notebooks_));
     for (const auto& [name, storage] : sites) start(name, storage);
   }
 
@@ -30,11 +33,13 @@ class Root final : public SupervisorActor {
 
  private:
   void start(const std::string& name, const SiteStorage& storage) {
+    notebooks_->put(name, storage.notebook);
     const Address<SiteActor> address;
     self_.supervise({name, Thread::Own, OnCrash::KeepTrying}, address, site_actor(name, storage, address));
   }
 
   Self& self_;
+  std::shared_ptr<Notebooks> notebooks_ = std::make_shared<Notebooks>();
 };
 
 }  // namespace

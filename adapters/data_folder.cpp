@@ -55,6 +55,11 @@ DataFolder::DataFolder(fs::path path) : path_(std::move(path)) {
 
 DataFolder::~DataFolder() { close(lock_); }
 
+uint64_t DataFolder::free_bytes() const {
+  std::error_code ignored;
+  return fs::space(path_, ignored).available;
+}
+
 std::vector<std::string> DataFolder::sites() const {
   std::vector<std::string> names;
   for (const fs::directory_entry& entry : fs::directory_iterator(path_ / "sites")) {

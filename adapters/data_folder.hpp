@@ -18,6 +18,8 @@ class DataFolder {
   ~DataFolder();
 
   const std::filesystem::path& path() const { return path_; }
+  /// On its disk. The largest number if that cannot be told.
+  uint64_t free_bytes() const;
 
   std::vector<std::string> sites() const;
   SiteStorage open_site(const std::string& name) const;

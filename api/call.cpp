@@ -20,6 +20,14 @@ const std::string& Call::path(std::string_view placeholder) const {
   return std::ranges::find(placeholders, placeholder, &decltype(placeholders)::value_type::first)->second;
 }
 
+void Call::check_site(const std::string& name) const {
+  if (caller.client && site_in(caller.client->id) != name) {
+    throw Problem(Fault::Forbidden, "forbidden", "the token is for another site");
+  }
+  if (!service.registry.sites.find(name))
+    throw Problem(Fault::NotFound, "unknown_site", fmt::format("there is no site {}", quoted(name)));
+}
+
 ItemType Call::item_type() const {
   try {
     return parse_item_type(path("itemType"));

@@ -63,6 +63,8 @@ class Call {
   SiteViewPtr view;
 
   const std::string& path(std::string_view placeholder) const;
+  /// Throws a Problem unless there is such a site, and the caller's token is for it.
+  void check_site(const std::string& name) const;
   ItemType item_type() const;
   /// The snapshot that holds items of a type: `snapshotId`, or else the active one.
   const Snapshot& holder(ItemType type) const { return view->holder(type, parameters.one("snapshotId")); }

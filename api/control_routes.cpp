@@ -7,21 +7,10 @@
 namespace skua::api {
 namespace {
 
-bool has_recovered(Site& site) {
-  if (site.recovered) return true;
-  const SiteViewPtr view = site.view.get();
-  for (const auto& [number, snapshot] : view->snapshots()) {
-    if (snapshot.state == SnapshotState::Archive) continue;
-    const LiveSnapshotPtr live = site.snapshots.find(number).value_or(nullptr);
-    if (!live || !live->stored.has(0) || (snapshot.reaches_find() && !live->indexed.has(0))) return false;
-  }
-  return site.recovered = true;
-}
-
 Response health(Call& call) {
   for (const auto& [name, site] : call.service.registry.sites.all()) {
     // Anyone may ask, so it names no site.
-    if (!site || !site->running || !has_recovered(*site)) {
+    if (!site || !site->running || !site->has_recovered()) {
       throw Problem(Fault::Unavailable, "starting", "the server is recovering");
     }
   }

@@ -65,12 +65,8 @@ void authorise(const Caller& caller, Scopes needed) {
 }
 
 void enter_site(Call& call, const std::string& name) {
-  if (call.caller.client && site_in(call.caller.client->id) != name) {
-    throw Problem(Fault::Forbidden, "forbidden", "the token is for another site");
-  }
+  call.check_site(name);
   call.site = call.service.find_site(name);
-  if (!call.site)
-    throw Problem(Fault::NotFound, "unknown_site", fmt::format("there is no site {}", quoted(name)));
   call.refresh_view();
 }
 
@@ -86,9 +82,9 @@ std::optional<std::string> read_query(Call& call, std::string_view query) {
 }  // namespace
 
 Router::Router(Service& service) : service_(service) {
-  for (const Routes& routes :
-       {find_routes(), merchandising_routes(), ingest_routes(), view_routes(), batch_routes(),
-        collection_routes(), snapshot_routes(), auth_routes(), control_routes()}) {
+  for (const Routes& routes : {find_routes(), merchandising_routes(), ingest_routes(), view_routes(),
+                               batch_routes(), collection_routes(), snapshot_routes(), auth_routes(),
+                               control_routes(), job_routes(), alert_routes()}) {
     for (const Route& route : routes) entries_.push_back({route, parse_path(route.pattern)});
   }
 }

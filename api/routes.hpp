@@ -23,12 +23,14 @@ struct Route {
 using Routes = std::vector<Route>;
 using Accepts = std::vector<std::string_view>;
 
+Routes alert_routes();
 Routes auth_routes();
 Routes batch_routes();
 Routes collection_routes();
 Routes control_routes();
 Routes find_routes();
 Routes ingest_routes();
+Routes job_routes();
 Routes merchandising_routes();
 Routes snapshot_routes();
 Routes view_routes();

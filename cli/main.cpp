@@ -8,6 +8,7 @@
 #include "cli/commands.hpp"
 #include "cli/serve.hpp"
 #include "cli/terminal.hpp"
+#include "cli/watching.hpp"
 #include "core/base/json_writer.hpp"
 #include "core/base/text.hpp"
 
@@ -38,6 +39,8 @@ class CommandLine {
     add_status();
     add_property();
     add_snapshot();
+    add_jobs();
+    add_alerts();
   }
 
   int run(int argc, char** argv) {
@@ -259,6 +262,28 @@ class CommandLine {
     add("delete", "Delete one that is not active");
   }
 
+  void add_jobs() {
+    const auto list = [this] { list_jobs(common_); };
+    CLI::App& group = *add_client(app_, "jobs", "List and run scheduled jobs", list).require_subcommand(0, 1);
+    add_client(group, "list", "List the jobs", list);
+    const auto add = [&](const std::string& name, const std::string& about, auto action) {
+      add_client(group, name, about, [this, action] { action(common_, job_); })
+          .add_option("JOB", job_)
+          ->required();
+    };
+    add("show", "Show a job's last runs", show_job);
+    add("run", "Run a job now, and wait until it is done", run_job);
+  }
+
+  void add_alerts() {
+    CLI::App& group =
+        add_client(app_, "alerts", "List alerts", [this] { list_alerts(common_, all_alerts_); });
+    group.require_subcommand(0, 1)->add_flag("--all", all_alerts_, "Also those that are resolved");
+    add_client(group, "test", "Send a test message by each channel", [this] {
+      if (!test_alerts(common_)) status_ = kFailed;
+    });
+  }
+
   CLI::App app_{"Skua, a streaming product catalog", "skua"};
   std::function<void()> chosen_;
   int status_ = 0;
@@ -270,6 +295,8 @@ class CommandLine {
   std::string tracking_id_;
   PropertyOptions property_;
   SnapshotOptions snapshot_;
+  std::string job_;
+  bool all_alerts_ = false;
 };
 
 }  // namespace

@@ -8,7 +8,9 @@
 #include <csignal>
 
 #include "actors/actors.hpp"
+#include "actors/jobs.hpp"
 #include "adapters/data_folder.hpp"
+#include "adapters/notify/notify.hpp"
 #include "api/router.hpp"
 #include "api/server.hpp"
 
@@ -72,6 +74,9 @@ void serve(const ServeOptions& options) {
 
   actors::Environment environment{settings, system_time,
                                   [&](const std::string& name) { return folder.open_site(name); }};
+  environment.jobs = actors::standard_jobs();
+  environment.notifier = send_notice;
+  environment.free_bytes = [&] { return folder.free_bytes(); };
   api::Service service{settings,
                        environment.live,
                        environment.clock,

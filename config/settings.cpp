@@ -9,6 +9,7 @@
 #include <set>
 #include <sstream>
 
+#include "core/alerts/notice.hpp"
 #include "core/base/problem.hpp"
 
 namespace skua::config {
@@ -64,6 +65,70 @@ Setter choice(std::string& target, std::vector<std::string_view> choices) {
     }
     target = value;
   };
+}
+
+/// A length of time, or `never` for 0.
+Setter period(Micros& target) {
+  return
+      [&target](const std::string& value) { value == "never" ? void(target = 0) : duration(target)(value); };
+}
+
+/// An empty one sets nothing up. It may hold a secret, so no message repeats it.
+Setter secret_url(std::string& target, std::string_view scheme) {
+  return [=, &target](const std::string& value) {
+    const std::string plain = fmt::format("{}://", scheme);
+    const std::string secure = fmt::format("{}s://", scheme);
+    const bool has_gap = std::ranges::any_of(value, [](unsigned char c) { return c <= ' '; });
+    if (has_gap || !(value.empty() || value.starts_with(plain) || value.starts_with(secure)))
+      throw invalid("",
+                    fmt::format("must be a URL that starts with {} or {}, with no spaces", secure, plain));
+    target = value;
+  };
+}
+
+Setter mail_address(Setter set) {
+  return [set = std::move(set)](const std::string& value) {
+    if (!parse_mail_address(value))
+      throw invalid("", fmt::format("takes mail addresses such as ops@example.com, not {}", quoted(value)));
+    set(value);
+  };
+}
+
+/// The keys that take a list, or one value. Their setters are called for each element.
+constexpr auto kListKeys = std::to_array<std::string_view>({"alerts.smtp.to"});
+
+/// Where the first key is given, the second must be.
+constexpr auto kNeeds =
+    std::to_array<std::pair<const char*, const char*>>({{"alerts.smtp.url", "alerts.smtp.from"},
+                                                        {"alerts.smtp.url", "alerts.smtp.to"},
+                                                        {"alerts.smtp.to", "alerts.smtp.url"},
+                                                        {"alerts.smtp.password", "alerts.smtp.username"}});
+
+std::map<std::string, Setter> job_and_alert_setters(Settings& settings) {
+  AlertSettings& alerts = settings.alerts;
+  SmtpSettings& smtp = alerts.smtp;
+  std::map<std::string, Setter> setters{
+      {"alerts.slack_webhook", secret_url(alerts.slack_webhook, "http")},
+      {"alerts.smtp.url", secret_url(smtp.url, "smtp")},
+      {"alerts.smtp.from", mail_address(text(smtp.from))},
+      {"alerts.smtp.to", mail_address([&smtp](const std::string& value) { smtp.to.push_back(value); })},
+      {"alerts.smtp.username", text(smtp.username)},
+      {"alerts.smtp.password", text(smtp.password)},
+      {"alerts.smtp.tls", choice(smtp.tls, {"auto", "required", "off"})},
+      {"alerts.smtp.ca_file", text(smtp.ca_file)},
+      {"alerts.timeout", duration(alerts.timeout)},
+      {"alerts.remind_every", duration(alerts.remind_every)},
+      {"alerts.down_after", duration(alerts.down_after)},
+      {"alerts.behind_after", duration(alerts.behind_after)},
+      {"alerts.rejected.within", duration(alerts.rejected_within)},
+      {"alerts.rejected.records", whole(alerts.rejected_records, 1, 1'000'000'000)},
+      {"alerts.rejected.percent", whole(alerts.rejected_percent, 0, 100)},
+      {"alerts.min_free_bytes", size(alerts.min_free_bytes)}};
+  for (auto& [name, timing] : settings.jobs) {
+    setters[fmt::format("jobs.{}.every", name)] = period(timing.every);
+    setters[fmt::format("jobs.{}.late_after", name)] = duration(timing.late_after);
+  }
+  return setters;
 }
 
 /// Every key, by its dotted path.
@@ -125,7 +190,9 @@ void note_given(const YAML::Node& node, const std::string& key, Settings& settin
 
 class Reader {
  public:
-  Reader(Settings& settings, std::string_view source) : setters_(setters(settings)), source_(source) {}
+  Reader(Settings& settings, std::string_view source) : setters_(setters(settings)), source_(source) {
+    setters_.merge(job_and_alert_setters(settings));
+  }
 
   /// `prefix` is empty, or a section's path and a dot.
   void read_section(const YAML::Node& section, const std::string& prefix) {
@@ -137,7 +204,8 @@ class Reader {
     for (const auto& entry : section) {
       const std::string key = prefix + entry.first.Scalar();
       const YAML::Mark mark = entry.first.Mark();
-      if (!seen_.insert(key).second) throw fault(mark, key, fmt::format("{} is given twice", quoted(key)));
+      if (!seen_.emplace(key, mark).second)
+        throw fault(mark, key, fmt::format("{} is given twice", quoted(key)));
       if (setters_.contains(key)) {
         read_value(key, mark, entry.second);
       } else if (!keys_in(key + ".").empty()) {
@@ -150,6 +218,13 @@ class Reader {
     }
   }
 
+  void check_needs() const {
+    for (const auto& [key, needed] : kNeeds) {
+      if (seen_.contains(key) && !seen_.contains(needed))
+        throw fault(seen_.at(key), needed, fmt::format("{} needs {} too", quoted(key), quoted(needed)));
+    }
+  }
+
   Problem fault(const YAML::Mark& mark, std::string_view key, std::string_view message) const {
     return invalid(key, fmt::format("{}, line {}: {}", source_, mark.line + 1, message));
   }
@@ -157,8 +232,12 @@ class Reader {
  private:
   void read_value(const std::string& key, const YAML::Mark& mark, const YAML::Node& value) const {
     try {
-      if (!value.IsScalar()) throw invalid("", "must have one value");
-      setters_.at(key)(expand(value.Scalar()));
+      const bool takes_list = std::ranges::count(kListKeys, key) > 0;
+      const auto values =
+          takes_list && value.IsSequence() ? value.as<std::vector<YAML::Node>>() : std::vector{value};
+      if (values.empty() || !std::ranges::all_of(values, &YAML::Node::IsScalar))
+        throw invalid("", takes_list ? "must have one or more values" : "must have one value");
+      for (const YAML::Node& each : values) setters_.at(key)(expand(each.Scalar()));
     } catch (const Problem& problem) {
       throw fault(mark, key, fmt::format("{} {}", quoted(key), problem.what()));
     }
@@ -167,15 +246,17 @@ class Reader {
   std::set<std::string> keys_in(const std::string& prefix) const {
     std::set<std::string> keys;
     for (const auto& [path, setter] : setters_) {
-      if (path.starts_with(prefix))
-        keys.insert(path.substr(prefix.size(), path.find('.', prefix.size()) - prefix.size()));
+      if (!path.starts_with(prefix)) continue;
+      // A job's name has a dot in it.
+      const size_t end = prefix == "jobs." ? path.rfind('.') : path.find('.', prefix.size());
+      keys.insert(path.substr(prefix.size(), end - prefix.size()));
     }
     return keys;
   }
 
   std::map<std::string, Setter> setters_;
   std::string_view source_;
-  std::set<std::string> seen_;
+  std::map<std::string, YAML::Mark> seen_;
 };
 
 }  // namespace
@@ -191,6 +272,7 @@ Settings parse_settings(const std::string& yaml, std::string_view source) {
   } catch (const YAML::Exception& error) {
     throw reader.fault(error.mark, "", error.msg);
   }
+  reader.check_needs();
   settings.engine.max_regions = settings.limits.regions;
   return settings;
 }

@@ -5,7 +5,9 @@
 #include <string>
 
 #include "config/defaults.hpp"
+#include "core/alerts/settings.hpp"
 #include "core/engine/settings.hpp"
+#include "core/jobs/timing.hpp"
 
 namespace skua::config {
 
@@ -33,6 +35,8 @@ struct Settings {
   Limits limits;
   EngineSettings engine;
   BrowserSettings browsers;
+  AlertSettings alerts;
+  JobTimings jobs = default_job_timings();
   SocketSettings sockets;
   size_t audit_entries = 100'000;
   Micros search_time = 5 * kSecond;

@@ -39,6 +39,29 @@ sockets:
 audit:
   entries: 100000        # How many are kept for each site, and for the server itself.
 
+# `every: never` runs a job only on request. `late_after` is its period, but from 5s to 1h.
+jobs:
+  quality.check: {every: 15m}
+  quality.reconcile: {every: 1d}
+
+# With no channel, alerts are only listed and logged. docs/alerts.md has more.
+alerts:
+  # slack_webhook: ${SLACK_WEBHOOK}
+  # smtp:
+  #   url: smtp://mail.example.com:587   # Or smtps://.
+  #   from: Skua <skua@example.com>
+  #   to: [ops@example.com]
+  #   username: skua
+  #   password: ${SMTP_PASSWORD}
+  #   tls: auto          # A login on another machine needs TLS. Or required, or off.
+  #   ca_file: /etc/ssl/private-ca.pem
+  timeout: 10s           # For one attempt to send.
+  remind_every: 1d       # While an alert fires.
+  down_after: 2s         # How long a sink may be down,
+  behind_after: 10s      # or lack a change.
+  rejected: {within: 5m, records: 10, percent: 1}  # It takes both the count and the share.
+  min_free_bytes: 256MiB
+
 limits:
   body_bytes: 256MiB     # One request, after decompression.
   record_bytes: 16MiB

@@ -3,11 +3,13 @@
 #include <atomic>
 #include <limits>
 
+#include "core/alerts/intake.hpp"
 #include "core/base/directory.hpp"
 #include "core/ports/storage.hpp"
 #include "core/site/progress.hpp"
 #include "core/site/sink_board.hpp"
 #include "core/site/site_view.hpp"
+#include "protocol/jobs.hpp"
 #include "protocol/messages.hpp"
 #include "protocol/roster.hpp"
 
@@ -53,16 +55,23 @@ struct Site {
   /// Lets subscribers wait for an append. It starts with the first of this run.
   Progress logged;
   SinkBoard sinks;
+  Intake intake;
+  /// nullptr until the scheduler has started.
+  Published<JobStatuses> jobs;
 
   Address<SiteActor> actor;
   Address<LogActor> log;
   Address<CheckpointerActor> checkpointer;
+  Address<SchedulerActor> scheduler;
   Directory<CollectionNo, Address<CollectionActor>> collections;
   Directory<SnapshotNo, LiveSnapshotPtr> snapshots;
 
   std::atomic<bool> running = true;
-  /// Set once every snapshot has been loaded and indexed.
-  std::atomic<bool> recovered = false;
+  /// Whether every snapshot has been loaded and indexed. Once true, it stays so.
+  bool has_recovered();
+
+ private:
+  std::atomic<bool> recovered_ = false;
 };
 
 using SitePtr = std::shared_ptr<Site>;
@@ -73,6 +82,12 @@ struct Registry {
   Directory<std::string, SitePtr> sites;
   Address<SupervisorActor> supervisor;
   Roster roster;
+
+  Address<AlertsActor> alerts;
+  /// By site.
+  Directory<std::string, std::shared_ptr<const AlertBook>> alert_books;
+  /// Why a channel's last delivery failed, if it did.
+  Directory<Channel, std::string> delivery_errors;
 };
 
 }  // namespace skua::protocol

@@ -11,11 +11,13 @@ namespace skua::sqlite {
 std::shared_ptr<Log> open_log(const std::filesystem::path& file);
 std::shared_ptr<Ledger> open_ledger(const std::filesystem::path& file, std::shared_ptr<Log> log);
 std::shared_ptr<Checkpoints> open_checkpoints(const std::filesystem::path& folder);
+std::shared_ptr<Notebook> open_notebook(const std::filesystem::path& file);
 
-/// All three, in a site's folder.
+/// All of them, in a site's folder.
 inline SiteStorage open_storage(const std::filesystem::path& folder) {
   const std::shared_ptr<Log> log = open_log(folder / "log.db");
-  return {log, open_ledger(folder / "site.db", log), open_checkpoints(folder)};
+  return {log, open_ledger(folder / "site.db", log), open_checkpoints(folder),
+          open_notebook(folder / "notes.db")};
 }
 
 }  // namespace skua::sqlite

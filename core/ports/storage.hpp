@@ -5,6 +5,7 @@
 
 #include "core/engine/store.hpp"
 #include "core/ports/log.hpp"
+#include "core/ports/notebook.hpp"
 #include "core/site/documents.hpp"
 #include "core/site/receipt.hpp"
 
@@ -66,6 +67,7 @@ struct SiteStorage {
   std::shared_ptr<Log> log;
   std::shared_ptr<Ledger> ledger;
   std::shared_ptr<Checkpoints> checkpoints;
+  std::shared_ptr<Notebook> notebook;
 };
 
 /// Opens a site's storage, and creates it if it is new.

@@ -1,0 +1,162 @@
+#include "adapters/notify/notify.hpp"
+
+#include <absl/strings/match.h>
+#include <arpa/inet.h>
+#include <curl/curl.h>
+#include <fmt/format.h>
+
+#include <memory>
+#include <system_error>
+
+#include "core/base/problem.hpp"
+#include "core/base/secrets.hpp"
+
+namespace skua {
+namespace {
+
+using List = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
+
+Problem undelivered(const std::string& why) { return {Fault::Unavailable, "undelivered", why}; }
+
+List list_of(const std::vector<std::string>& lines) {
+  List list(nullptr, curl_slist_free_all);
+  for (const std::string& line : lines) list.reset(curl_slist_append(list.release(), line.c_str()));
+  return list;
+}
+
+class Url {
+ public:
+  explicit Url(const std::string& text) {
+    const CURLUcode code = curl_url_set(url_.get(), CURLUPART_URL, text.c_str(), 0);
+    if (code != CURLUE_OK)
+      throw undelivered(fmt::format("the URL is not valid: {}", curl_url_strerror(code)));
+  }
+
+  /// Empty if it has none.
+  std::string part(CURLUPart which) const {
+    char* text = nullptr;
+    curl_url_get(url_.get(), which, &text, 0);
+    const std::unique_ptr<char, decltype(&curl_free)> owned(text, curl_free);
+    return text != nullptr ? text : "";
+  }
+
+  /// libcurl never asks a resolver for "localhost".
+  bool is_loopback() const {
+    const std::string host = part(CURLUPART_HOST);
+    in_addr address{};
+    if (inet_pton(AF_INET, host.c_str(), &address) == 1) return ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET;
+    return absl::EqualsIgnoreCase(host, "localhost") || host == "[::1]";
+  }
+
+ private:
+  std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> url_{curl_url(), curl_url_cleanup};
+};
+
+/// One exchange with a server. Its errors are made only of fixed texts and numbers: libcurl's detailed ones,
+/// and a server's replies, may repeat the URL or the login.
+class Transfer {
+ public:
+  Transfer(const std::string& address, const char* protocols, Micros timeout, std::stop_token stop)
+      : url(address), stop_(std::move(stop)) {
+    if (!curl_) throw std::bad_alloc();
+    set(CURLOPT_URL, address.c_str());
+    set(CURLOPT_PROTOCOLS_STR, protocols);
+    set(CURLOPT_NOSIGNAL, 1L);
+    set(CURLOPT_TIMEOUT_MS, long{timeout / kMillisecond});
+    if (url.is_loopback()) set(CURLOPT_NOPROXY, "*");
+    set(CURLOPT_WRITEFUNCTION, discard);
+    set(CURLOPT_XFERINFOFUNCTION, should_stop);
+    set(CURLOPT_XFERINFODATA, &stop_);
+    set(CURLOPT_NOPROGRESS, 0L);
+  }
+
+  void set(CURLoption option, auto value) {
+    const CURLcode code = curl_easy_setopt(curl_.get(), option, value);
+    if (code != CURLE_OK) throw undelivered(curl_easy_strerror(code));
+  }
+
+  /// Gives the server's last status code.
+  long perform() {
+    const CURLcode code = curl_easy_perform(curl_.get());
+    long status = 0;
+    long system_error = 0;
+    curl_easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(curl_.get(), CURLINFO_OS_ERRNO, &system_error);
+    if (code == CURLE_OK) return status;
+    std::string why = code == CURLE_USE_SSL_FAILED ? "the server does not offer TLS, so nothing was sent"
+                                                   : curl_easy_strerror(code);
+    if (code == CURLE_COULDNT_CONNECT && system_error != 0)
+      why += ": " + std::generic_category().message(static_cast<int>(system_error));
+    if (status >= 400) why += fmt::format(": the server answered {}", status);
+    throw undelivered(why);
+  }
+
+  const Url url;
+
+ private:
+  static size_t discard(char* /*bytes*/, size_t /*one*/, size_t count, void* /*data*/) { return count; }
+  static int should_stop(void* stop, curl_off_t /*unused*/, curl_off_t /*unused*/, curl_off_t /*unused*/,
+                         curl_off_t /*unused*/) {
+    return static_cast<const std::stop_token*>(stop)->stop_requested() ? 1 : 0;
+  }
+
+  std::stop_token stop_;
+  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl_{curl_easy_init(), curl_easy_cleanup};
+};
+
+void post(const AlertSettings& settings, const Notice& notice, const std::stop_token& stop) {
+  const std::string body = slack_payload(notice);
+  const List headers = list_of({"Content-Type: application/json"});
+  Transfer transfer(settings.slack_webhook, "http,https", settings.timeout, stop);
+  transfer.set(CURLOPT_HTTPHEADER, headers.get());
+  transfer.set(CURLOPT_POSTFIELDS, body.c_str());
+  const long status = transfer.perform();
+  if (status / 100 != 2) throw undelivered(fmt::format("the webhook answered {}", status));
+}
+
+size_t read_from(char* buffer, size_t /*one*/, size_t room, void* data) {
+  std::string_view& rest = *static_cast<std::string_view*>(data);
+  const size_t size = rest.copy(buffer, room);
+  rest.remove_prefix(size);
+  return size;
+}
+
+void mail(const AlertSettings& settings, const Notice& notice, const std::stop_token& stop) {
+  const SmtpSettings& smtp = settings.smtp;
+  const std::string message = mail_message(notice, smtp, system_time(), random_hex(16));
+  std::string_view unsent = message;
+  const auto envelope = [](const std::string& text) { return parse_mail_address(text).value().address; };
+  std::vector<std::string> addresses(smtp.to.size());
+  std::ranges::transform(smtp.to, addresses.begin(), envelope);
+  const List recipients = list_of(addresses);
+
+  Transfer transfer(smtp.url, "smtp,smtps", settings.timeout, stop);
+  const bool has_login = !(smtp.username + smtp.password + transfer.url.part(CURLUPART_USER) +
+                           transfer.url.part(CURLUPART_PASSWORD))
+                              .empty();
+  constexpr std::array<long, 3> kLevels{CURLUSESSL_NONE, CURLUSESSL_TRY, CURLUSESSL_ALL};
+  transfer.set(CURLOPT_USE_SSL,
+               kLevels.at(static_cast<size_t>(start_tls(smtp, transfer.url.is_loopback(), has_login))));
+  if (!smtp.ca_file.empty()) transfer.set(CURLOPT_CAINFO, smtp.ca_file.c_str());
+  if (!smtp.username.empty()) {
+    transfer.set(CURLOPT_USERNAME, smtp.username.c_str());
+    transfer.set(CURLOPT_PASSWORD, smtp.password.c_str());
+  }
+  transfer.set(CURLOPT_MAIL_FROM, envelope(smtp.from).c_str());
+  transfer.set(CURLOPT_MAIL_RCPT, recipients.get());
+  // One address that no longer exists must not keep an alert from the others.
+  transfer.set(CURLOPT_MAIL_RCPT_ALLLOWFAILS, 1L);
+  transfer.set(CURLOPT_UPLOAD, 1L);
+  transfer.set(CURLOPT_READFUNCTION, read_from);
+  transfer.set(CURLOPT_READDATA, &unsent);
+  transfer.perform();
+}
+
+}  // namespace
+
+void send_notice(Channel channel, const AlertSettings& settings, const Notice& notice,
+                 const std::stop_token& stop) {
+  channel == Channel::Slack ? post(settings, notice, stop) : mail(settings, notice, stop);
+}
+
+}  // namespace skua
