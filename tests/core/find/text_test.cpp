@@ -1,0 +1,238 @@
+// What a query matches, and in which order.
+
+#include <fmt/format.h>
+
+#include "shop.hpp"
+
+namespace skua::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::StartsWith;
+using Text = Shop;
+using Kind = find::Merchandising::Kind;
+
+TEST_F(Text, AModelNumberIsFoundWholeAndInParts) {
+  put_named({"Phone KX-4410/B", "Phone KX-4411/B", "KX 9 holder, 4410 grams"});
+  EXPECT_EQ(found("kx4410b"), "a");
+  EXPECT_EQ(found("KX-4410"), "a");
+  EXPECT_EQ(ranked("KX 4410"), "a c");
+  EXPECT_EQ(found("4410"), "a c");
+  for (const char* near : {"4412", "kx4412b", "44100"}) EXPECT_EQ(ranked(near), "") << near;
+}
+
+TEST_F(Text, AnIdOrSkuFindsItsProductFirst) {
+  put(R"({"id": "other", "name": "Spare for TS-1042"})");
+  put(R"({"id": "TS-1042", "name": "Trail shoe", "gtin": "04012345678901", "price": 5, "overrides": {"sku": {"W77-42": {"properties": {"size": "s"}}, "W77-43": {"properties": {"size": "m"}}}}})");
+  EXPECT_EQ(ranked("ts-1042"), "TS-1042 other");
+  EXPECT_EQ(ranked("04012345678901"), "TS-1042");
+  EXPECT_EQ(search({{"query", "w77-43"}})["docs"].pluck("_sku"), R"(["W77-43"])");
+}
+
+TEST_F(Text, CaseAccentsWidthAndEndingsDoNotMatter) {
+  put_named({"Crème fraîche", "AA battery", "Straße Smørrebrød", "ＵＳＢ hub", "Men's L’Oréal"});
+  EXPECT_EQ(found("creme FRAICHE"), "a");
+  EXPECT_EQ(found("cre\u0300me"), "a");
+  EXPECT_EQ(found("batteries"), "b");
+  EXPECT_EQ(found("strasse smorrebrod"), "c");
+  EXPECT_EQ(found("usb"), "d");
+  EXPECT_EQ(found("mens loreal"), "e");
+}
+
+TEST_F(Text, JoinedAndSplitWordsAgree) {
+  put_named({"Wi-Fi router", "WiFi plug", "Wi Fi camera", "Fi and wi"});
+  EXPECT_EQ(found("wifi"), "a b c");
+  EXPECT_EQ(found("wi-fi"), "a b c");
+  EXPECT_THAT(found("wi fi"), StartsWith("a b c"));
+}
+
+TEST_F(Text, AQuantityIsFoundWithOrWithoutItsSpace) {
+  put_named({"Stick 16 GB", "Card 16GB", "Disk 2.5 in, 1,000 GB", "Cable 25 m, 2.0mm"});
+  EXPECT_EQ(found("16gb"), "a b");
+  EXPECT_EQ(found("16 GB"), "a b");
+  EXPECT_EQ(found("2.5"), "c");
+  EXPECT_EQ(found("25"), "d");
+  EXPECT_EQ(found("1000gb"), "c");
+  EXPECT_EQ(found("2 mm"), "d");
+}
+
+TEST_F(Text, ChineseAndJapaneseAreCutIntoWords) {
+  put_named({"男士运动鞋", "ワイヤレスイヤホン 黒", "东京的手机壳"});
+  EXPECT_EQ(found("运动鞋"), "a");
+  EXPECT_EQ(found("鞋"), "a");
+  EXPECT_EQ(found("イヤホン"), "b");
+  EXPECT_EQ(found("ｲﾔﾎﾝ"), "b");
+  EXPECT_EQ(found("手机"), "c");
+}
+
+TEST_F(Text, MarkupIsNotText) {
+  put(R"({"id": "a", "description": "<p class='lead'>Caf&eacute;</p><p>blend &amp; <b>r</b>oast</p><script>var secret</script> 1 < 2"})");
+  EXPECT_EQ(found("cafe blend roast 2"), "a");
+  for (const char* markup : {"lead", "amp", "secret", "script"}) EXPECT_EQ(found(markup), "") << markup;
+}
+
+TEST_F(Text, ALanguageIsSearchedStemmedAndReturned) {
+  put(R"({"id": "a", "name": "Running shoe", "overrides": {"lang": {"de": {"properties": {"name": "Laufschuhe", "colour": "rot"}}}}})");
+  put(R"({"id": "b", "name": "Running sock", "colour": "red"})");
+  EXPECT_EQ(ranked("laufschuhe"), "");
+  EXPECT_EQ(search({{"query", "laufschuhen"}, {"lang", "de-CH"}})["docs"].pluck("name"), R"(["Laufschuhe"])");
+  EXPECT_FALSE(search({{"query", "laufschuhen"}, {"lang", "de"}}).has("didYouMean"));
+  EXPECT_EQ(search({{"query", "socks"}, {"lang", "de"}})["docs"].pluck("name"), R"(["Running sock"])");
+  EXPECT_EQ(search({{"lang", "de"}, {"facet", "colour"}})["facets"]["colour"].pluck("value"),
+            R"(["red", "rot"])");
+}
+
+TEST_F(Text, ATypoIsForgivenOnlyWhereTheWordIsUnknown) {
+  put_named({"Headphones", "Shirt", "Skirt"});
+  EXPECT_EQ(ranked("headphnes"), "a");
+  EXPECT_EQ(search({{"query", "haedphones"}})["didYouMean"].str(), "headphones");
+  EXPECT_EQ(ranked("shirt"), "b");
+}
+
+TEST_F(Text, AnExactMatchComesBeforeTheCorrectionsOfARareWord) {
+  for (int i = 0; i < 30; ++i) put(fmt::format(R"({{"id": "p{}", "name": "Headphones"}})", i));
+  put(R"({"id": "odd", "name": "A long name", "description": "Comes with headphnes"})");
+  EXPECT_THAT(ranked("headphnes"), StartsWith("odd p0"));
+}
+
+TEST_F(Text, WordsAreDroppedOnlyWhenNeededAndTheReplySaysSo) {
+  put_named({"Red wool hat", "Blue wool sock"});
+  EXPECT_FALSE(search({{"query", "wool hat"}}).has("droppedWords"));
+  EXPECT_EQ(ranked("hat of wool"), "a");
+  EXPECT_EQ(ranked("purple wool hat"), "a");
+  EXPECT_EQ(search({{"query", "purple wool hat"}})["droppedWords"], R"(["purple"])");
+  EXPECT_EQ(found("purple wool hat"), "");
+  EXPECT_EQ(ranked("?!"), "");
+  EXPECT_EQ(ranked("*"), "a b");
+}
+
+TEST_F(Text, TheThingItselfRanksAboveItsAccessories) {
+  put_named({"Laptop bag", "Charger for laptop", "Laptop charger 65 W",
+             "Acme Swift 14 inch laptop, 16 GB, silver", "Acme gaming laptop"});
+  EXPECT_THAT(ranked("laptop"), testing::MatchesRegex("[de] [de] .*"));
+  EXPECT_THAT(ranked("laptop bag"), StartsWith("a"));
+}
+
+TEST_F(Text, ACategoryThatTheQueryNamesRaisesItsProducts) {
+  put(R"([{"id": "l", "name": "Laptops"}, {"id": "b", "name": "Laptop bags"}])", ItemType::Category);
+  put(R"([{"id": "bag", "name": "Laptop sleeve", "categories": ["b"]}, {"id": "pc", "name": "Surface Laptop Studio", "categories": ["l"]}])");
+  EXPECT_EQ(ranked("laptop"), "pc bag");
+}
+
+TEST_F(Text, APhraseAndAnExactNameComeFirst) {
+  put_named({"Wine glass, red", "Dry red wine bottle", "Red wine"});
+  put(R"({"id": "d", "name": "Corkscrew", "description": "Opens red wine"})");
+  EXPECT_THAT(ranked("red wine"), StartsWith("c b"));
+}
+
+TEST_F(Text, WordsOfDifferentVariantsDoNotMatchTogether) {
+  put(R"({"id": "a", "name": "Shirt", "colour": "red", "overrides": {"sku": {"one": {"properties": {"size": "small"}}, "two": {"properties": {"colour": "blue", "size": "medium"}}}}})");
+  EXPECT_EQ(found("red medium"), "");
+  EXPECT_EQ(search({{"query", "red shirt small"}})["docs"].pluck("_sku"), R"(["one"])");
+  EXPECT_EQ(ids({{"query", "blue"}, {"filter", "size:small"}}), "");
+}
+
+TEST_F(Text, HighlightsAreEscapedAndCutToAPassage) {
+  put(fmt::format(
+      R"({{"id": "a", "name": "<img> Crème & batteries", "description": "{0} <i>battery</i> {0}"}})",
+      fmt::join(std::vector<std::string>(100, "filler"), " ")));
+  const Doc marks = search({{"query", "creme battery"}, {"highlight", "true"}})["docs"][0]["_highlights"];
+  EXPECT_EQ(marks["name"].str(), "&lt;img&gt; <mark>Crème</mark> &amp; <mark>batteries</mark>");
+  EXPECT_THAT(marks["description"].str(), testing::MatchesRegex("…[filer ]+<mark>battery</mark>[filer ]+…"));
+  EXPECT_LT(marks["description"].str().size(), 300);
+}
+
+TEST_F(Text, SuggestionsFinishTheLastWordWithWhatCanBeFound) {
+  put_named(
+      {"Sony headphones", "Sony headphones mini", "Sony headset", "Acme heater", "Phone KX-4410/B", "Crème"});
+  EXPECT_EQ(suggest({{"query", "Sony hea"}})["suggestions"],
+            R"([{"text": "sony headphones", "count": 2}, {"text": "sony headset", "count": 1}])");
+  EXPECT_EQ(suggest({{"query", "sony hea"}})["numFound"], "3");
+  EXPECT_EQ(suggest({{"query", "kx-44"}})["suggestions"].pluck("text"), R"(["kx-4410/b"])");
+  EXPECT_EQ(suggest({{"query", "cre"}})["suggestions"].pluck("text"), R"(["crème"])");
+  EXPECT_EQ(suggest({{"query", "haeter"}})["suggestions"].pluck("text"), R"(["heater"])");
+  patch(R"({"id": "d", "hidden": true})");
+  EXPECT_EQ(suggest({{"query", "heat"}})["suggestions"], "[]");
+}
+
+TEST_F(Text, AnOutsiderLearnsNothingOfPrivateProperties) {
+  put(R"({"id": "a", "name": "Import lamp", "note": "clearance imported", "cost": 3})");
+  EXPECT_EQ(ranked("clearence"), "a");
+  audience.outsider = true;
+  EXPECT_EQ(search({{"query", "clearance"}}), search({{"query", "clearence"}}));
+  EXPECT_EQ(ranked("clearance"), "");
+  EXPECT_EQ(suggest({{"query", "clea"}})["suggestions"], "[]");
+  EXPECT_EQ(suggest({{"query", "imp"}})["suggestions"].pluck("text"), R"(["import"])");
+  EXPECT_THAT(search({{"query", "import"}, {"highlight", "true"}, {"explain", "true"}}).json(),
+              testing::Not(testing::ContainsRegex("note|cost")));
+  for (const char* parameter : {"filter", "facet", "sort", "fl"}) {
+    std::string unknown = refusal({{parameter, "nope"}});
+    for (size_t at = 0; (at = unknown.find("nope")) != std::string::npos;) unknown.replace(at, 4, "cost");
+    EXPECT_EQ(refusal({{parameter, "cost"}}), unknown);
+    EXPECT_THAT(unknown, HasSubstr("is not a property"));
+  }
+  const std::vector<std::string> granted{"note"};
+  audience.granted = granted;
+  EXPECT_EQ(ranked("clearance"), "a");
+}
+
+class Merchandiser : public Shop {
+ protected:
+  void add(Kind kind, const std::string& json) { merchandising.add(kind, "mine", JsonDocument(json).root()); }
+};
+
+TEST_F(Merchandiser, SynonymsGoOneWayOrBothAndMayHaveSeveralWords) {
+  put_named({"Sofa", "Couch", "Flash drive", "USB stick", "Drive belt with flash", "Pixel", "Phone"});
+  add(Kind::Synonyms, R"({"words": ["sofa", "couch"]})");
+  add(Kind::Synonyms, R"({"words": ["usb stick", "flash drive", "pendrive"]})");
+  add(Kind::Synonyms, R"({"from": ["phone"], "to": ["pixel"]})");
+  EXPECT_EQ(ranked("couches"), "b a");
+  EXPECT_EQ(ranked("sofa"), "a b");
+  EXPECT_EQ(found("usb sticks"), "c d");
+  EXPECT_EQ(found("pendrive"), "c d");
+  EXPECT_EQ(found("phone"), "f g");
+  EXPECT_EQ(found("pixel"), "f");
+}
+
+TEST_F(Merchandiser, StopWordsAreLeftOutUnlessThatLeavesNothing) {
+  put_named({"Lamp", "Cheap trick"});
+  add(Kind::StopWords, R"({"words": ["Cheap"]})");
+  EXPECT_EQ(found("cheap lamp"), "a");
+  EXPECT_EQ(found("cheap"), "b");
+}
+
+TEST_F(Merchandiser, ARulePinsBoostsBuriesAndHidesBetweenItsDates) {
+  put_named({"Lamp", "Lamp", "Lamp", "Lamp", "Bulb"});
+  patch(R"({"id": "d", "cost": 9})");
+  add(Kind::Rules,
+      R"({"queries": ["lamps"], "from": "2027-01-02", "until": "2027-01-03", "pin": ["gone", "e"],
+      "boost": [{"filter": "cost:[5 TO *]", "factor": 2}], "bury": [{"ids": ["a"]}], "hide": [{"ids": ["b"]}]})");
+  EXPECT_EQ(ranked("lamp"), "a b c d");
+  catalog.now += kDay;
+  EXPECT_EQ(ranked("lamp"), "e d c a");
+  EXPECT_EQ(ids({{"query", "lamp"}, {"filter", "cost:9"}}), "d");
+  EXPECT_EQ(ids({{"query", "lamp"}, {"sort", "id"}}), "a c d");
+  EXPECT_EQ(search({{"query", "lamp"}, {"explain", "true"}})["docs"][1]["_explain"]["adjustments"],
+            R"([{"cause": "rule", "name": "mine", "action": "boost", "factor": 2}])");
+  catalog.now += kDay;
+  EXPECT_EQ(ranked("lamp"), "a b c d");
+}
+
+TEST_F(Merchandiser, ABadDocumentNamesItsFault) {
+  EXPECT_THAT(problem_of([&] { add(Kind::Synonyms, R"({"words": ["one"]})"); }), StartsWith("words: "));
+  EXPECT_THAT(problem_of([&] { add(Kind::StopWords, R"({"words": ["two words"]})"); }),
+              HasSubstr("one word"));
+  EXPECT_THAT(problem_of([&] { add(Kind::Rules, R"({"hide": [{}]})"); }), StartsWith("hide: "));
+  EXPECT_THAT(problem_of([&] { add(Kind::Rules, R"({"pin": ["a"], "until": "soon"})"); }),
+              StartsWith("until: "));
+}
+
+TEST_F(Merchandiser, LearnedBoostsApplyUnlessTurnedOff) {
+  put_named({"Lamp", "Lamp", "Bulb"});
+  learned = [](std::string_view) { return std::vector<find::LearnedBoost>{{"b", 2}, {"c", 9}}; };
+  EXPECT_EQ(ranked("lamp"), "b a");
+  EXPECT_EQ(ids({{"query", "lamp"}, {"boost", "false"}}), "a b");
+}
+
+}  // namespace
+}  // namespace skua::test
