@@ -6,6 +6,7 @@
 #include <caf/actor_system_config.hpp>
 #include <caf/send.hpp>
 #include <caf/typed_event_based_actor.hpp>
+#include <deque>
 
 #include "actors/jobs.hpp"
 #include "actors/restart_budget.hpp"
@@ -24,9 +25,9 @@ struct Context {
 // Addresses hold weak references, so that no actor keeps another alive. Only a supervisor holds strong ones.
 
 template <class Message>
-void post(const caf::actor_addr& receiver, Message message) {
+void post(const caf::actor_addr& receiver, Message message, Vitals::Steady::time_point sent = {}) {
   if (const auto actor = caf::actor_cast<caf::actor>(receiver)) {
-    caf::anon_send(actor, Letter<Message>{std::move(message)});
+    caf::anon_send(actor, Letter<Message>{std::move(message), sent});
   }
 }
 
@@ -35,13 +36,18 @@ template <class Base, class... Messages>
 class Mailbox : public Base {
  public:
   caf::actor_addr receiver;
+  std::shared_ptr<Vitals> vitals;
 };
 
 template <class Base, class Message, class... Rest>
 class Mailbox<Base, Message, Rest...> : public Mailbox<Base, Rest...> {
  public:
   using Mailbox<Base, Rest...>::on;
-  void on(Message message) override { post(this->receiver, std::move(message)); }
+  void on(Message message) override {
+    const auto now = Vitals::Steady::now();
+    if (this->vitals->queue++ == 0) this->vitals->oldest = now;
+    post(this->receiver, std::move(message), now);
+  }
 };
 
 void stop(const caf::actor& actor) {
@@ -51,7 +57,7 @@ void stop(const caf::actor& actor) {
 /// All that actors have in common: tasks, crashing, and the supervision of children.
 class Supervisor final : public Self {
  public:
-  using Start = std::function<caf::actor()>;
+  using Start = std::function<caf::actor(const std::shared_ptr<Vitals>&)>;
 
   Supervisor(caf::scheduled_actor& actor, const Context& context, std::string name)
       : actor_(actor), address_(actor.address()), context_(context), name_(std::move(name)) {}
@@ -131,10 +137,12 @@ class Supervisor final : public Self {
   void run(const std::string& name) {
     const auto found = children_.find(name);
     if (found == children_.end() || found->second.actor) return;
-    const caf::actor actor = found->second.actor = found->second.start();
+    const auto vitals = std::make_shared<Vitals>();
+    const caf::actor actor = found->second.actor = found->second.start(vitals);
     actor_.monitor(actor);
     roster().started(name, name_,
-                     [address = actor.address()] { stop(caf::actor_cast<caf::actor>(address)); });
+                     {vitals, [address = actor.address()] { stop(caf::actor_cast<caf::actor>(address)); },
+                      [address = actor.address()] { post(address, Resume{[] {}}); }});
   }
 
   caf::scheduled_actor& actor_;
@@ -155,10 +163,12 @@ class Host<Interface<Messages...>> final : public TypedActor<Messages...>::base 
   using Base = typename TypedActor<Messages...>::base;
 
   Host(caf::actor_config& config, const Context& context, const std::string& name,
-       const Address<ActorInterface>& address, Self::Factory<ActorInterface> factory)
-      : Base(config), self_(*this, context, name), factory_(std::move(factory)) {
+       const Address<ActorInterface>& address, Self::Factory<ActorInterface> factory,
+       std::shared_ptr<Vitals> vitals)
+      : Base(config), self_(*this, context, name), factory_(std::move(factory)), vitals_(std::move(vitals)) {
     auto mailbox = std::make_unique<Mailbox<ActorInterface, Messages...>>();
     mailbox->receiver = this->address();
+    mailbox->vitals = vitals_;
     address.bind(std::move(mailbox));
   }
 
@@ -167,33 +177,53 @@ class Host<Interface<Messages...>> final : public TypedActor<Messages...>::base 
   typename Base::behavior_type make_behavior() override {
     this->set_down_handler([this](caf::down_msg& down) { self_.on_down(down); });
     self_.guard([this] { handler_ = factory_(self_); });
-    return {[this](Letter<Resume>& letter) { self_.guard(letter.message.task); },
+    return {[this](Letter<Resume>& letter) { take(std::move(letter.message.task)); },
             [this](Letter<Messages>& letter) {
-              self_.guard([&] { handler_->on(std::move(letter.message)); });
+              take([this, letter = std::move(letter)]() mutable {
+                vitals_->oldest = letter.sent;
+                handler_->on(std::move(letter.message));
+                --vitals_->queue;
+              });
             }...};
   }
 
   /// Frees the state at once, so that each Reply in it fails. A pending timer may keep the rest for a while.
   void on_exit() override {
     self_.stop_children();
+    kept_.clear();
     handler_.reset();
     factory_ = nullptr;
   }
 
  private:
+  /// Does a piece of work, after whatever was kept during a pause.
+  void take(auto work) {
+    if (!vitals_->is_paused && kept_.empty()) return self_.guard(work);
+    kept_.emplace_back(std::move(work));
+    self_.guard([this] {
+      while (!vitals_->is_paused && !kept_.empty()) {
+        const Task task = std::move(kept_.front());
+        kept_.pop_front();
+        task();
+      }
+    });
+  }
+
   Supervisor self_;
   Self::Factory<ActorInterface> factory_;
   std::unique_ptr<ActorInterface> handler_;
+  std::shared_ptr<Vitals> vitals_;
+  std::deque<Task> kept_;
 };
 
 template <class ActorInterface>
 caf::actor spawn(const Context& context, const Child& child, const Address<ActorInterface>& address,
-                 const Self::Factory<ActorInterface>& factory) {
+                 const Self::Factory<ActorInterface>& factory, const std::shared_ptr<Vitals>& vitals) {
   using Actor = Host<ActorInterface>;
   return caf::actor_cast<caf::actor>(
       child.thread == Thread::Own && context.may_detach
-          ? context.system.spawn<Actor, caf::detached>(context, child.name, address, factory)
-          : context.system.spawn<Actor>(context, child.name, address, factory));
+          ? context.system.spawn<Actor, caf::detached>(context, child.name, address, factory, vitals)
+          : context.system.spawn<Actor>(context, child.name, address, factory, vitals));
 }
 
 }  // namespace
@@ -209,8 +239,9 @@ template <class ActorInterface>
 void Self::supervise(const Child& child, const Address<ActorInterface>& address,
                      Factory<ActorInterface> factory) {
   auto& supervisor = static_cast<Supervisor&>(*this);
-  supervisor.adopt(child, [=, context = supervisor.context(), factory = std::move(factory)] {
-    return spawn(context, child, address, factory);
+  supervisor.adopt(child, [=, context = supervisor.context(),
+                           factory = std::move(factory)](const std::shared_ptr<Vitals>& vitals) {
+    return spawn(context, child, address, factory, vitals);
   });
 }
 
@@ -227,7 +258,8 @@ template void Self::supervise(const Child&, const Address<WorkerActor>&, Factory
 
 struct Tree::State {
   void start(const Context& context, const Self::Factory<SupervisorActor>& factory) {
-    root = spawn(context, {std::string(kSupervisorName)}, context.environment.registry.supervisor, factory);
+    root = spawn(context, {std::string(kSupervisorName)}, context.environment.registry.supervisor, factory,
+                 std::make_shared<Vitals>());
   }
 
   caf::actor_system_config config;

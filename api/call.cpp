@@ -1,6 +1,10 @@
 #include "api/call.hpp"
 
+#include <absl/strings/match.h>
 #include <fmt/format.h>
+
+#include "core/base/secrets.hpp"
+#include "core/base/text.hpp"
 
 namespace skua::api {
 namespace {
@@ -14,6 +18,25 @@ SitePtr Service::find_site(std::string_view name) const {
   const std::optional<SitePtr> site = registry.sites.find(name);
   if (site && !*site) throw Problem(Fault::Unavailable, "starting", "the site is starting; try again");
   return site.value_or(nullptr);
+}
+
+Caller Service::caller_with(std::string_view bearer) const {
+  if (same_secret(bearer, admin_token)) return {nullptr, scope::kAdmin};
+  if (const SitePtr site = find_site(site_in(bearer))) {
+    const SiteViewPtr view = site->view.get();
+    if (const auto found = view->clients().find(client_in(bearer)); found != view->clients().end()) {
+      const Scopes scopes = scopes_of(bearer, found->second, clock(), signing_key);
+      if (scopes != 0) return {{view, &found->second}, scopes};
+    }
+  }
+  throw Problem(Fault::Unauthenticated, "unauthenticated", "the token is wrong, has expired or was revoked");
+}
+
+std::optional<std::string_view> bearer_in(std::string_view authorization) {
+  constexpr absl::string_view kScheme = "Bearer ";
+  if (!absl::StartsWithIgnoreCase(as_absl(authorization), kScheme)) return std::nullopt;
+  return authorization.substr(
+      std::min(authorization.find_first_not_of(' ', kScheme.size()), authorization.size()));
 }
 
 const std::string& Call::path(std::string_view placeholder) const {

@@ -5,9 +5,11 @@
 #include "api/claims.hpp"
 #include "api/http.hpp"
 #include "api/merchandising.hpp"
+#include "api/write_gate.hpp"
 #include "config/live.hpp"
 #include "core/base/json_writer.hpp"
 #include "core/base/parameters.hpp"
+#include "core/ports/audit_log.hpp"
 #include "protocol/site.hpp"
 
 namespace skua::api {
@@ -16,6 +18,10 @@ using namespace protocol;
 
 /// How long a request waits for a snapshot to load, or for a sink.
 inline constexpr Micros kPatience = 30 * kSecond;
+
+class Channels;
+class Router;
+struct Caller;
 
 /// What all requests share.
 struct Service {
@@ -26,6 +32,13 @@ struct Service {
   Registry& registry;
   std::string admin_token;
   std::string signing_key;
+  AuditLog& audit;
+  /// Reads the config file again. Throws a Problem, and changes nothing, if it is bad.
+  std::function<config::Reloaded()> reload;
+  std::shared_ptr<Channels> channels;
+  WriteGate gate = {};
+  /// Set when the server stops, so that long waits end.
+  std::atomic<bool> is_stopping = false;
   Bodies bodies{settings.limits.in_flight_bytes};
   Claims idempotency_keys = {};
   RateLimit rate_limit = {};
@@ -33,6 +46,8 @@ struct Service {
 
   /// nullptr if there is none. Throws a Problem (Unavailable) while it is starting.
   SitePtr find_site(std::string_view name) const;
+  /// Throws a Problem (Unauthenticated) unless the token or key is good now.
+  Caller caller_with(std::string_view bearer) const;
 };
 
 struct Caller {
@@ -40,6 +55,8 @@ struct Caller {
   std::shared_ptr<const Client> client;
   Scopes scopes = 0;
 
+  /// Empty for the server's admin token.
+  std::string_view id() const { return client ? std::string_view(client->id) : std::string_view(); }
   /// Whether it has any of these scopes. `admin` stands for all.
   bool may(Scopes any) const { return (scopes & (any | scope::kAdmin)) != 0; }
 };
@@ -47,8 +64,10 @@ struct Caller {
 /// A request that has been routed and authorised.
 class Call {
  public:
-  Call(Service& shared, Request& received) : service(shared), request(received), arrived(shared.clock()) {}
+  Call(const Router& routes, Service& shared, Request& received)
+      : router(routes), service(shared), request(received), arrived(shared.clock()) {}
 
+  const Router& router;
   Service& service;
   Request& request;
   const Micros arrived;
@@ -61,6 +80,8 @@ class Call {
   /// Set if the route has `{site}`. The view is the site's when the request came.
   SitePtr site;
   SiteViewPtr view;
+  /// For a WebSocket whose token came later: the log's last record when the socket was opened.
+  std::optional<Sequence> log_end_at_handshake;
 
   const std::string& path(std::string_view placeholder) const;
   /// Throws a Problem unless there is such a site, and the caller's token is for it.
@@ -88,6 +109,9 @@ class Call {
  private:
   JsonDocument document_;
 };
+
+/// What follows `Bearer`. Empty if the text has no such scheme.
+std::optional<std::string_view> bearer_in(std::string_view authorization);
 
 /// Writes a `cursor` member, which is null if it is empty.
 void write_cursor(JsonWriter& out, std::string_view cursor);

@@ -8,9 +8,13 @@
 
 #include "core/base/problem.hpp"
 
-// HTTP as the routes see it. Beast stays in server.cpp.
+// HTTP as the routes see it. Beast stays in server.cpp and socket_hub.cpp.
 
 namespace skua::api {
+
+class Socket;
+/// Runs on the connection's thread for as long as its WebSocket is open. It must not throw.
+using Conversation = std::function<void(Socket&)>;
 
 /// A request whose head has been read. Its body is read only on demand, so a refusal costs no memory.
 class Request {
@@ -24,6 +28,8 @@ class Request {
   virtual std::string_view header(std::string_view name) const = 0;
   /// The peer's IP address.
   virtual const std::string& peer() const = 0;
+  /// How it came, for the audit log.
+  virtual std::string_view via() const { return "http"; }
 
   /// Call it once. `expect(bytes)` hears of the body's size as soon as that is known or grows, and throws to
   /// refuse it.
@@ -39,6 +45,8 @@ struct Response {
   std::function<std::string()> stream = {};
   /// Ends the connection after it.
   bool close = false;
+  /// In place of all the above: accepts the request's WebSocket handshake.
+  Conversation conversation = {};
 };
 
 /// The RFC 9457 document for a problem. `status` replaces the one that its fault implies.

@@ -3,8 +3,9 @@
 #include <absl/strings/match.h>
 #include <spdlog/spdlog.h>
 
+#include "api/audit.hpp"
+#include "api/session.hpp"
 #include "api/target.hpp"
-#include "core/base/secrets.hpp"
 #include "core/base/text.hpp"
 
 namespace skua::api {
@@ -28,27 +29,11 @@ Problem unauthenticated(const std::string& message) {
   return {Fault::Unauthenticated, "unauthenticated", message};
 }
 
-Caller client_with(const Call& call, std::string_view bearer) {
-  if (const SitePtr site = call.service.find_site(site_in(bearer))) {
-    const SiteViewPtr view = site->view.get();
-    if (const auto found = view->clients().find(client_in(bearer)); found != view->clients().end()) {
-      const Scopes scopes = scopes_of(bearer, found->second, call.arrived, call.service.signing_key);
-      if (scopes != 0) return {{view, &found->second}, scopes};
-    }
-  }
-  throw unauthenticated("the token is wrong, has expired or was revoked");
-}
-
 Caller authenticate(const Call& call, const std::optional<std::string>& key) {
-  constexpr std::string_view kScheme = "Bearer ";
-  std::string_view bearer = call.request.header("Authorization");
-  if (absl::StartsWithIgnoreCase(as_absl(bearer), as_absl(kScheme))) {
-    bearer.remove_prefix(std::min(bearer.find_first_not_of(' ', kScheme.size()), bearer.size()));
-    return same_secret(bearer, call.service.admin_token) ? Caller{nullptr, scope::kAdmin}
-                                                         : client_with(call, bearer);
-  }
+  if (const auto bearer = bearer_in(call.request.header("Authorization")))
+    return call.service.caller_with(*bearer);
   if (!key) throw unauthenticated("this address needs the header 'Authorization: Bearer TOKEN'");
-  Caller caller = client_with(call, *key);
+  Caller caller = call.service.caller_with(*key);
   if (!is_page_key(caller)) {
     throw unauthenticated("'key' takes only a long-lived key with no scope but find and signals");
   }
@@ -79,18 +64,54 @@ std::optional<std::string> read_query(Call& call, std::string_view query) {
   return std::optional<std::string>(all.one("key"));
 }
 
+bool is_handshake(const Request& request) {
+  return request.method() == kSocket ||
+         (request.method() == "GET" &&
+          absl::EqualsIgnoreCase(as_absl(request.header("Upgrade")), "websocket"));
+}
+
+/// Runs the handler. A change that needs an administrator is audited. A drain refuses every change, except
+/// those that an operator needs meanwhile.
+Response run(Call& call, const Route& route) {
+  if (route.method == "GET" || route.method == kSocket) return route.handle(call);
+  const bool is_administrative = route.scopes == scope::kAdmin || route.scopes == kServerAdmin;
+  const bool is_write = is_administrative
+                            ? !route.pattern.starts_with("/control/") && !route.pattern.starts_with("/auth/")
+                            : (route.scopes & (scope::kIngest | scope::kSignals)) != 0;
+  std::optional<WriteGate::Pass> pass;
+  if (is_write) pass.emplace(call.service.gate);
+  if (!is_administrative) return route.handle(call);
+  return audited(call, [&] {
+    try {
+      return route.handle(call);
+    } catch (const std::exception& error) {
+      return failure_response(error);
+    }
+  });
+}
+
 }  // namespace
 
+Response failure_response(const std::exception& error) {
+  const auto* problem = dynamic_cast<const Problem*>(&error);
+  if (problem == nullptr || problem->fault() >= Fault::Damaged)
+    spdlog::error("a request failed: {}", error.what());
+  if (problem != nullptr) return problem_response(*problem);
+  return problem_response(
+      {Fault::Internal, "internal", "the request failed; the server's log has the cause"});
+}
+
 Router::Router(Service& service) : service_(service) {
-  for (const Routes& routes : {find_routes(), merchandising_routes(), ingest_routes(), view_routes(),
-                               batch_routes(), collection_routes(), snapshot_routes(), auth_routes(),
-                               control_routes(), job_routes(), alert_routes()}) {
+  for (const Routes& routes :
+       {find_routes(), merchandising_routes(), ingest_routes(), view_routes(), batch_routes(),
+        collection_routes(), snapshot_routes(), auth_routes(), control_routes(), site_routes(),
+        delta_routes(), ingest_socket_routes(), audit_routes(), job_routes(), alert_routes()}) {
     for (const Route& route : routes) entries_.push_back({route, parse_path(route.pattern)});
   }
 }
 
 Response Router::handle(Request& request) const {
-  Call call(service_, request);
+  Call call(*this, service_, request);
   Response response = answer(call);
   if (call.is_for_pages) allow_origin(service_.live.get().browsers, request, response);
   return response;
@@ -99,14 +120,63 @@ Response Router::handle(Request& request) const {
 Response Router::answer(Call& call) const {
   try {
     return dispatch(call);
-  } catch (const Problem& problem) {
-    if (problem.fault() >= Fault::Damaged) spdlog::error("a request failed: {}", problem.what());
-    return problem_response(problem);
   } catch (const std::exception& error) {
-    spdlog::error("a request failed: {}", error.what());
-    return problem_response(
-        {Fault::Internal, "internal", "the request failed; the server's log has the cause"});
+    return failure_response(error);
   }
+}
+
+const Router::Entry* Router::find(std::string_view method, const std::vector<std::string>& path) const {
+  const auto entry = std::ranges::find_if(entries_, [&](const Entry& other) {
+    return other.route.method == method && matches(other.parts, path);
+  });
+  return entry == entries_.end() ? nullptr : &*entry;
+}
+
+Response Router::refuse_unrouted(std::string_view target, const std::vector<std::string>& path) const {
+  std::set<std::string_view> allowed;
+  for (const Entry& other : entries_) {
+    if (matches(other.parts, path)) allowed.insert(other.route.method);
+  }
+  if (allowed.empty())
+    throw Problem(Fault::NotFound, "unknown_address", "there is nothing at " + quoted(path_in(target)));
+  const Problem problem(Fault::Invalid, "wrong_method",
+                        fmt::format("this address takes {}", fmt::join(allowed, ", ")));
+  allowed.erase(kSocket);
+  Response response = problem_response(problem, allowed.empty() ? 426 : 405);
+  if (allowed.empty()) {
+    response.headers.emplace_back("Upgrade", "websocket");
+  } else {
+    response.headers.emplace_back("Allow", fmt::format("{}", fmt::join(allowed, ", ")));
+  }
+  return response;
+}
+
+Response Router::await_credentials(const Call& call, const Entry& entry,
+                                   const std::vector<std::string>& path) const {
+  call.parameters.allow_only(*entry.route.parameters);
+  std::optional<Sequence> log_end;
+  if (const auto part = std::ranges::find(entry.parts, "{site}"); part != entry.parts.end()) {
+    const SitePtr site = service_.registry.sites.find(path[part - entry.parts.begin()]).value_or(nullptr);
+    if (site) log_end = site->storage.log->last();
+  }
+  return {.body = {}, .conversation = [this, &handshake = call.request, log_end](Socket& socket) {
+            Response response;
+            try {
+              const auto token = await_token(socket, service_.live.get().sockets.token_within);
+              if (!token) return;
+              InnerRequest request({.via = kViaSocket,
+                                    .peer = handshake.peer(),
+                                    .token = *token,
+                                    .method = std::string(kSocket),
+                                    .target = std::string(handshake.target())});
+              Call again(*this, service_, request);
+              again.log_end_at_handshake = log_end;
+              response = dispatch(again);
+            } catch (const std::exception& error) {
+              response = failure_response(error);
+            }
+            response.conversation ? response.conversation(socket) : end_with(socket, std::move(response));
+          }};
 }
 
 Response Router::dispatch(Call& call) const {
@@ -123,26 +193,15 @@ Response Router::dispatch(Call& call) const {
   const std::optional<std::string> key = read_query(call, target.substr(std::min(mark + 1, target.size())));
   const std::string_view method = call.request.method() == "HEAD" ? "GET" : call.request.method();
 
-  const auto entry = std::ranges::find_if(entries_, [&](const Entry& other) {
-    return other.route.method == method && matches(other.parts, path);
-  });
-  if (entry == entries_.end() || entry->route.scopes != kAnyone) call.caller = authenticate(call, key);
+  const Entry* entry = is_handshake(call.request) ? find(kSocket, path) : nullptr;
+  if (entry != nullptr && !key && call.request.header("Authorization").empty())
+    return await_credentials(call, *entry, path);
+  if (entry == nullptr) entry = find(method, path);
+  if (entry == nullptr || entry->route.scopes != kAnyone) call.caller = authenticate(call, key);
   if (is_page_key(call.caller))
     service_.rate_limit.admit(service_.live.get().browsers, call.caller.client->id, call.request,
                               call.arrived);
-  if (entry == entries_.end()) {
-    std::set<std::string_view> allowed;
-    for (const Entry& other : entries_) {
-      if (matches(other.parts, path)) allowed.insert(other.route.method);
-    }
-    if (allowed.empty())
-      throw Problem(Fault::NotFound, "unknown_address",
-                    "there is nothing at " + quoted(target.substr(0, mark)));
-    const std::string list = fmt::format("{}", fmt::join(allowed, ", "));
-    Response response = problem_response({Fault::Invalid, "wrong_method", "this address takes " + list}, 405);
-    response.headers.emplace_back("Allow", list);
-    return response;
-  }
+  if (entry == nullptr) return refuse_unrouted(target, path);
 
   const Route& route = entry->route;
   if (route.scopes != kAnyone) authorise(call.caller, route.scopes);
@@ -152,7 +211,7 @@ Response Router::dispatch(Call& call) const {
     if (part == "{site}") enter_site(call, path[i]);
   }
   if (route.parameters) call.parameters.allow_only(*route.parameters);
-  return route.handle(call);
+  return run(call, route);
 }
 
 }  // namespace skua::api

@@ -4,6 +4,9 @@
 
 namespace skua::api {
 
+/// The problem document for an exception. One that is not the caller's fault is logged.
+Response failure_response(const std::exception& error);
+
 /// Finds a request's route, checks its caller, and runs it. Thread-safe.
 class Router {
  public:
@@ -20,6 +23,11 @@ class Router {
 
   Response answer(Call& call) const;
   Response dispatch(Call& call) const;
+  const Entry* find(std::string_view method, const std::vector<std::string>& path) const;
+  Response refuse_unrouted(std::string_view target, const std::vector<std::string>& path) const;
+  /// For a handshake with no credentials: accepts it, and dispatches it again once the token has come.
+  Response await_credentials(const Call& call, const Entry& entry,
+                             const std::vector<std::string>& path) const;
 
   Service& service_;
   std::vector<Entry> entries_;

@@ -8,6 +8,9 @@ namespace skua::api {
 inline constexpr Scopes kAnyone = 0;
 inline constexpr Scopes kServerAdmin = 128;
 
+/// In place of a method: a WebSocket's handshake, which the handler accepts through a Session.
+inline constexpr std::string_view kSocket = "a WebSocket";
+
 struct Route {
   std::string_view method;
   /// A part in braces matches anything. `{site}` must be the caller's site.
@@ -24,14 +27,18 @@ using Routes = std::vector<Route>;
 using Accepts = std::vector<std::string_view>;
 
 Routes alert_routes();
+Routes audit_routes();
 Routes auth_routes();
 Routes batch_routes();
 Routes collection_routes();
 Routes control_routes();
+Routes delta_routes();
 Routes find_routes();
 Routes ingest_routes();
+Routes ingest_socket_routes();
 Routes job_routes();
 Routes merchandising_routes();
+Routes site_routes();
 Routes snapshot_routes();
 Routes view_routes();
 

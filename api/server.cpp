@@ -9,8 +9,10 @@
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http.hpp>
 #include <list>
+#include <mutex>
 #include <thread>
 
+#include "api/socket_hub.hpp"
 #include "core/base/json_writer.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
@@ -38,7 +40,7 @@ bool is_protocol_error(const error_code& error) {
 
 class Connection final : public Request {
  public:
-  explicit Connection(tcp::socket socket) : socket_(std::move(socket)) {
+  Connection(tcp::socket socket, SocketHub& hub) : socket_(std::move(socket)), hub_(hub) {
     error_code ignored;
     std::ignore = socket_.set_option(tcp::no_delay(true), ignored);
     peer_ = socket_.remote_endpoint(ignored).address().to_string();
@@ -74,7 +76,7 @@ class Connection final : public Request {
     try {
       while (exchange(handler)) {
       }
-      if (!parser_->is_done()) discard_input();
+      if (socket_.is_open() && !parser_->is_done()) discard_input();
     } catch (const std::exception& error) {
       spdlog::debug("the connection from {} ended: {}", peer_, error.what());
     }
@@ -82,12 +84,27 @@ class Connection final : public Request {
 
   // For the listener's thread. They wake the connection's own from a read or a write.
 
-  void stop_reading() { ::shutdown(socket_.native_handle(), SHUT_RD); }
+  void stop_reading() { shut_down(SHUT_RD); }
   void cut_if_overdue() {
-    if (deadline_.load() < Steady::now()) ::shutdown(socket_.native_handle(), SHUT_RDWR);
+    if (deadline_.load() < Steady::now()) shut_down(SHUT_RDWR);
   }
 
  private:
+  void shut_down(int how) {
+    const std::lock_guard lock(handing_over_);
+    if (socket_.is_open()) ::shutdown(socket_.native_handle(), how);
+  }
+
+  void hand_over(const Conversation& conversation) {
+    const bool is_v6 = socket_.local_endpoint().address().is_v6();
+    buffer_.clear();
+    buffer_.shrink_to_fit();
+    std::unique_lock lock(handing_over_);
+    const int descriptor = socket_.release();
+    lock.unlock();
+    hub_.serve(descriptor, is_v6, *this, conversation);
+  }
+
   void allow(Steady::duration patience) { deadline_ = Steady::now() + patience; }
   void allow_any_time() { deadline_ = Steady::time_point::max(); }
 
@@ -106,6 +123,10 @@ class Connection final : public Request {
     if (error && !is_protocol_error(error)) throw boost::system::system_error(error);
     allow_any_time();
     Response response = error ? refusal(error) : handler(*this);
+    if (response.conversation) {
+      hand_over(response.conversation);
+      return false;
+    }
     const bool keep_alive = !error && !response.close && parser_->is_done() && parser_->keep_alive();
     respond(std::move(response), keep_alive);
     return keep_alive;
@@ -162,6 +183,8 @@ class Connection final : public Request {
   }
 
   tcp::socket socket_;
+  std::mutex handing_over_;
+  SocketHub& hub_;
   std::string peer_;
   boost::beast::flat_buffer buffer_{kMaxHeadBytes + kReadBytes};
   std::optional<http::request_parser<http::string_body>> parser_;
@@ -218,8 +241,9 @@ Response problem_response(const Problem& problem, unsigned status) {
 /// Accepts connections, times them out and joins their threads, all on one thread of its own.
 class Server::Listener {
  public:
-  Listener(const std::string& listen, size_t max_connections, Handler handler)
-      : max_connections_(max_connections), handler_(std::move(handler)) {
+  Listener(const std::string& listen, size_t max_connections, const config::LiveSettings& settings,
+           Handler handler)
+      : max_connections_(max_connections), handler_(std::move(handler)), hub_(settings) {
     try {
       acceptor_ = tcp::acceptor(context_, resolve(context_, listen));
     } catch (const boost::system::system_error& error) {
@@ -237,7 +261,8 @@ class Server::Listener {
   ~Listener() {
     asio::post(context_, [this] {
       acceptor_.close();
-      for (Session& session : sessions_) session.connection.stop_reading();
+      hub_.stop();
+      for (Served& session : sessions_) session.connection.stop_reading();
       stop_if_done();
     });
   }
@@ -248,8 +273,8 @@ class Server::Listener {
   /// This many connections beyond the limit are told why they are refused. Further ones are just closed.
   static constexpr size_t kRefusals = 256;
 
-  struct Session {
-    explicit Session(tcp::socket socket) : connection(std::move(socket)) {}
+  struct Served {
+    Served(tcp::socket socket, SocketHub& hub) : connection(std::move(socket), hub) {}
     Connection connection;
     std::jthread thread;
   };
@@ -270,8 +295,8 @@ class Server::Listener {
 
   void start(tcp::socket socket) {
     const bool is_refused = sessions_.size() >= max_connections_;
-    std::list<Session> added;
-    const auto session = added.emplace(added.end(), std::move(socket));
+    std::list<Served> added;
+    const auto session = added.emplace(added.end(), std::move(socket), hub_);
     session->thread = std::jthread([this, session, is_refused] {
       session->connection.serve(is_refused ? refuse : handler_);
       asio::post(context_, [this, session] {
@@ -292,7 +317,7 @@ class Server::Listener {
   void watch() {
     timer_.expires_after(1s);
     timer_.async_wait([this](const error_code& /*error*/) {
-      for (Session& session : sessions_) session.connection.cut_if_overdue();
+      for (Served& session : sessions_) session.connection.cut_if_overdue();
       watch();
     });
   }
@@ -303,6 +328,7 @@ class Server::Listener {
 
   size_t max_connections_;
   Handler handler_;
+  SocketHub hub_;
   /// The sockets' own context never runs, so their traffic does not wake the listener. It outlives
   /// `context_`, where a pending accept holds one of them.
   asio::io_context blocking_;
@@ -310,12 +336,13 @@ class Server::Listener {
   tcp::acceptor acceptor_{context_};
   asio::steady_timer timer_{context_};
   tcp::endpoint endpoint_;
-  std::list<Session> sessions_;
+  std::list<Served> sessions_;
   std::jthread thread_;
 };
 
-Server::Server(const std::string& listen, size_t max_connections, Handler handler)
-    : listener_(std::make_unique<Listener>(listen, max_connections, std::move(handler))) {}
+Server::Server(const std::string& listen, size_t max_connections, const config::LiveSettings& settings,
+               Handler handler)
+    : listener_(std::make_unique<Listener>(listen, max_connections, settings, std::move(handler))) {}
 
 Server::~Server() = default;
 

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "api/http.hpp"
+#include "config/live.hpp"
 
 namespace skua::api {
 
@@ -13,8 +14,9 @@ class Server {
   using Handler = std::function<Response(Request&)>;
 
   /// Listens on HOST:PORT, where port 0 is any free one. Throws a Problem if it cannot.
-  Server(const std::string& listen, size_t max_connections, Handler handler);
-  /// Takes no more requests, and waits for the replies to those under way.
+  Server(const std::string& listen, size_t max_connections, const config::LiveSettings& settings,
+         Handler handler);
+  /// Takes no more requests, waits for the replies to those under way, and closes each WebSocket.
   ~Server();
 
   /// Where a client on this machine reaches it.

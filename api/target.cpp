@@ -24,7 +24,24 @@ std::string unescape(std::string text) {
   return text;
 }
 
+std::string escape(const std::string& text) {
+  const std::unique_ptr<char, decltype(&curl_free)> escaped(
+      curl_easy_escape(nullptr, text.c_str(), static_cast<int>(text.size())), curl_free);
+  if (!escaped) throw std::bad_alloc();
+  return escaped.get();
+}
+
 }  // namespace
+
+std::string target_of(std::string_view path, const Parameters& parameters) {
+  std::string target(path);
+  for (const auto& [name, value] : parameters.pairs())
+    target.append(target.size() == path.size() ? "?" : "&")
+        .append(escape(name))
+        .append("=")
+        .append(escape(value));
+  return target;
+}
 
 std::vector<std::string> parse_path(std::string_view path) {
   if (path.starts_with('/')) path.remove_prefix(1);

@@ -102,29 +102,14 @@ Response history(Call& call) {
   return {out.end_object().take()};
 }
 
-Response deltas(Call& call) {
-  Log& log = *call.site->storage.log;
-  DeltaQuery query;
-  query.limit = call.page_size(1000);
-  if (const auto id = call.parameters.one("snapshotId")) query.snapshot = call.view->snapshot(*id).number;
-  if (const auto after = call.parameters.one("after")) {
-    query.from = after == "now" ? DeltaCursor::after(log.last()) : DeltaCursor::parse(*after, log);
-  }
-  JsonWriter out;
-  const DeltaCursor next = write_deltas(out.begin_object().key("deltas"), log, *call.site->names, query);
-  return {out.member("cursor", next.text(log)).end_object().take()};
-}
-
 }  // namespace
 
 Routes view_routes() {
-  return {
-      {"GET", "/streaming-view/v1/{site}/{itemType}", scope::kRead, list_items,
-       Accepts{"snapshotId", "responseStyle", "limit", "cursor"}},
-      {"GET", "/streaming-view/v1/{site}/{itemType}/{id}", scope::kRead, get_item, Accepts{"snapshotId"}},
-      {"GET", "/streaming-view/v1/{site}/{itemType}/{id}/history", scope::kRead, history,
-       Accepts{"snapshotId", "limit", "cursor"}},
-      {"GET", "/streaming-delta/v1/{site}", scope::kRead, deltas, Accepts{"after", "snapshotId", "limit"}}};
+  return {{"GET", "/streaming-view/v1/{site}/{itemType}", scope::kRead, list_items,
+           Accepts{"snapshotId", "responseStyle", "limit", "cursor"}},
+          {"GET", "/streaming-view/v1/{site}/{itemType}/{id}", scope::kRead, get_item, Accepts{"snapshotId"}},
+          {"GET", "/streaming-view/v1/{site}/{itemType}/{id}/history", scope::kRead, history,
+           Accepts{"snapshotId", "limit", "cursor"}}};
 }
 
 }  // namespace skua::api

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "cli/commands.hpp"
+#include "cli/operating.hpp"
 #include "cli/serve.hpp"
 #include "cli/terminal.hpp"
 #include "cli/watching.hpp"
@@ -39,6 +40,8 @@ class CommandLine {
     add_status();
     add_property();
     add_snapshot();
+    add_tail();
+    add_control();
     add_jobs();
     add_alerts();
   }
@@ -102,6 +105,15 @@ class CommandLine {
     command.add_option("--snapshot", common_.target.snapshot, "A snapshot's id, in place of the active one");
   }
 
+  /// An option whose values go to the server as they are.
+  static void pass_on(CLI::App& command, Parameters& parameters, const std::string& names,
+                      const std::string& parameter, const std::string& about) {
+    command.add_option(names, about)
+        ->take_all()
+        ->type_name("TEXT")
+        ->each([&parameters, parameter](const std::string& value) { parameters.add(parameter, value); });
+  }
+
   void add_serve() {
     CLI::App& command = add_command(app_, "serve", "Run the server", [this] { serve(serve_); });
     command.add_option("--data", serve_.data_folder, "The data folder");
@@ -139,23 +151,18 @@ class CommandLine {
     CLI::App& command = add_client(app_, "find", "Search", [this] { find(common_, find_); });
     add_target(command);
     command.add_option("WORD", find_.words, "What to search for; with none, everything matches");
-    const auto pass_on = [&](const std::string& names, const std::string& parameter,
-                             const std::string& about) {
-      command.add_option(names, about)
-          ->take_all()
-          ->type_name("TEXT")
-          ->each([this, parameter](const std::string& value) { find_.parameters.add(parameter, value); });
-    };
-    pass_on("--filter", "filter", "Such as brand:Sony or 'price:[10 TO *]'; repeatable");
-    pass_on("--facet", "facet", "A property to count the values of; repeatable");
-    pass_on("--sort", "sort", "Such as 'price asc'");
-    pass_on("--rows", "rows", "How many to show");
-    pass_on("--start", "start", "How many to skip");
-    pass_on("--cursor", "cursor", "From the last page's --json");
-    pass_on("--fields,--fl", "fl", "The properties to show, such as id,name,price");
-    pass_on("--region", "region", "Use this region's prices and stock");
-    pass_on("--lang", "lang", "Use this language's texts");
-    pass_on("--match", "match", "'all' never drops a word");
+    pass_on(command, find_.parameters, "--filter", "filter",
+            "Such as brand:Sony or 'price:[10 TO *]'; repeatable");
+    pass_on(command, find_.parameters, "--facet", "facet", "A property to count the values of; repeatable");
+    pass_on(command, find_.parameters, "--sort", "sort", "Such as 'price asc'");
+    pass_on(command, find_.parameters, "--rows", "rows", "How many to show");
+    pass_on(command, find_.parameters, "--start", "start", "How many to skip");
+    pass_on(command, find_.parameters, "--cursor", "cursor", "From the last page's --json");
+    pass_on(command, find_.parameters, "--fields,--fl", "fl",
+            "The properties to show, such as id,name,price");
+    pass_on(command, find_.parameters, "--region", "region", "Use this region's prices and stock");
+    pass_on(command, find_.parameters, "--lang", "lang", "Use this language's texts");
+    pass_on(command, find_.parameters, "--match", "match", "'all' never drops a word");
   }
 
   void add_view() {
@@ -284,6 +291,77 @@ class CommandLine {
     });
   }
 
+  void add_tail() {
+    CLI::App& command =
+        add_client(app_, "tail", "Print deltas as they happen", [this] { tail(common_, tail_); });
+    command.add_option("--after", tail_.after, "A cursor, now or oldest")->capture_default_str();
+    pass_on(command, tail_.filters, "--type", "itemType", "Only this item type; repeatable");
+    pass_on(command, tail_.filters, "--category", "category",
+            "Only in this category or below it; repeatable");
+    pass_on(command, tail_.filters, "--property", "property", "Only changes to this property; repeatable");
+    pass_on(command, tail_.filters, "--snapshot", "snapshotId",
+            "A snapshot's id, in place of the site's stream");
+    command.add_flag("--once", tail_.once, "Stop at the end of the stream");
+    command.add_option("--count", tail_.count, "Stop after this many deltas")->check(CLI::PositiveNumber);
+  }
+
+  void add_control() {
+    namespace control = protocol::control;
+    using Make = std::function<control::Message()>;
+    const auto add = [this](CLI::App& parent, const std::string& name, const std::string& about,
+                            const Make& make) -> CLI::App& {
+      CLI::App& command = add_command(parent, name, about, [this, make] {
+        if (!send_control(common_, make())) status_ = kFailed;
+      });
+      command.add_option("--site", control_.site, "The site");
+      command.add_flag("--json", common_.json, "Print JSON, for scripts");
+      return command;
+    };
+    const auto site = [this] { return control_.site.value_or(common_.target.site); };
+    const auto list = [this](control::List::Of of) {
+      return [=, this] { return control::List{of, control_.site}; };
+    };
+    CLI::App& group = *add(app_, "control", "Watch and steer the server", list(control::List::Of::Actors))
+                           .require_subcommand(0, 1);
+    add(group, "actors", "Show the tree of actors", list(control::List::Of::Actors));
+    add(group, "sinks", "Show each sink's state and lag", list(control::List::Of::Sinks));
+    add(group, "jobs", "Show the scheduled jobs", list(control::List::Of::Jobs));
+
+    const auto add_action = [&](control::Action action, const std::string& about) {
+      add(group, std::string(name_of(action)), about,
+          [=, this]() -> control::Message {
+            // Only a site's own actor has no slash in its name.
+            const std::string& name = control_.name;
+            if (name.find('/') != std::string::npos || name == site())
+              return control::ActOnActor{action, name};
+            return control::ActOnSink{action, site(), name};
+          })
+          .add_option("NAME", control_.name, "A sink, such as find, or an actor's name in the tree")
+          ->required();
+    };
+    add_action(control::Action::Pause, "Pause a sink or an actor");
+    add_action(control::Action::Resume, "Resume a sink or an actor");
+    add_action(control::Action::Restart, "Restart a sink or an actor");
+    add_action(control::Action::Verify, "Compare a sink with the store");
+    add_action(control::Action::Resync, "Mend a sink from the store");
+    add(group, "run", "Run a job now", [=, this] { return control::RunJob{site(), control_.name}; })
+        .add_option("JOB", control_.name)
+        ->required();
+    add(group, "log-level", "Show or set the log level", [this] {
+      return control::SetLogLevel{control_.text};
+    }).add_option("LEVEL", control_.text, "debug, info, warn or error");
+    add(group, "reload", "Read the config file again", [] { return control::ReloadConfig(); });
+    add(group, "drain", "Refuse writes, and wait until the sinks have everything", [this] {
+      return control::BeginDrain{control_.number};
+    }).add_option("--wait", control_.number, "For at most this many seconds; 60 by default");
+    add(group, "undrain", "Take writes again", [] { return control::EndDrain(); });
+    CLI::App& audit = add(group, "audit", "Show who did what, newest first", [this] {
+      return control::ReadAudit{control_.site, control_.number, control_.text};
+    });
+    audit.add_option("--limit", control_.number, "How many to show; 100 by default");
+    audit.add_option("--cursor", control_.text, "Where the last list ended");
+  }
+
   CLI::App app_{"Skua, a streaming product catalog", "skua"};
   std::function<void()> chosen_;
   int status_ = 0;
@@ -295,6 +373,13 @@ class CommandLine {
   std::string tracking_id_;
   PropertyOptions property_;
   SnapshotOptions snapshot_;
+  TailOptions tail_;
+  struct {
+    std::optional<std::string> site;
+    std::string name;
+    std::optional<std::string> text;
+    std::optional<int64_t> number;
+  } control_;
   std::string job_;
   bool all_alerts_ = false;
 };

@@ -11,14 +11,19 @@
 #include "actors/jobs.hpp"
 #include "adapters/data_folder.hpp"
 #include "adapters/notify/notify.hpp"
+#include "adapters/sqlite/audit_log.hpp"
+#include "api/audit.hpp"
+#include "api/channel.hpp"
 #include "api/router.hpp"
 #include "api/server.hpp"
+#include "api/session.hpp"
 
 namespace skua::cli {
 namespace {
 
 /// In the data folder: signs access tokens.
 constexpr std::string_view kSigningKeyFile = "token.key";
+constexpr std::string_view kAuditFile = "audit.db";
 
 config::Settings read_settings(const ServeOptions& options) {
   config::Settings settings =
@@ -29,7 +34,8 @@ config::Settings read_settings(const ServeOptions& options) {
   return settings;
 }
 
-/// Call it before any thread starts. Returns the signals that end the server, which every thread then blocks.
+/// Call it before any thread starts. Returns the signals that the server acts on, which every thread then
+/// blocks.
 sigset_t prepare_process() {
   umask(S_IRWXG | S_IRWXO);
   // A broken pipe and a file past its size limit are errors to report, not reasons to die.
@@ -40,12 +46,13 @@ sigset_t prepare_process() {
   files.rlim_cur = files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
 
-  sigset_t ending;
-  sigemptyset(&ending);
-  sigaddset(&ending, SIGTERM);
-  sigaddset(&ending, SIGINT);
-  pthread_sigmask(SIG_BLOCK, &ending, nullptr);
-  return ending;
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGHUP);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return signals;
 }
 
 std::string admin_token(const DataFolder& folder) {
@@ -59,7 +66,7 @@ std::string admin_token(const DataFolder& folder) {
 
 void serve(const ServeOptions& options) {
   const config::Settings settings = read_settings(options);
-  const sigset_t ending = prepare_process();
+  const sigset_t signals = prepare_process();
   spdlog::set_default_logger(spdlog::stderr_color_mt("skua"));
   spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %^%l%$ %v", spdlog::pattern_time_type::utc);
   spdlog::set_level(spdlog::level::from_str(settings.log_level));
@@ -77,23 +84,38 @@ void serve(const ServeOptions& options) {
   environment.jobs = actors::standard_jobs();
   environment.notifier = send_notice;
   environment.free_bytes = [&] { return folder.free_bytes(); };
+  const std::unique_ptr<AuditLog> audit = sqlite::open_audit_log(folder.path() / kAuditFile);
+  const auto reload = [&] {
+    if (options.config_file) return environment.live.replace(read_settings(options));
+    throw Problem(Fault::Conflict, "no_config", "the server was started without --config");
+  };
   api::Service service{settings,
                        environment.live,
                        environment.clock,
                        environment.registry,
                        admin_token(folder),
-                       folder.secret(kSigningKeyFile)};
+                       folder.secret(kSigningKeyFile),
+                       *audit,
+                       reload,
+                       std::make_shared<api::Channels>()};
   const api::Router router(service);
   const actors::Tree tree(environment, actors::supervisor_actor(environment.registry, std::move(sites)));
-  const api::Server server(settings.listen, settings.limits.connections,
+  const api::Server server(settings.listen, settings.limits.connections, environment.live,
                            [&](api::Request& request) { return router.handle(request); });
   folder.write(config::kAddressFile, server.url() + "\n");
   spdlog::info("Skua {} is listening on {}, with its data in {}", SKUA_VERSION, server.url(),
                folder.path().string());
 
-  int signal = 0;
-  sigwait(&ending, &signal);
+  for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP;) {
+    api::InnerRequest request({.via = api::kViaSignal,
+                               .token = service.admin_token,
+                               .method = "POST",
+                               .target = "/control/v1/reload"});
+    router.handle(request);
+  }
   spdlog::info("stopping");
+  service.is_stopping = true;
+  environment.registry.roster.end_pauses();
   std::filesystem::remove(address_file);
 }
 

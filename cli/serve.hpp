@@ -12,7 +12,8 @@ struct ServeOptions {
   std::optional<std::string> listen;
 };
 
-/// Runs the server until SIGTERM or SIGINT. Throws a Problem if it cannot start.
+/// Runs the server until SIGTERM or SIGINT, and reloads its config on SIGHUP. Throws a Problem if it cannot
+/// start.
 void serve(const ServeOptions& options);
 
 }  // namespace skua::cli

@@ -7,10 +7,10 @@ bool is_below(std::string_view name, const std::string& ancestor) { return name.
 
 }  // namespace
 
-void Roster::started(const std::string& name, const std::string& parent, std::function<void()> crash) {
+void Roster::started(const std::string& name, const std::string& parent, Run run) {
   const std::lock_guard lock(mutex_);
   Entry& entry = entries_[name];
-  entry = {name, parent, State::Running, entry.restarts, entry.cause, std::move(crash)};
+  entry = {name, parent, State::Running, entry.restarts, entry.cause, std::move(run)};
 }
 
 void Roster::crashed(const std::string& name, State state, std::string cause) {
@@ -39,14 +39,34 @@ std::vector<Roster::Entry> Roster::children_of(std::string_view parent) const {
   return children;
 }
 
+std::optional<Roster::Entry> Roster::find(std::string_view name) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = entries_.find(name);
+  return found == entries_.end() ? std::nullopt : std::optional(found->second);
+}
+
 bool Roster::crash(std::string_view name) const {
-  std::unique_lock lock(mutex_);
+  const std::optional<Entry> entry = find(name);
+  if (!entry || entry->state != State::Running) return false;
+  entry->run.crash();
+  return true;
+}
+
+bool Roster::pause(std::string_view name, bool is_paused) {
+  const std::lock_guard lock(mutex_);
   const auto found = entries_.find(name);
   if (found == entries_.end() || found->second.state != State::Running) return false;
-  const std::function<void()> crash = found->second.crash;
-  lock.unlock();
-  crash();
+  found->second.run.vitals->is_paused = is_paused && may_pause_;
+  found->second.run.wake();
   return true;
+}
+
+void Roster::end_pauses() {
+  const std::lock_guard lock(mutex_);
+  may_pause_ = false;
+  for (const auto& [name, entry] : entries_) {
+    if (entry.run.vitals->is_paused.exchange(false)) entry.run.wake();
+  }
 }
 
 }  // namespace skua::protocol

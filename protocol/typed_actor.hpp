@@ -3,6 +3,7 @@
 #include <caf/allowed_unsafe_message_type.hpp>
 #include <caf/replies_to.hpp>
 #include <caf/typed_actor.hpp>
+#include <chrono>
 
 #include "protocol/messages.hpp"
 
@@ -14,6 +15,7 @@ namespace skua::protocol {
 template <class Message>
 struct Letter {
   Message message;
+  std::chrono::steady_clock::time_point sent = {};
 };
 
 /// The CAF handle of an actor with the Interface of these messages.

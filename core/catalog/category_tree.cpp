@@ -42,6 +42,16 @@ const CategoryTree::Node* CategoryTree::find(std::string_view id) const {
   return found == by_id_.end() ? nullptr : found->second;
 }
 
+std::vector<std::string> CategoryTree::lineage_of(const Value& categories) const {
+  std::vector<std::string> ids;
+  categories.for_each([&](const Value& id) {
+    ids.emplace_back(id.bytes);
+    for (const Node* node = find(id.bytes); node != nullptr && node->parent != nullptr; node = node->parent)
+      ids.push_back(node->parent->item->id);
+  });
+  return ids;
+}
+
 OwnedValue CategoryTree::paths_of(const Value& categories) const {
   OwnedValue paths;
   categories.for_each([&](const Value& id) {

@@ -43,6 +43,8 @@ class CategoryTree {
 
   /// A product's `category_paths`, given its `categories`. Absent if it has none that have arrived.
   OwnedValue paths_of(const Value& categories) const;
+  /// The ids in a product's `categories`, and those of all the categories above them.
+  std::vector<std::string> lineage_of(const Value& categories) const;
 
  private:
   std::vector<Node> nodes_;

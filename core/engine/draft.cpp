@@ -60,12 +60,21 @@ Verdict Draft::edit(ItemNo number, const Edit& edit, const Digest& digest) {
   }
 
   Slot next = advanced(entry);
+  std::string former_categories;
   if (change_.changed) {
     const Item& after = *next.item;
     check(before, after);
     if (!before.exists) entry.flags |= Entry::kCreates;
     if (!after.exists) entry.flags |= Entry::kDeletes;
     show_derived(entry.number, before, after);
+    // While a move is still being announced, readers may have the product elsewhere than this tree has.
+    if (plan_.head.type == ItemType::Product && before.exists && (change_.categories || !after.exists) &&
+        bench_.overlay.books().moved_categories.empty()) {
+      former_categories =
+          encode(bench_.overlay.categories()->lineage_of(before.base().get(prop::kCategories)));
+      entry.flags |= Entry::kRefiles;
+      entry.former_categories = former_categories;
+    }
   }
   add(entry, std::move(next));
   if (change_.changed) return Verdict::Changed;

@@ -138,6 +138,8 @@ struct Entry {
     kPurge = 1 << 8,
     kDigest = 1 << 9,
     kVersion = 1 << 10,
+    /// The delta changes a product's categories or deletes it, and `former_categories` is set.
+    kRefiles = 1 << 15,
   };
 
   uint16_t flags = 0;
@@ -151,6 +153,8 @@ struct Entry {
   Tick previous = 0;
   /// An encoded Shown.
   std::string_view shown = {};
+  /// For subscribers to a category: an encoded list of those that the product was in, and all above them.
+  std::string_view former_categories = {};
 
   bool has(uint16_t any) const { return (flags & any) != 0; }
 
@@ -161,6 +165,7 @@ struct Entry {
     if (self.has(kDigest)) archive(self.digest);
     if (self.has(kSteps)) archive(self.steps);
     if (self.has(kDelta)) archive(self.previous, self.shown);
+    if (self.has(kRefiles)) archive(self.former_categories);
   }
 };
 

@@ -12,6 +12,8 @@ struct DeltaCursor {
   Sequence sequence = 1;
   uint32_t entry = 0;
 
+  auto operator<=>(const DeltaCursor&) const = default;
+
   static DeltaCursor after(Sequence sequence) { return {sequence + 1, 0}; }
   /// Throws a Problem: Invalid if it is no cursor, Expired if it is not a place in this log.
   static DeltaCursor parse(std::string_view text, const Log& log);
@@ -28,6 +30,10 @@ struct DeltaQuery {
   /// Empty for the site's stream.
   std::optional<SnapshotNo> snapshot;
   size_t limit = 0;
+  /// The page ends early once it holds this much.
+  size_t max_bytes = kMaxPageBytes;
+  /// If set, it hears of each delta as soon as that has been written, with the cursor after it.
+  std::function<void(const DeltaCursor&, ItemType, const Entry&)> written = {};
 };
 
 /// Writes an array of deltas, and returns where the next page starts. Throws a Problem (Expired) if the log
