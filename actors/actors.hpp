@@ -32,4 +32,10 @@ struct Source {
 Self::Factory<DeltaActor> delta_actor(Source source);
 Self::Factory<SinkActor> find_sink(Source source);
 
+/// Lists the site's sinks on its board before this returns, since each delta actor reads them from there.
+Self::Factory<SinksActor> sinks_actor(const Environment& environment, SitePtr site);
+/// Runs one of Environment::mirrors. Raising `restarts` ends the call in which it waits.
+Self::Factory<SinkActor> mirror_sink(SitePtr site, std::string sink,
+                                     std::shared_ptr<std::atomic<uint64_t>> restarts);
+
 }  // namespace skua::actors

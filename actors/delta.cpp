@@ -3,44 +3,63 @@
 namespace skua::actors {
 namespace {
 
-/// Few enough that a sink's work on them does not hold up its readers.
-constexpr size_t kItemsAtOnce = 1024;
-
 class FanOut final : public DeltaActor {
  public:
-  FanOut(Self& self, Source source) : source_(std::move(source)) {
+  FanOut(Self& self, Source source) : self_(self), source_(std::move(source)) {
     source_.delta = source_.delta.pinned();
-    self.supervise({self.name() + "/find"}, sinks_[SinkKind::Find].address, find_sink(source_));
+    for (const SinkStatus& sink : source_.site->sinks.all()) queues_[sink.name];
+    const auto feed = std::make_shared<Feed>(Feed{source_.store, source_.delta, {}, self.name() + "/find"});
+    self.supervise({feed->find_actor}, feed->find, find_sink(source_));
+    source_.live->feed.set(feed);
+    source_.site->sink_control.send(Reconsider());
+  }
+
+  FanOut(const FanOut&) = delete;
+  FanOut& operator=(const FanOut&) = delete;
+  ~FanOut() override {
+    for (const auto& [sink, queue] : queues_) source_.site->sinks.set_lag(sink, source_.snapshot, {});
   }
 
   void on(Changed message) override {
-    for (auto& [kind, sink] : sinks_) {
-      if (!sink.backlog) continue;
-      sink.backlog->add(message.type, message.numbers);
-      sink.backlog->mark(message.sequence);
-      deliver(sink);
+    const Micros now = self_.now();
+    for (auto& [sink, queue] : queues_) {
+      queue.backlog.add(message.type, message.numbers);
+      queue.backlog.mark(message.sequence, now);
+      deliver(sink, queue);
     }
   }
 
   void on(Pull message) override {
-    Sink& sink = sinks_.at(message.sink);
-    if (message.everything) sink.backlog = everything();
-    sink.is_ready = true;
-    deliver(sink);
+    Queue& queue = queues_.at(message.sink);
+    queue.most_items = message.most_items;
+    if (message.want == Pull::Want::Again && queue.sent) return message.reply(*queue.sent);
+    if (message.want == Pull::Want::Everything) queue.backlog = everything();
+    queue.sent.reset();
+    queue.waiting = std::move(message.reply);
+    deliver(message.sink, queue);
   }
 
  private:
-  struct Sink {
-    Address<SinkActor> address;
-    /// Empty until the sink has started.
-    std::optional<Backlog> backlog;
-    bool is_ready = false;
+  struct Queue {
+    Backlog backlog;
+    std::optional<Reply<Backlog::Part>> waiting;
+    size_t most_items = 0;
+    /// The part that is not yet known to have landed, and when its oldest change was made.
+    std::optional<Backlog::Part> sent;
+    Micros sent_since = 0;
   };
 
-  static void deliver(Sink& sink) {
-    if (!sink.is_ready || sink.backlog->empty()) return;
-    sink.is_ready = false;
-    sink.address.send(Deliver{sink.backlog->take(kItemsAtOnce)});
+  /// The lag is reported from here, since a sink that hangs can report nothing.
+  void deliver(const std::string& sink, Queue& queue) const {
+    if (queue.waiting && !queue.backlog.empty()) {
+      queue.sent_since = queue.backlog.since();
+      queue.sent = queue.backlog.take(queue.most_items);
+      (*std::exchange(queue.waiting, {}))(*queue.sent);
+    }
+    const size_t sent = queue.sent ? queue.sent->numbers.size() : 0;
+    Lag lag{sent + queue.backlog.size()};
+    if (lag.items > 0) lag.since = sent > 0 ? queue.sent_since : queue.backlog.since();
+    source_.site->sinks.set_lag(sink, source_.snapshot, lag);
   }
 
   Backlog everything() const {
@@ -52,12 +71,13 @@ class FanOut final : public DeltaActor {
         return true;
       });
     }
-    backlog.mark(sequence);
+    backlog.mark(sequence, self_.now());
     return backlog;
   }
 
+  Self& self_;
   Source source_;
-  std::map<SinkKind, Sink> sinks_;
+  std::map<std::string, Queue> queues_;
 };
 
 }  // namespace

@@ -252,6 +252,7 @@ template void Self::supervise(const Child&, const Address<CollectionActor>&, Fac
 template void Self::supervise(const Child&, const Address<SnapshotActor>&, Factory<SnapshotActor>);
 template void Self::supervise(const Child&, const Address<DeltaActor>&, Factory<DeltaActor>);
 template void Self::supervise(const Child&, const Address<SinkActor>&, Factory<SinkActor>);
+template void Self::supervise(const Child&, const Address<SinksActor>&, Factory<SinksActor>);
 template void Self::supervise(const Child&, const Address<SchedulerActor>&, Factory<SchedulerActor>);
 template void Self::supervise(const Child&, const Address<AlertsActor>&, Factory<AlertsActor>);
 template void Self::supervise(const Child&, const Address<WorkerActor>&, Factory<WorkerActor>);

@@ -44,6 +44,8 @@ struct Environment {
   Notifier notifier = {};
   /// On the disk that holds the data folder.
   std::function<uint64_t()> free_bytes = {};
+  /// The outside copies that each site keeps, by the name of their sink.
+  std::map<std::string, ConnectMirror> mirrors = {};
 };
 
 /// An actor that blocks, on a disk or a long computation, needs a thread of its own.

@@ -55,6 +55,8 @@ class Keeper final : public SiteActor {
     self_.supervise({name + "/log", Thread::Own, OnCrash::Escalate}, site_->log,
                     log_actor(site_, epoch, logged_names));
     self_.supervise({name + "/checkpointer"}, site_->checkpointer, checkpointer_actor(site_));
+    self_.supervise({name + "/sinks", Thread::Shared}, site_->sink_control,
+                    sinks_actor(self_.environment(), site_));
     const SiteViewPtr recovered_view = view();
     for (const auto& [number, snapshot] : recovered_view->snapshots()) {
       if (snapshot.state != SnapshotState::Archive || has_unsaved_records(number, storage)) load(number);
@@ -202,6 +204,7 @@ class Keeper final : public SiteActor {
         std::make_shared<LogRecord>(LogRecord{0, RecordKind::Documents, 0, self_.now(), encode(change), {}});
     site_->log.send(Append{{record}, next<Sequence>(operation, [=, this] {
                              site_->view.set(changed);
+                             site_->sink_control.send(Reconsider());
                              match_collections();
                              done();
                            })});
@@ -237,6 +240,7 @@ class Keeper final : public SiteActor {
       live = std::make_shared<LiveSnapshot>();
       self_.supervise({name_of_snapshot(number)}, live->actor, snapshot_actor(site_, number, live, first));
       site_->snapshots.put(number, live);
+      site_->sink_control.send(Reconsider());
     }
     live->last_used = self_.now();
     return live;
@@ -244,6 +248,7 @@ class Keeper final : public SiteActor {
 
   void unload(SnapshotNo number) {
     site_->snapshots.erase(number);
+    site_->sink_control.send(Reconsider());
     self_.dismiss(name_of_snapshot(number));
   }
 

@@ -23,7 +23,7 @@ void write_batch(JsonWriter& out, const Call& call, const Receipt& receipt) {
 }
 
 struct Stage {
-  std::string_view service;
+  std::string service;
   uint64_t items = 0;
   bool is_done = true;
   std::optional<Micros> took;
@@ -38,15 +38,16 @@ std::vector<Stage> stages_of(const Call& call, const Receipt& receipt) {
   // Nothing more happens in a snapshot that has been archived or deleted.
   const bool is_closed =
       snapshot == call.view->snapshots().end() || snapshot->second.state == SnapshotState::Archive;
-  const auto add = [&](std::string_view service, Progress LiveSnapshot::* progress) {
+  const auto add = [&](const std::string& service, const Progress* progress) {
     Stage& stage = stages.emplace_back(service, counts.changed, is_closed);
-    if (!live) return;
-    stage.is_done |= ((*live).*progress).has(receipt.sequence);
-    if (const auto time = ((*live).*progress).time_of(receipt.sequence))
-      stage.took = *time - receipt.batch.arrived;
+    if (progress == nullptr) return;
+    stage.is_done |= progress->has(receipt.sequence);
+    if (const auto time = progress->time_of(receipt.sequence)) stage.took = *time - receipt.batch.arrived;
   };
-  add("view", &LiveSnapshot::stored);
-  if (receipt.reaches_find) add("find", &LiveSnapshot::indexed);
+  add("view", live ? &live->stored : nullptr);
+  if (!receipt.reaches_find) return stages;
+  for (const SinkStatus& sink : call.site->sinks.all())
+    add(sink.name, live ? &live->progress_of(sink.name) : nullptr);
   return stages;
 }
 

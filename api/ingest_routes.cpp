@@ -74,8 +74,10 @@ void write_tracker(JsonWriter& out, const Call& call, const Sent& sent) {
       .begin_object()
       .member("trackingId", tracking_id(*call.site->storage.log, batch.id));
   out.member("trackingInstant", format_time(batch.arrived)).end_object();
-  const bool waits = call.parameters.one("wait") && sent.receipt.reaches_find && sent.live;
-  if (waits && !sent.live->indexed.has(sent.through, kPatience)) out.key("behind").array(std::array{"find"});
+  const std::optional<std::string_view> wait = call.parameters.one("wait");
+  if (!wait || !sent.receipt.reaches_find || !sent.live) return;
+  const std::vector<std::string> behind = await_sinks(call, *sent.live, sent.through, wait == "find");
+  if (!behind.empty()) out.key("behind").array(behind);
 }
 
 Response answer(const Call& call, const Sent& sent) {

@@ -38,6 +38,7 @@ Routes ingest_routes();
 Routes ingest_socket_routes();
 Routes job_routes();
 Routes merchandising_routes();
+Routes sink_routes();
 Routes site_routes();
 Routes snapshot_routes();
 Routes view_routes();
@@ -46,5 +47,9 @@ Routes view_routes();
 
 void write_counts(JsonWriter& out, const Counts& counts);
 void write_error(JsonWriter& out, const Rejection& error);
+
+/// Waits up to kPatience until Find, or each sink, has a snapshot's records up to `through`, but not for one
+/// that is paused or down. Returns those that lack them.
+std::vector<std::string> await_sinks(const Call& call, LiveSnapshot& live, Sequence through, bool only_find);
 
 }  // namespace skua::api

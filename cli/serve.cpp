@@ -11,6 +11,7 @@
 #include "actors/jobs.hpp"
 #include "adapters/data_folder.hpp"
 #include "adapters/notify/notify.hpp"
+#include "adapters/postgres/mirror.hpp"
 #include "adapters/sqlite/audit_log.hpp"
 #include "api/audit.hpp"
 #include "api/channel.hpp"
@@ -89,6 +90,8 @@ void serve(const ServeOptions& options) {
     if (options.config_file) return environment.live.replace(read_settings(options));
     throw Problem(Fault::Conflict, "no_config", "the server was started without --config");
   };
+  if (!settings.postgres_url.empty())
+    environment.mirrors["postgres"] = postgres::mirror_at(settings.postgres_url);
   api::Service service{settings,
                        environment.live,
                        environment.clock,
@@ -114,6 +117,7 @@ void serve(const ServeOptions& options) {
     router.handle(request);
   }
   spdlog::info("stopping");
+  environment.registry.stopping = true;
   service.is_stopping = true;
   environment.registry.roster.end_pauses();
   std::filesystem::remove(address_file);

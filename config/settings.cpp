@@ -149,6 +149,7 @@ std::map<std::string, Setter> setters(Settings& settings) {
           {"sockets.stalled_after", duration(settings.sockets.stalled_after)},
           {"audit.entries", whole(settings.audit_entries, 1, 100'000'000)},
           {"limits.search_time", duration(settings.search_time)},
+          {"postgres.url", text(settings.postgres_url)},
           {"log.max_age", duration(settings.log_max_age)},
           {"log.max_bytes", size(settings.log_max_bytes)},
           {"checkpoint.after_bytes", size(settings.checkpoint_after_bytes)},

@@ -39,6 +39,8 @@ struct Settings {
   JobTimings jobs = default_job_timings();
   SocketSettings sockets;
   size_t audit_entries = 100'000;
+  /// Empty for no Postgres sink. It may hold a password.
+  std::string postgres_url;
   Micros search_time = 5 * kSecond;
   Micros token_age = kHour;
   Micros log_max_age = 7 * kDay;

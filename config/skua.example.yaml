@@ -72,3 +72,7 @@ limits:
   connections: 4096
   in_flight_bytes: 1GiB  # Request bodies held at once, over all connections.
   search_time: 5s
+
+# Keeps a copy of the catalog in PostgreSQL, behind the views in the schema skua_SITE. Off unless there is a URL.
+# postgres:
+#   url: postgresql://skua:PASSWORD@localhost:5432/catalog

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "core/engine/planner.hpp"
-#include "core/site/backlog.hpp"
 #include "core/site/collection.hpp"
 #include "core/site/receipt.hpp"
 #include "core/site/snapshot.hpp"
@@ -150,28 +149,5 @@ struct Drain {
 /// The snapshot's state or one of its flags has changed.
 struct Reconsider {};
 using SnapshotActor = Interface<Write, BeginSync, FinishSync, TakeImage, Drain, Reconsider>;
-
-// A snapshot's delta actor tells its sinks what changed. Sinks pull, so a slow one only falls behind.
-
-enum class SinkKind : uint8_t { Find };
-
-/// Records up to `sequence` are in the store, and the last of them changed these items.
-struct Changed {
-  Sequence sequence = 0;
-  ItemType type = ItemType::Product;
-  std::vector<ItemNo> numbers;
-};
-/// A sink is ready for more. One that has just started asks for every item.
-struct Pull {
-  SinkKind sink = SinkKind::Find;
-  bool everything = false;
-};
-using DeltaActor = Interface<Changed, Pull>;
-
-/// The answer to a Pull: items whose current state the sink must take from the store.
-struct Deliver {
-  Backlog::Part part;
-};
-using SinkActor = Interface<Deliver>;
 
 }  // namespace skua::protocol

@@ -12,6 +12,7 @@
 #include "protocol/jobs.hpp"
 #include "protocol/messages.hpp"
 #include "protocol/roster.hpp"
+#include "protocol/sinks.hpp"
 
 namespace skua::find {
 class Index;
@@ -31,6 +32,11 @@ struct LiveSnapshot {
   Progress stored;
   Published<find::Index> index;
   Progress indexed;
+  /// nullptr until it has a delta actor.
+  Published<Feed> feed;
+  /// How far a sink has got with it. Find's is `indexed`.
+  Progress& progress_of(std::string_view sink) { return sink == kFindSink ? indexed : mirrored.of(sink); }
+  ProgressByName mirrored;
 
   /// While an append is on its way, the log may hold records after this one that the store lacks.
   std::atomic<Sequence> applied_through = kNoAppend;
@@ -62,6 +68,7 @@ struct Site {
   Address<SiteActor> actor;
   Address<LogActor> log;
   Address<CheckpointerActor> checkpointer;
+  Address<SinksActor> sink_control;
   Address<SchedulerActor> scheduler;
   Directory<CollectionNo, Address<CollectionActor>> collections;
   Directory<SnapshotNo, LiveSnapshotPtr> snapshots;
@@ -82,6 +89,8 @@ struct Registry {
   Directory<std::string, SitePtr> sites;
   Address<SupervisorActor> supervisor;
   Roster roster;
+  /// Set at shutdown, so that nothing goes on waiting for a sink.
+  std::atomic<bool> stopping = false;
 
   Address<AlertsActor> alerts;
   /// By site.

@@ -78,6 +78,12 @@ std::string Index::suggest(const Parameters& parameters, const SearchContext& co
   return out.end_object().take();
 }
 
+ItemPtr Index::item(ItemType type, ItemNo number) const {
+  const Shelf& shelf = state_->parts[type].shelf;
+  const absl::ReaderMutexLock lock(&shelf.mutex);
+  return number < shelf.items.size() ? shelf.items[number] : nullptr;
+}
+
 Index::Size Index::size(ItemType type) const {
   const Shelf& shelf = state_->parts[type].shelf;
   const absl::ReaderMutexLock lock(&shelf.mutex);

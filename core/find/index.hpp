@@ -44,6 +44,9 @@ struct SearchContext {
   std::function<bool()> out_of_time = {};
 };
 
+/// Whether an index holds the item: it exists, and is not hidden.
+bool is_listed(const Schema& schema, const ItemPtr& item);
+
 /// The search index of one snapshot, in memory. One thread applies updates while any number search.
 class Index {
  public:
@@ -60,6 +63,9 @@ class Index {
 
   /// The same for a query that is still being typed: ways to finish it, and the best items so far.
   std::string suggest(const Parameters& parameters, const SearchContext& context) const;
+
+  /// The version that it holds under a number, or nullptr.
+  ItemPtr item(ItemType type, ItemNo number) const;
 
   /// What a search has to go through, which rewriting the same items must not raise.
   struct Size {

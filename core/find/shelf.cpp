@@ -17,12 +17,6 @@ constexpr size_t kMaxSegmentPostings = 1 << 24;
 /// A smaller segment leaves its columns to the first search that needs them.
 constexpr size_t kWarmedDocs = 256;
 
-bool is_listed(const Schema& schema, const ItemPtr& item) {
-  if (!exists(item)) return false;
-  const Property* hidden = schema.find(prop::kHidden);
-  return hidden == nullptr || hidden->origin == Origin::Custom || !item->base().get(prop::kHidden).is_true();
-}
-
 /// Whether a segment's text or columns depend on a property. kId stands for the layer itself.
 bool is_indexed(const Schema& schema, PropertyNo number) {
   if (number == prop::kId || number == prop::kHidden || number == prop::kCategories) return true;
@@ -58,6 +52,12 @@ bool same_doc(const Schema& schema, const Item& before, const Item& after) {
 }
 
 }  // namespace
+
+bool is_listed(const Schema& schema, const ItemPtr& item) {
+  if (!exists(item)) return false;
+  const Property* hidden = schema.find(prop::kHidden);
+  return hidden == nullptr || hidden->origin == Origin::Custom || !item->base().get(prop::kHidden).is_true();
+}
 
 void ShelfWriter::apply(const Schema& schema, std::span<const ItemUpdate> updates) {
   for (const ItemUpdate& update : updates) {

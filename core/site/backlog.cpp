@@ -1,5 +1,7 @@
 #include "core/site/backlog.hpp"
 
+#include <algorithm>
+
 namespace skua {
 
 void Backlog::add(ItemType type, std::span<const ItemNo> numbers) {
@@ -12,10 +14,10 @@ void Backlog::add(ItemType type, std::span<const ItemNo> numbers) {
   }
 }
 
-void Backlog::mark(Sequence sequence) {
+void Backlog::mark(Sequence sequence, Micros now) {
   const uint64_t added = taken_ + items_.size();
-  if (!marks_.empty() && marks_.back().after == added) marks_.pop_back();
-  marks_.push_back({added, sequence});
+  if (marks_.empty() || marks_.back().after != added) marks_.push_back({added, sequence, now});
+  marks_.back().sequence = std::max(marks_.back().sequence, sequence);
 }
 
 Backlog::Part Backlog::take(size_t count) {

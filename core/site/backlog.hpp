@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "core/base/time.hpp"
 #include "core/catalog/ids.hpp"
 
 namespace skua {
@@ -22,9 +23,12 @@ class Backlog {
 
   void add(ItemType type, std::span<const ItemNo> numbers);
   /// Says that all changes up to this record have been added.
-  void mark(Sequence sequence);
+  void mark(Sequence sequence, Micros now = 0);
 
   bool empty() const { return items_.empty() && marks_.empty(); }
+  size_t size() const { return items_.size(); }
+  /// When the oldest of the changes was marked.
+  Micros since() const { return marks_.empty() ? 0 : marks_.front().time; }
   /// The next items of one type, at most `count` of them.
   Part take(size_t count);
 
@@ -33,6 +37,7 @@ class Backlog {
     /// How many items had been added in all.
     uint64_t after;
     Sequence sequence;
+    Micros time;
   };
 
   std::deque<std::pair<ItemType, ItemNo>> items_;

@@ -2,8 +2,10 @@
 
 #include <condition_variable>
 #include <deque>
+#include <map>
 #include <mutex>
 #include <optional>
+#include <string>
 
 #include "core/base/time.hpp"
 #include "core/catalog/ids.hpp"
@@ -28,6 +30,19 @@ class Progress {
   mutable std::condition_variable advanced_;
   /// The first step only marks where knowledge begins.
   std::deque<std::pair<Sequence, Micros>> steps_;
+};
+
+/// A Progress for each name that is asked for. Thread-safe.
+class ProgressByName {
+ public:
+  Progress& of(std::string_view name) {
+    const std::lock_guard lock(mutex_);
+    return by_name_[std::string(name)];
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, Progress> by_name_;
 };
 
 }  // namespace skua

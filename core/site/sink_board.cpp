@@ -34,6 +34,12 @@ std::optional<SinkStatus> SinkBoard::find(std::string_view sink) const {
   return found == entries_.end() ? std::nullopt : std::optional(status_of(found->second));
 }
 
+bool SinkBoard::is_paused(std::string_view sink) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = entries_.find(sink);
+  return found != entries_.end() && found->second.paused;
+}
+
 void SinkBoard::update(std::string_view sink, auto&& change) {
   const std::lock_guard lock(mutex_);
   Entry& entry = entries_[std::string(sink)];

@@ -33,7 +33,7 @@ struct SinkStatus {
   std::string error;
   Micros down_since = 0;
   Lag lag;
-  /// The log was trimmed past its cursor, and the resync that follows has not ended.
+  /// The log was trimmed past its cursor, and the resync that follows has not ended, or only just.
   bool overtaken = false;
   /// The rows that its service refused, and that have not landed since.
   uint64_t set_aside = 0;
@@ -45,6 +45,7 @@ class SinkBoard {
   /// By name.
   std::vector<SinkStatus> all() const;
   std::optional<SinkStatus> find(std::string_view sink) const;
+  bool is_paused(std::string_view sink) const;
 
   // Each of these lists the sink if it is new.
 
