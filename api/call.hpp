@@ -37,8 +37,6 @@ struct Service {
   std::function<config::Reloaded()> reload;
   std::shared_ptr<Channels> channels;
   WriteGate gate = {};
-  /// Set when the server stops, so that long waits end.
-  std::atomic<bool> is_stopping = false;
   Bodies bodies{settings.limits.in_flight_bytes};
   Claims idempotency_keys = {};
   RateLimit rate_limit = {};

@@ -116,12 +116,12 @@ std::set<std::string> those_behind(const Registry& registry) {
       const LiveSnapshotPtr live = site->snapshots.find(number).value_or(nullptr);
       if (!live || !live->stored.has(0)) {
         behind.insert(name);
-      } else if (!live->indexed.has(live->store.get()->sequence())) {
-        behind.insert(name + "/find");
+        continue;
       }
-    }
-    for (const SinkStatus& sink : site->sinks.all()) {
-      if (sink.lag.items != 0) behind.insert(name + "/" + sink.name);
+      for (const SinkStatus& sink : site->sinks.all()) {
+        if (!live->progress_of(sink.name).has(live->store.get()->sequence()))
+          behind.insert(name + "/" + sink.name);
+      }
     }
   }
   return behind;
@@ -135,7 +135,8 @@ Response drain_state(const Call& call, Micros patience) {
     const size_t writes = service.gate.writes();
     const std::set<std::string> behind = those_behind(service.registry);
     const bool is_drained = writes == 0 && behind.empty();
-    if (is_shut && !is_drained && !service.is_stopping && service.clock() < call.arrived + patience) continue;
+    if (is_shut && !is_drained && !service.registry.stopping && service.clock() < call.arrived + patience)
+      continue;
     JsonWriter out;
     out.begin_object().member("state", !is_shut ? "open" : is_drained ? "drained" : "draining");
     return {out.member("writes", writes).key("behind").array(behind).end_object().take()};

@@ -103,7 +103,7 @@ Response get_page(Call& call) {
   }
   DeltaRun::Selection selection{wish.start()};
   scan(call, wish, limit, selection);
-  while (selection.count == 0 && call.site->running && !call.service.is_stopping &&
+  while (selection.count == 0 && call.site->running && !call.service.registry.stopping &&
          call.service.clock() < call.arrived + patience) {
     call.site->logged.has(selection.cursor.sequence, kWaitStep);
     scan(call, wish, limit, selection);

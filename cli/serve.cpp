@@ -118,7 +118,6 @@ void serve(const ServeOptions& options) {
   }
   spdlog::info("stopping");
   environment.registry.stopping = true;
-  service.is_stopping = true;
   environment.registry.roster.end_pauses();
   std::filesystem::remove(address_file);
 }
