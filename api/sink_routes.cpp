@@ -30,6 +30,8 @@ Response command(Call& call) {
 template <class Message>
 Response check(Call& call) {
   const Findings findings = call.site->sink_control.ask(Message{call.path("name")});
+  if constexpr (std::is_same_v<Message, ResyncSink>)
+    call.service.registry.alerts.send(Clear{call.site->name, {alert_kind::kSinkDiffers, call.path("name")}});
   JsonWriter out;
   out.begin_object().member("name", call.path("name")).member("compared", findings.compared);
   out.member("differing", findings.differing).key("differences").begin_array();
