@@ -114,8 +114,12 @@ def by_hand_seconds(db: Database, table: str, keys: str) -> float:
     source = f"{SCHEMA}.{table}"
     file = db.folder / "rows"
     columns = db.run(f"SELECT attname FROM pg_attribute WHERE attrelid = '{source}'::regclass AND attnum > 0")
-    assignments = ", ".join(f"{name} = excluded.{name}" for name in columns.split() if name not in keys.split(", "))
-    db.run(f"CREATE TABLE IF NOT EXISTS {table} (LIKE {source} INCLUDING ALL)", rf"\copy {source} TO '{file}'")
+    assignments = ", ".join(
+        f"{name} = excluded.{name}" for name in columns.split() if name not in keys.split(", ")
+    )
+    db.run(
+        f"CREATE TABLE IF NOT EXISTS {table} (LIKE {source} INCLUDING ALL)", rf"\copy {source} TO '{file}'"
+    )
     db.run("CHECKPOINT")
     upsert = [
         "BEGIN",
@@ -127,7 +131,9 @@ def by_hand_seconds(db: Database, table: str, keys: str) -> float:
     return seconds(lambda: db.run(*upsert))
 
 
-def measure(skua: MirroredSkua, db: Database, products: int, changes: int) -> tuple[dict[str, list[float]], list[float]]:
+def measure(
+    skua: MirroredSkua, db: Database, products: int, changes: int
+) -> tuple[dict[str, list[float]], list[float]]:
     """For each kind of write, the rows a second of the sink and by hand. Then the times of single changes."""
     work = Workload()
     skua.create(STORES)
@@ -136,7 +142,11 @@ def measure(skua: MirroredSkua, db: Database, products: int, changes: int) -> tu
 
     def compare(name: str, requests: Sequence[Request], table: str, rows: int, band: int) -> None:
         taken = sink_seconds(skua, db, requests)
-        expect(f"the rows after {name}", db.run(f"SELECT count(*) FROM skua_default.{table} WHERE stock >= {band:d}"), str(rows))
+        expect(
+            f"the rows after {name}",
+            db.run(f"SELECT count(*) FROM skua_default.{table} WHERE stock >= {band:d}"),
+            str(rows),
+        )
         keys = "id" if table == "products" else "id, region, sku, lang"
         rates[name] = [rows / taken, rows / by_hand_seconds(db, table, keys)]
 
@@ -147,8 +157,16 @@ def measure(skua: MirroredSkua, db: Database, products: int, changes: int) -> tu
     compare("changed products", patches, "products", products, Band.PATCHED)
     offered = range(products // STORES)
     for name, band in [("new offers", Band.OFFERED), ("changed offers", Band.OFFER_PATCHED)]:
-        offers = ((product_id(n), {store: work.values(n, band, store) for store in range(STORES)}) for n in offered)
-        compare(name, [skua.patch_offers(batch) for batch in batches(offers)], "overrides", len(offered) * STORES, band)
+        offers = (
+            (product_id(n), {store: work.values(n, band, store) for store in range(STORES)}) for n in offered
+        )
+        compare(
+            name,
+            [skua.patch_offers(batch) for batch in batches(offers)],
+            "overrides",
+            len(offered) * STORES,
+            band,
+        )
 
     millis = []
     changed = spread(products, changes)
@@ -157,7 +175,11 @@ def measure(skua: MirroredSkua, db: Database, products: int, changes: int) -> tu
         began = time.perf_counter()
         skua.write_through(request)
         millis.append(1000 * (time.perf_counter() - began))
-    expect("single changes", db.run("SELECT count(*) FROM skua_default.products WHERE stock = 1000"), str(len(changed)))
+    expect(
+        "single changes",
+        db.run("SELECT count(*) FROM skua_default.products WHERE stock = 1000"),
+        str(len(changed)),
+    )
     began = time.perf_counter()
     expect("differences", skua.client.call("POST", f"{SINK}/verify")["differences"], [])
     report.progress(f"verify took {time.perf_counter() - began:.2f} s")
@@ -167,7 +189,9 @@ def measure(skua: MirroredSkua, db: Database, products: int, changes: int) -> tu
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/bench postgres", description=__doc__)
     parser.add_argument("--products", type=at_least(1000), default=200_000, help="default: %(default)s")
-    parser.add_argument("--changes", type=at_least(100), default=1000, help="single ones; default: %(default)s")
+    parser.add_argument(
+        "--changes", type=at_least(100), default=1000, help="single ones; default: %(default)s"
+    )
     parser.add_argument("--json", type=Path, metavar="FILE", help="also save the figures")
     options = parser.parse_args()
     try:
@@ -179,7 +203,9 @@ def main() -> int:
     rows = [["Rows a second", "Sink", "By hand", "Share", f"Goal ({LEAST_SHARE:.0%})"]]
     for name, (sink, by_hand) in rates.items():
         share = sink / by_hand
-        rows.append([name, figure(sink), figure(by_hand), f"{share:.0%}", "met" if share >= LEAST_SHARE else "missed"])
+        rows.append(
+            [name, figure(sink), figure(by_hand), f"{share:.0%}", "met" if share >= LEAST_SHARE else "missed"]
+        )
     p99 = percentile(millis, 99)
     print(f"{options.products:,} products, on {report.machine()}\n\n{report.table(rows)}\n")
     print(

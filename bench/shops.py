@@ -22,7 +22,9 @@ def makeup() -> Iterator[Record]:
     """Each shade becomes a variant. The file's lists are Python literals."""
     with (DATA / "makeup" / "dataset_products.csv").open(newline="", encoding="utf-8") as file:
         for row in csv.DictReader(file):
-            shades = [(shade["colour_name"] or "").strip() for shade in ast.literal_eval(row["product_colors"])]
+            shades = [
+                (shade["colour_name"] or "").strip() for shade in ast.literal_eval(row["product_colors"])
+            ]
             variants = {
                 f"{row['id']}-{number}": {"properties": {"shade": shade}}
                 for number, shade in enumerate(shades, 1)

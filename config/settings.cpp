@@ -23,7 +23,7 @@ constexpr int64_t kMost = int64_t{1} << 53;
 
 /// A number with one of the units, from `least` to `most`.
 template <class T>
-Setter quantity(T& target, Units units, int64_t least, int64_t most, std::string expectation) {
+Setter quantity(T& target, const Units& units, int64_t least, int64_t most, const std::string& expectation) {
   return [=, &target](const std::string& text) {
     const size_t end = std::min(text.find_first_not_of("0123456789."), text.size());
     const std::optional<Decimal> number = Decimal::parse(text.substr(0, end));
@@ -58,7 +58,7 @@ Setter text(auto& target) {
   return [&target](const std::string& value) { target = value; };
 }
 
-Setter choice(std::string& target, std::vector<std::string_view> choices) {
+Setter choice(std::string& target, const std::vector<std::string_view>& choices) {
   return [=, &target](const std::string& value) {
     if (std::ranges::find(choices, value) == choices.end()) {
       throw invalid("", fmt::format("must be one of {}, not {}", fmt::join(choices, ", "), quoted(value)));

@@ -40,11 +40,14 @@ class Failures {
 /// each snapshot, so that loading one does not hold up the live changes of another.
 class MirrorSink final : public SinkActor {
  public:
-  MirrorSink(Self& self, SitePtr site, std::string sink, std::shared_ptr<std::atomic<uint64_t>> restarts)
+  MirrorSink(const MirrorSink&) = delete;
+  MirrorSink& operator=(const MirrorSink&) = delete;
+  MirrorSink(Self& self, SitePtr site, std::string sink,
+             const std::shared_ptr<std::atomic<uint64_t>>& restarts)
       : self_(self),
         site_(std::move(site)),
         sink_(std::move(sink)),
-        should_stop_([this, run = restarts->load(), restarts = std::move(restarts)] {
+        should_stop_([this, run = restarts->load(), restarts] {
           return !site_->running || self_.environment().registry.stopping || *restarts != run;
         }) {
     self_.every(kProbeEvery, [this] {

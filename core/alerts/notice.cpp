@@ -34,7 +34,7 @@ std::string header_text(std::string_view text, std::string_view marks) {
   constexpr size_t kMaxPlainBytes = 200;
   // With the header's name, the word then fits in the 76 characters that its line may have.
   constexpr size_t kWordBytes = 39;
-  const std::string line = plain_line(text);
+  std::string line = plain_line(text);
   if (line.size() <= kMaxPlainBytes && is_made_of(line, marks)) return line;
   std::vector<std::string> words;
   for (std::string_view rest = line; !rest.empty();) {

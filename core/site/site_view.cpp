@@ -113,10 +113,10 @@ const Snapshot& SiteView::snapshot(std::string_view id) const {
 }
 
 const Snapshot* SiteView::active(SnapshotType type) const {
-  for (auto entry = snapshots_.rbegin(); entry != snapshots_.rend(); ++entry) {
-    if (entry->second.type == type && entry->second.state == SnapshotState::Active) return &entry->second;
-  }
-  return nullptr;
+  const auto found = std::find_if(snapshots_.rbegin(), snapshots_.rend(), [type](const auto& entry) {
+    return entry.second.type == type && entry.second.state == SnapshotState::Active;
+  });
+  return found != snapshots_.rend() ? &found->second : nullptr;
 }
 
 const Snapshot& SiteView::holder(ItemType type, std::optional<std::string_view> id) const {

@@ -71,7 +71,9 @@ void Stage::restart(Micros downtime) {
   start();
 }
 
-void Stage::crash(std::string_view actor) { ASSERT_TRUE(environment.registry.roster.crash(actor)) << actor; }
+void Stage::crash(std::string_view actor) const {
+  ASSERT_TRUE(environment.registry.roster.crash(actor)) << actor;
+}
 
 Roster::Entry Stage::actor(const std::string& name) const {
   std::vector<Roster::Entry> entries = environment.registry.roster.children_of(kSupervisorName);

@@ -44,9 +44,11 @@ using Answer = std::shared_ptr<std::optional<Result<T>>>;
 /// The whole tree under CAF's deterministic scheduler, with a clock that only the test moves. The sites
 /// `shop` and `other` are there, and `shop` has the active product snapshot 1.
 class Stage : public testing::Test {
+ public:
+  ~Stage() override;
+
  protected:
   Stage();
-  ~Stage() override;
 
   /// Runs one message, or all until none is left.
   bool step();
@@ -54,7 +56,7 @@ class Stage : public testing::Test {
   void advance(Micros time);
   /// Stops every actor, and starts afresh from the files. `downtime` passes in between.
   void restart(Micros downtime = 0);
-  void crash(std::string_view actor);
+  void crash(std::string_view actor) const;
   Roster::Entry actor(const std::string& name) const;
 
   SitePtr site(std::string_view name = "shop") const { return environment.registry.sites.find(name).value(); }
@@ -62,7 +64,7 @@ class Stage : public testing::Test {
 
   template <class Message>
   static auto send(const auto& address, Message message) {
-    const auto answer = catch_answer(message.reply);
+    auto answer = catch_answer(message.reply);
     address.send(std::move(message));
     return answer;
   }

@@ -115,7 +115,7 @@ class Copy : public testing::Test {
     return property;
   }
 
-  Image copy() { return copy_image(source.store.full_image(), source.schemas, target.schemas); }
+  Image copy() const { return copy_image(source.store.full_image(), source.schemas, target.schemas); }
 
   test::Catalog source;
   test::Catalog target;
