@@ -121,7 +121,12 @@ class FindSink final : public SinkActor {
         }
       }
     }
-    if (!is_paused()) check.until = source_.site->storage.ledger->last_write(source_.snapshot);
+    try {
+      if (!is_paused()) check.until = source_.site->storage.ledger->last_write(source_.snapshot);
+    } catch (const Problem& problem) {
+      // A full disk must not cost the index.
+      return reply(problem);
+    }
     checks_.push_back(std::move(check));
     settle_checks();
   }
