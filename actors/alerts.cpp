@@ -17,6 +17,17 @@ std::string site_of(const std::string& actor) {
   return actor.starts_with('/') ? std::string(kDefaultSite) : actor.substr(0, actor.find('/'));
 }
 
+/// Those that have caught up with a snapshot at some time in this run of the site.
+std::set<std::string> working_sinks(const Site& site) {
+  std::set<std::string> names;
+  for (const SinkStatus& sink : site.sinks.all()) {
+    for (const auto& [number, live] : site.snapshots.all()) {
+      if (live->progress_of(sink.name).has(0)) names.insert(sink.name);
+    }
+  }
+  return names;
+}
+
 /// The watches on one site, and its alerts.
 class Desk {
  public:
@@ -68,7 +79,7 @@ class Desk {
       sinks_.reset();
     }
     if (!sinks_ && site->has_recovered()) sinks_.emplace(now);
-    if (sinks_) sinks_->look(site->sinks.all(), settings, book, now);
+    if (sinks_) sinks_->look(site->sinks.all(), working_sinks(*site), settings, book, now);
     if (const auto jobs = site->jobs.get()) watch_jobs(*jobs, watched_since_, book, now);
     rejections_.look(site->intake.take(), settings, book, now);
   }

@@ -50,10 +50,11 @@ class Scheduler final : public SchedulerActor {
     start_due();
     // A timer follows neither the wall clock nor the config, so none is long.
     Micros pause = kSecond;
+    const Micros now = self_.now();
     for (const auto& [name, job] : jobs_) {
-      const std::optional<Micros> due = job.record.due(timing(name));
-      if (!job.record.is_running() && (due || !job.asking.empty()))
-        pause = std::min(pause, due.value_or(0) - self_.now());
+      const Micros left = job.asking.empty() ? job.record.due(timing(name)).value_or(now + pause) - now : 0;
+      // The end of a run starts the next, if that is due by then.
+      if (left > 0 || !job.record.is_running()) pause = std::min(pause, left);
     }
     self_.after(std::max(pause, 20 * kMillisecond), [this] { wake(); });
   }

@@ -4,7 +4,9 @@
 #include <arpa/inet.h>
 #include <curl/curl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
+#include <chrono>
 #include <memory>
 #include <system_error>
 
@@ -52,12 +54,46 @@ class Url {
   std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> url_{curl_url(), curl_url_cleanup};
 };
 
+/// Ends an exchange at a deadline or a stop. libcurl's own timeout and abort are not enough: it then waits up
+/// to two minutes for the answer to SMTP's QUIT. It may close its sockets at any time, so these are
+/// duplicates.
+class Breaker {
+ public:
+  Breaker(Micros timeout, std::stop_token stop)
+      : deadline_(std::chrono::steady_clock::now() + std::chrono::microseconds(timeout)),
+        stop_(std::move(stop)) {}
+  Breaker(const Breaker&) = delete;
+  Breaker& operator=(const Breaker&) = delete;
+  ~Breaker() {
+    for (const int socket : sockets_) close(socket);
+  }
+
+  static int on_socket(void* self, curl_socket_t socket, curlsocktype /*purpose*/) {
+    static_cast<Breaker*>(self)->sockets_.push_back(dup(socket));
+    return CURL_SOCKOPT_OK;
+  }
+
+  /// libcurl calls it at least once a second.
+  static int on_progress(void* self, curl_off_t /*unused*/, curl_off_t /*unused*/, curl_off_t /*unused*/,
+                         curl_off_t /*unused*/) {
+    const Breaker& breaker = *static_cast<const Breaker*>(self);
+    if (!breaker.stop_.stop_requested() && std::chrono::steady_clock::now() < breaker.deadline_) return 0;
+    for (const int socket : breaker.sockets_) shutdown(socket, SHUT_RDWR);
+    return 1;
+  }
+
+ private:
+  std::chrono::steady_clock::time_point deadline_;
+  std::stop_token stop_;
+  std::vector<int> sockets_;
+};
+
 /// One exchange with a server. Its errors are made only of fixed texts and numbers: libcurl's detailed ones,
 /// and a server's replies, may repeat the URL or the login.
 class Transfer {
  public:
   Transfer(const std::string& address, const char* protocols, Micros timeout, std::stop_token stop)
-      : url(address), stop_(std::move(stop)) {
+      : url(address), breaker_(timeout, std::move(stop)) {
     if (!curl_) throw std::bad_alloc();
     set(CURLOPT_URL, address.c_str());
     set(CURLOPT_PROTOCOLS_STR, protocols);
@@ -65,8 +101,12 @@ class Transfer {
     set(CURLOPT_TIMEOUT_MS, long{timeout / kMillisecond});
     if (url.is_loopback()) set(CURLOPT_NOPROXY, "*");
     set(CURLOPT_WRITEFUNCTION, discard);
-    set(CURLOPT_XFERINFOFUNCTION, should_stop);
-    set(CURLOPT_XFERINFODATA, &stop_);
+    // So that the connection is closed while the breaker is still called.
+    set(CURLOPT_FORBID_REUSE, 1L);
+    set(CURLOPT_SOCKOPTFUNCTION, Breaker::on_socket);
+    set(CURLOPT_SOCKOPTDATA, &breaker_);
+    set(CURLOPT_XFERINFOFUNCTION, Breaker::on_progress);
+    set(CURLOPT_XFERINFODATA, &breaker_);
     set(CURLOPT_NOPROGRESS, 0L);
   }
 
@@ -83,6 +123,7 @@ class Transfer {
     curl_easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &status);
     curl_easy_getinfo(curl_.get(), CURLINFO_OS_ERRNO, &system_error);
     if (code == CURLE_OK) return status;
+    if (code == CURLE_ABORTED_BY_CALLBACK) throw undelivered(curl_easy_strerror(CURLE_OPERATION_TIMEDOUT));
     std::string why = code == CURLE_USE_SSL_FAILED ? "the server does not offer TLS, so nothing was sent"
                                                    : curl_easy_strerror(code);
     if (code == CURLE_COULDNT_CONNECT && system_error != 0)
@@ -95,12 +136,8 @@ class Transfer {
 
  private:
   static size_t discard(char* /*bytes*/, size_t /*one*/, size_t count, void* /*data*/) { return count; }
-  static int should_stop(void* stop, curl_off_t /*unused*/, curl_off_t /*unused*/, curl_off_t /*unused*/,
-                         curl_off_t /*unused*/) {
-    return static_cast<const std::stop_token*>(stop)->stop_requested() ? 1 : 0;
-  }
 
-  std::stop_token stop_;
+  Breaker breaker_;
   std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl_{curl_easy_init(), curl_easy_cleanup};
 };
 

@@ -33,8 +33,8 @@ std::optional<std::string> lateness(const JobStatus& job, Micros start, Micros n
 
 }  // namespace
 
-void SinkWatch::look(const std::vector<SinkStatus>& sinks, const AlertSettings& settings, AlertBook& book,
-                     Micros now) {
+void SinkWatch::look(const std::vector<SinkStatus>& sinks, const std::set<std::string>& working,
+                     const AlertSettings& settings, AlertBook& book, Micros now) {
   std::vector<Trouble> troubles;
   const auto fires = [&](const char* kind, const SinkStatus& sink) {
     return std::ranges::count(book.firing(kind), sink.name) > 0;
@@ -48,7 +48,8 @@ void SinkWatch::look(const std::vector<SinkStatus>& sinks, const AlertSettings& 
     // An outage does not make a second alert for the lag that comes with it.
     const Micros waited = now - std::max({sink.lag.since, start_, last_down_[sink.name]});
     // After a restart, the backlog that is found then seems new.
-    const bool is_old = sink.lag.since <= start_ + kWarmUp || now - sink.lag.since >= settings.behind_after;
+    const bool is_old =
+        sink.lag.since <= start_ + settings.behind_after || now - sink.lag.since >= settings.behind_after;
     if (sink.lag.since != 0 && (waited >= settings.behind_after || (is_old && fires(kSinkBehind, sink)))) {
       troubles.push_back(sink_trouble(
           kSinkBehind, sink, "is behind",
@@ -66,9 +67,13 @@ void SinkWatch::look(const std::vector<SinkStatus>& sinks, const AlertSettings& 
     }
   }
   for (const Trouble& trouble : troubles) book.raise(trouble, now);
-  if (now < start_ + kWarmUp) return;
-  for (const char* kind : {kSinkDown, kSinkBehind, kSinkOvertaken, kSinkSetAside})
+  for (const char* kind : {kSinkDown, kSinkBehind, kSinkOvertaken, kSinkSetAside}) {
+    for (const SinkStatus& sink : sinks) {
+      if (now < start_ + kWarmUp && !working.contains(sink.name))
+        troubles.push_back({{kind, sink.name}, {}, {}});
+    }
     clear_others(kind, troubles, book, now);
+  }
 }
 
 std::string rejection_cause(std::string_view property, std::string_view code) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 
 #include "core/alerts/alert_book.hpp"
 #include "core/alerts/intake.hpp"
@@ -14,11 +15,13 @@ namespace skua {
 
 class SinkWatch {
  public:
-  /// A sink that has just started has not yet met its trouble, so for this long it clears nothing.
-  static constexpr Micros kWarmUp = 5 * kSecond;
+  /// A sink that has just started may not have met its trouble yet. So its alerts stand until it is among
+  /// those that are `working`, or for this long.
+  static constexpr Micros kWarmUp = 30 * kSecond;
 
   explicit SinkWatch(Micros start) : start_(start) {}
-  void look(const std::vector<SinkStatus>& sinks, const AlertSettings& settings, AlertBook& book, Micros now);
+  void look(const std::vector<SinkStatus>& sinks, const std::set<std::string>& working,
+            const AlertSettings& settings, AlertBook& book, Micros now);
 
  private:
   Micros start_;
