@@ -1,6 +1,7 @@
 #include "core/engine/derived.hpp"
 
 #include "core/catalog/pricing.hpp"
+#include "core/engine/write_record.hpp"
 
 namespace skua {
 namespace {
@@ -112,6 +113,12 @@ void show_price_changes(const Item& before, const Item& after, Reach reach, bool
     if (!same || (restate_available && cell.property == prop::kAvailable)) shown.push_back(std::move(cell));
   }
   while (old != was.end()) show_gone();
+}
+
+void note_former_categories(const Item& product, const CategoryTree& tree, std::string& bytes, Entry& entry) {
+  bytes = encode(tree.lineage_of(product.base().get(prop::kCategories)));
+  entry.flags |= Entry::kRefiles;
+  entry.former_categories = bytes;
 }
 
 void show_emptied_groups(const Item& before, const Item& after, std::string_view steps, Shown& shown) {

@@ -9,6 +9,8 @@
 
 namespace skua {
 
+struct Entry;
+
 /// A value that View or a delta shows beside the stored ones, or in place of one.
 struct ShownCell {
   /// As a property: the whole group at this key is null. The empty key stands for `overrides`.
@@ -41,5 +43,8 @@ void show_price_changes(const Item& before, const Item& after, Reach reach, bool
 
 /// Adds a null for each group of overrides that a change emptied, since View leaves empty groups out.
 void show_emptied_groups(const Item& before, const Item& after, std::string_view steps, Shown& shown);
+
+/// Gives the entry the product's former categories, as that tree has them. `bytes` must outlast the entry.
+void note_former_categories(const Item& product, const CategoryTree& tree, std::string& bytes, Entry& entry);
 
 }  // namespace skua
