@@ -22,18 +22,20 @@ std::string bare_token(std::string_view text) {
   return std::string(absl::StripAsciiWhitespace(as_absl(bearer_in(text).value_or(text))));
 }
 
-/// An object with a token and nothing but labels besides. It has no `id`, so it is never an item.
-std::optional<std::string> token_in(const Json& message) {
+/// An object with a token and nothing but labels besides. Only a first message may have an `id`, so that an
+/// item is never taken for one.
+std::optional<std::string> token_in(const Json& message, bool is_first) {
   std::optional<std::string> token;
   for (const Json& member : message) {
-    if (member.is_string() && is_any_of(member.key, {"token", "access_token", "accessToken", "authorization",
-                                                     "bearer", "auth", "key"})) {
+    const std::string_view name = member.key;
+    if (member.is_string() &&
+        is_any_of(name, {"token", "access_token", "accessToken", "authorization", "bearer", "auth"})) {
       token = bare_token(member.text);
-    } else if (member.is_object() &&
-               is_any_of(member.key, {"auth", "payload", "headers", "data", "params"})) {
-      token = token_in(member);
+    } else if (member.is_object() && (is_first || name == "auth")) {
+      token = token_in(member, is_first);
       if (!token) return std::nullopt;
-    } else if (!member.is_string() || !is_any_of(member.key, {"type", "action", "op", "event"})) {
+    } else if (!(is_first && name == "id") &&
+               !(member.is_string() && is_any_of(name, {"type", "action", "op", "event"}))) {
       return std::nullopt;
     }
   }
@@ -46,7 +48,7 @@ struct Note {
   bool is_ping = false;
 };
 
-Note read_note(const Socket& socket) {
+Note read_note(const Socket& socket, bool is_first = false) {
   const std::string_view text = socket.peek().value_or("");
   if (text.size() > kMaxNoteBytes) return {};
   if (bearer_in(text)) return {bare_token(text)};
@@ -55,7 +57,7 @@ Note read_note(const Socket& socket) {
   try {
     const JsonDocument document(text);
     const Json& message = document.root();
-    return {token_in(message), message.size() == 1 && message.string_or("type", "") == "ping"};
+    return {token_in(message, is_first), message.size() == 1 && message.string_or("type", "") == "ping"};
   } catch (const Problem&) {
     return {};
   }
@@ -134,7 +136,7 @@ std::optional<std::string> await_token(Socket& socket, Micros patience) {
   const Socket::Event event = socket.wait(patience);
   if (event == Socket::Event::Ended) return std::nullopt;
   if (event == Socket::Event::Message) {
-    if (std::optional<std::string> token = read_note(socket).token) return token;
+    if (std::optional<std::string> token = read_note(socket, true).token) return token;
     const std::string_view text = socket.peek().value_or("{");
     if (text.find_first_of("{[") == std::string_view::npos) return bare_token(text);
   }

@@ -1,5 +1,8 @@
 #include "api/socket_hub.hpp"
 
+#include <netinet/tcp.h>
+#include <spdlog/spdlog.h>
+
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -25,6 +28,8 @@ using namespace std::chrono_literals;
 
 /// A socket reads this far ahead of its conversation. Beyond that, TCP holds the peer back.
 constexpr size_t kPieceBytes = size_t{64} << 10;
+/// How much the kernel takes beyond what is in flight. Left alone, it holds megabytes for each stalled peer.
+constexpr int kKernelBytes = 128 << 10;
 /// For each further piece of a message; for the last messages and the closing handshake.
 constexpr auto kPiecePatience = 30s;
 constexpr auto kClosePatience = 2s;
@@ -38,6 +43,7 @@ class WebSocket final : public Socket, public std::enable_shared_from_this<WebSo
  public:
   WebSocket(asio::io_context& context, const config::LiveSettings& settings, int descriptor, bool is_v6)
       : settings_(settings), stream_(context.get_executor(), is_v6 ? tcp::v6() : tcp::v4(), descriptor) {
+    setsockopt(descriptor, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &kKernelBytes, sizeof kKernelBytes);
     stream_.auto_fragment(false);
     // Whoever reads a message sets its limit.
     stream_.read_message_max(0);
@@ -48,6 +54,7 @@ class WebSocket final : public Socket, public std::enable_shared_from_this<WebSo
 
   /// False if the handshake is malformed, which the peer has then been told.
   bool accept(const Request& request) {
+    peer_ = request.peer();
     websocket::request_type head(beast::http::verb::get, "/", 11);
     for (const char* name : {"Host", "Connection", "Upgrade", "Sec-WebSocket-Key", "Sec-WebSocket-Version"}) {
       if (!request.header(name).empty()) head.set(name, request.header(name));
@@ -142,11 +149,12 @@ class WebSocket final : public Socket, public std::enable_shared_from_this<WebSo
   }
 
   void watch(Steady::time_point now) {
-    if (now > std::min(write_by_, close_by_)) return cut();
+    if (now > close_by_) return cut();
+    if (now > write_by_) return give_up("has stopped reading");
     if (closing_ || now < pinged_ + lasting(settings_.get().sockets.ping_every)) return;
     pinged_ = now;
     // While the conversation has yet to take a piece, the peer's answer cannot be seen.
-    if (is_reading_ && unanswered_pings_++ == kPingsUnanswered) return cut();
+    if (is_reading_ && unanswered_pings_++ == kPingsUnanswered) return give_up("answers no pings");
     if (std::exchange(is_pinging_, true)) return;
     stream_.async_ping(
         {}, [self = shared_from_this()](const error_code& /*error*/) { self->is_pinging_ = false; });
@@ -214,7 +222,13 @@ class WebSocket final : public Socket, public std::enable_shared_from_this<WebSo
     if (is_flushing_) changed_.notify_one();
   }
 
+  void give_up(std::string_view fault) {
+    spdlog::info("closed a WebSocket of {}, which {}", peer_, fault);
+    cut();
+  }
+
   void cut() {
+    write_by_ = kNever;
     error_code ignored;
     std::ignore = stream_.next_layer().close(ignored);
     if (!closing_) closing_.emplace();
@@ -225,6 +239,7 @@ class WebSocket final : public Socket, public std::enable_shared_from_this<WebSo
 
   // The hub's thread has these, once the handshake is done.
   websocket::stream<tcp::socket::rebind_executor<asio::io_context::executor_type>::other, false> stream_;
+  std::string peer_;
   beast::flat_buffer inbox_;
   /// The first is being written.
   std::deque<SharedText> outbox_;

@@ -68,7 +68,7 @@ void print_reply(const Json& reply) {
   JsonWriter rest;
   rest.begin_object();
   for (const Json& member : reply) {
-    if (!is_list_of_objects(member)) rest.member(member.key, member);
+    if (!is_list_of_objects(member) && !member.is_null()) rest.member(member.key, member);
   }
   print_members(JsonDocument(rest.end_object().take()).root());
   for (const Json& member : reply) {
@@ -95,7 +95,7 @@ void tail(const CommonOptions& common, const TailOptions& options) {
     left -= static_cast<int64_t>(deltas.size());
     const std::string before = std::exchange(cursor, page.root().at("cursor").text);
     if (options.once && cursor == before) return;
-    if (is_first && !options.once && !common.json) print_remark("Following from " + cursor);
+    if (is_first && deltas.empty() && !options.once && !common.json) print_remark("Following from " + cursor);
   }
 }
 

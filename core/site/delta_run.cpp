@@ -141,8 +141,10 @@ DeltaRun::Place DeltaRun::place_of(size_t index, const DeltaFilter& filter, cons
       !delta.creates &&
       (delta.deletes || changes.find("categories") != nullptr ||
        changes.find(delta.type == ItemType::Product ? "category_paths" : "path") != nullptr);
-  const bool stayed = !may_have_moved || (delta.former_categories &&
-                                          std::ranges::any_of(*delta.former_categories, within) == is_inside);
+  const auto is_wanted = [&](const std::string& id) { return filter.categories.contains(id); };
+  const bool stayed =
+      !may_have_moved ||
+      (delta.former_categories && std::ranges::any_of(*delta.former_categories, is_wanted) == is_inside);
   if (stayed) return is_inside ? Place::Inside : Place::Outside;
   return is_inside ? Place::Entered : Place::Left;
 }
