@@ -1,0 +1,86 @@
+#pragma once
+
+#include <atomic>
+#include <filesystem>
+#include <functional>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "e2e/process.hpp"
+
+// Servers on loopback that take what Skua sends.
+
+namespace skua::e2e {
+
+class Peer;
+
+/// Talks to one connection at a time on a free port, and keeps what the talk records.
+class Listener {
+ public:
+  explicit Listener(std::function<void(Peer&)> talk);
+  Listener(const Listener&) = delete;
+  Listener& operator=(const Listener&) = delete;
+  ~Listener();
+
+  /// HOST:PORT.
+  const std::string& address() const { return address_; }
+  void record(std::string entry);
+  std::vector<std::string> entries() const;
+  /// Waits until there are that many, and gives all. Throws if they do not come.
+  std::vector<std::string> await(size_t count) const;
+
+ private:
+  int socket_;
+  std::string address_;
+  mutable std::mutex mutex_;
+  std::vector<std::string> entries_;
+  std::jthread thread_;
+};
+
+/// It must outlive the server that sends to it.
+class Webhook {
+ public:
+  static constexpr const char* kSecretPath = "/services/T0/B0/webhook-secret";
+
+  std::string url() const { return "http://" + bodies.address() + kSecretPath; }
+
+  /// Anything but 200 refuses a post, with the path in the answer. 0 never answers.
+  std::atomic<int> status = 200;
+  std::atomic<int> requests = 0;
+  /// Of the posts that were accepted.
+  Listener bodies{[this](Peer& peer) { talk(peer); }};
+
+ private:
+  void talk(Peer& peer);
+};
+
+/// An SMTP server that takes any login but a wrong one, and any recipient but gone@. It must outlive the
+/// server that sends to it.
+class MailServer {
+ public:
+  static constexpr const char* kPassword = "mail-secret";
+
+  MailServer();
+
+  std::string url(const std::string& login = {}) const { return "smtp://" + login + mails.address(); }
+  /// Self-signed, for 127.0.0.1.
+  std::filesystem::path certificate() const { return folder_.path() / "mail.pem"; }
+
+ private:
+  void talk(Peer& peer);
+
+  TempDir folder_;
+
+ public:
+  std::atomic<bool> offers_tls = false;
+  /// It takes a whole mail, and then never answers.
+  std::atomic<bool> hangs = false;
+  std::atomic<int> logins_in_clear = 0;
+  std::atomic<int> logins_under_tls = 0;
+  /// Each is the envelope's commands and then the message.
+  Listener mails{[this](Peer& peer) { talk(peer); }};
+};
+
+}  // namespace skua::e2e
