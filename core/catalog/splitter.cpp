@@ -10,20 +10,23 @@ namespace {
 using namespace json_scan;
 
 /// Whether the object that opens at `at` holds items by id: it has no scalar `id` of its own, and its first
-/// member is an object.
+/// member is an object, or most of them are.
 bool is_keyed(std::string_view text, size_t at) {
   bool starts_with_object = false;
+  int64_t lead_of_objects = 0;
   for (bool first = true;; first = false) {
     at = skip_space(text, at + 1);
     const size_t value = member_value(text, at);
     if (value >= text.size()) break;
     const bool is_object = text[value] == '{';
-    if (first) starts_with_object = is_object && !text.substr(at).starts_with(R"("overrides")");
+    const bool may_be_item = is_object && !text.substr(at).starts_with(R"("overrides")");
+    if (first) starts_with_object = may_be_item;
+    lead_of_objects += may_be_item ? 1 : -1;
     if (!is_object && text.substr(at).starts_with(R"("id")")) return false;
     at = skip_space(text, value_end(text, value));
     if (at >= text.size() || text[at] != ',') break;
   }
-  return starts_with_object;
+  return starts_with_object || lead_of_objects > 0;
 }
 
 }  // namespace
@@ -35,11 +38,11 @@ Splitter::Splitter(std::string_view body) : body_(body) {
 }
 
 std::optional<RawRecord> Splitter::next() {
-  at_ = skip_space(body_, at_);
-  switch (mode_) {
-    case Mode::Lines: return next_line();
-    case Mode::Values: return next_value();
-    default: return next_member();
+  for (;;) {
+    at_ = skip_space(body_, at_);
+    if (mode_ == Mode::Lines) return next_line();
+    if (mode_ == Mode::Values && at_ == body_.size()) return {};
+    if (auto record = mode_ == Mode::Values ? next_value() : next_member()) return record;
   }
 }
 
@@ -52,28 +55,23 @@ std::optional<RawRecord> Splitter::next_line() {
   return record;
 }
 
+/// Gives nothing if it only steps into an array or a keyed object.
 std::optional<RawRecord> Splitter::next_value() {
-  while (at_ < body_.size() && body_[at_] == '[') {
-    const size_t inside = skip_space(body_, at_ + 1);
-    if (!body_.substr(inside).starts_with(']')) break;
-    at_ = skip_space(body_, inside + 1);
-  }
-  if (at_ == body_.size()) return {};
   if (body_[at_] == '[' || (body_[at_] == '{' && is_keyed(body_, at_))) {
     mode_ = body_[at_++] == '[' ? Mode::Array : Mode::Keyed;
-    return next_member();
+    return {};
   }
   return emit(at_, std::min(value_end(body_, at_), body_.size()));
 }
 
+/// Gives nothing if it only steps out of one.
 std::optional<RawRecord> Splitter::next_member() {
   const char close = mode_ == Mode::Array ? ']' : '}';
-  at_ = skip_space(body_, at_);
   if (body_.substr(at_).starts_with(',')) at_ = skip_space(body_, at_ + 1);
   if (body_.substr(at_).starts_with(close)) {
     mode_ = Mode::Values;
-    at_ = skip_space(body_, at_ + 1);
-    return next_value();
+    ++at_;
+    return {};
   }
   const size_t start = at_;
   const size_t value = mode_ == Mode::Keyed ? member_value(body_, start) : start;

@@ -45,6 +45,19 @@ TEST(Splitter, FindsNothingInAnEmptyBody) {
   for (const char* body : {"", " \n", "[]", "[\n]\n"}) EXPECT_THAT(split(body), IsEmpty()) << body;
 }
 
+TEST(Splitter, PassesOverAMillionArraysThatHoldNothing) {
+  std::string body;
+  for (int count = 0; count < 1'000'000; ++count) body += "[,]";
+  EXPECT_THAT(split(body + "[5]"), ElementsAre("1 5"));
+}
+
+TEST(Splitter, KeepsABadFirstMemberApartFromTheItemsKeyedAfterIt) {
+  EXPECT_THAT(split(R"({"A": null, "B": {}, "C": {}})"),
+              ElementsAre(R"(1 "A"null)", R"(1 "B"{})", R"(1 "C"{})"));
+  const std::string without_id = R"({"name": "x", "extra": {}, "overrides": {}})";
+  EXPECT_THAT(split(without_id), ElementsAre("1 " + without_id));
+}
+
 TEST(Splitter, KeepsBadLinesApartEvenAtTheStart) {
   for (const char* bad : {R"({"id":"A)", R"({"id":)", "{", "junk", R"([{"id":1)", "[1]"}) {
     EXPECT_THAT(split(fmt::format("{}\n{{\"id\":2}}\n{{\"id\":3}}\n", bad)),
