@@ -1,3 +1,5 @@
+#include <thread>
+
 #include "api/routes.hpp"
 
 namespace skua::api {
@@ -19,6 +21,18 @@ Response list_sinks(Call& call) {
   return {out.end_array().end_object().take()};
 }
 
+/// Sends it again if the sink's actor was restarting.
+auto ask_patiently(const Call& call, const auto& message) {
+  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
+    try {
+      return call.site->sink_control.ask(message);
+    } catch (const Problem& problem) {
+      const bool is_ending = !call.site->running || call.service.registry.stopping;
+      if (!was_dropped(problem) || is_ending || call.service.clock() > call.arrived + kPatience) throw;
+    }
+  }
+}
+
 template <class Message>
 Response command(Call& call) {
   call.site->sink_control.ask(Message{call.path("name")});
@@ -29,7 +43,7 @@ Response command(Call& call) {
 
 template <class Message>
 Response check(Call& call) {
-  const Findings findings = call.site->sink_control.ask(Message{call.path("name")});
+  const Findings findings = ask_patiently(call, Message{call.path("name")});
   if constexpr (std::is_same_v<Message, ResyncSink>)
     call.service.registry.alerts.send(Clear{call.site->name, {alert_kind::kSinkDiffers, call.path("name")}});
   JsonWriter out;
@@ -46,7 +60,7 @@ Response check(Call& call) {
 Response list_set_aside(Call& call) {
   const uint64_t first = call.page_start();
   const size_t limit = call.page_size();
-  std::vector<SetAside> rows = call.site->sink_control.ask(ListSetAside{call.path("name"), first, limit + 1});
+  std::vector<SetAside> rows = ask_patiently(call, ListSetAside{call.path("name"), first, limit + 1});
   const bool has_more = rows.size() > limit;
   if (has_more) rows.pop_back();
   JsonWriter out;

@@ -28,9 +28,9 @@ std::string timestamp(const Decimal& seconds) {
                      clock.subseconds().count(), year > 0 ? "" : " BC");
 }
 
+/// Of a value that is not a string.
 std::string scalar_text(const Value& value) {
   switch (value.tag) {
-    case Tag::String: return std::string(value.bytes);
     case Tag::Boolean: return value.is_true() ? "t" : "f";
     case Tag::Datetime: return timestamp(value.number());
     default: return value.number().to_string();
@@ -39,15 +39,20 @@ std::string scalar_text(const Value& value) {
 
 std::string array_text(const Value& list) {
   std::string text = "{";
+  text.reserve(list.bytes.size() * 2);
   list.for_each([&](const Value& element) {
     text.append(text.size() == 1 ? "\"" : ",\"");
-    for (const char byte : scalar_text(element)) {
-      if (byte == '"' || byte == '\\') text.push_back('\\');
-      text.push_back(byte);
+    if (element.tag != Tag::String) {
+      text.append(scalar_text(element));
+    } else if (std::ranges::none_of(element.bytes, [](char byte) { return byte == '"' || byte == '\\'; })) {
+      text.append(element.bytes);
+    } else {
+      text.append(absl::StrReplaceAll(as_absl(element.bytes), {{"\\", "\\\\"}, {"\"", "\\\""}}));
     }
     text.push_back('"');
   });
-  return text + "}";
+  text.push_back('}');
+  return text;
 }
 
 void put_json_field(std::string& out, std::string json) {
@@ -57,10 +62,14 @@ void put_json_field(std::string& out, std::string json) {
   put_text_field(out, json);
 }
 
+bool is_stored_as_it_is(std::string_view key) {
+  return std::ranges::none_of(key, [](char byte) { return byte == '\0' || byte == '\xe2'; });
+}
+
 Row key_row(std::initializer_list<std::string_view> keys) {
   Row row;
   for (const std::string_view key : keys) {
-    put_text_field(row.line, stored_key(key));
+    is_stored_as_it_is(key) ? put_text_field(row.line, key) : put_text_field(row.line, stored_key(key));
     row.line.push_back('\t');
   }
   row.line.pop_back();
@@ -84,8 +93,6 @@ void put_text_field(std::string& out, std::string_view text) {
 // U+241B marks a U+2400 or U+241B that stands for itself.
 
 std::string stored_key(std::string_view key) {
-  if (std::ranges::none_of(key, [](char byte) { return byte == '\0' || byte == '\xe2'; }))
-    return std::string(key);
   return absl::StrReplaceAll(as_absl(key),
                              {{kNul, "\u2400"}, {"\u2400", "\u241b\u2400"}, {"\u241b", "\u241b\u241b"}});
 }
@@ -120,7 +127,6 @@ void RowWriter::add(const ItemChange& change, RowChanges& changes) {
 
 Row RowWriter::item_row(const Item& item) {
   Row row = key_row({item.id});
-  row.line.reserve(item.head.bytes().size() + items_.columns.size() * 8);
   item.base().for_each([&](PropertyNo property, const Value& value) { set(items_, property, value); });
   const Shown shown = derive(item, items_.schema->item_type(), categories_);
   for (const ShownCell& cell : shown) {
@@ -182,23 +188,29 @@ void RowWriter::set(const Table& table, PropertyNo property, const Value& value)
 
 void RowWriter::finish(const Table& table, Row& row) {
   if (cells_.size() < table.columns.size()) cells_.resize(table.columns.size());
+  line_ = row.line;
   for (size_t place = table.keys; place + 1 < table.columns.size(); ++place) {
-    row.line.push_back('\t');
-    put_field(row.line, std::exchange(cells_[place], {}), table.columns[place]);
+    line_.push_back('\t');
+    if (cells_[place]) {
+      put_field(line_, std::exchange(cells_[place], {}), table.columns[place]);
+    } else {
+      line_.push_back('\\');
+      line_.push_back('N');
+    }
   }
-  row.line.push_back('\t');
-  if (extra_.empty()) return put_field(row.line, {}, table.columns.back());
-  json_.begin_object();
-  for (const auto& [property, value] : extra_)
-    write_value(json_.key(names_.name(NameKind::Property, property)), value);
-  put_json_field(row.line, json_.end_object().take());
-  extra_.clear();
+  if (extra_.empty()) {
+    line_.append("\t\\N");
+  } else {
+    json_.begin_object();
+    for (const auto& [property, value] : std::exchange(extra_, {}))
+      write_value(json_.key(names_.name(NameKind::Property, property)), value);
+    put_json_field(line_.append("\t"), json_.end_object().take());
+  }
+  row.line = line_;
 }
 
 void RowWriter::put_field(std::string& out, const Value& value, const Column& column) {
-  if (!value) {
-    out.append("\\N");
-  } else if (std::string_view(column.type) == "jsonb") {
+  if (std::string_view(column.type) == "jsonb") {
     write_value(json_, value);
     put_json_field(out, json_.take());
   } else if (value.tag == Tag::String) {

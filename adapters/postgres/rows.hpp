@@ -49,6 +49,7 @@ class RowWriter {
   const CategoryTree& categories_;
   std::vector<Value> cells_;
   std::vector<std::pair<PropertyNo, Value>> extra_;
+  std::string line_;
   JsonWriter json_;
 };
 

@@ -193,8 +193,7 @@ void SnapshotSchema::commit(const std::vector<Step>& steps, std::optional<Sequen
         set_aside -= std::min<uint64_t>(set_aside, with_staged(step, true, forget).size());
       }
       if (row_by_row) {
-        const Step::Verb verb = step.verb == Step::Verb::Insert ? Step::Verb::Upsert : step.verb;
-        apply_what_lands({step.table, verb, step.keys, step.rows}, refused);
+        apply_what_lands(step, refused);
       } else {
         apply(step);
       }
@@ -222,25 +221,29 @@ void SnapshotSchema::write(const MirrorBatch& batch, std::optional<Sequence> cur
   RowChanges rows;
   RowWriter writer(items, overrides, *site_.names, *batch.categories);
   for (const ItemChange& change : batch.changes) writer.add(change, rows);
-  if (batch.all_new) rows.cleared.clear();
 
-  const Step::Verb put = batch.all_new ? Step::Verb::Insert : Step::Verb::Upsert;
-  std::vector<Step> steps;
-  for (const Step& step :
-       {Step{overrides, Step::Verb::Remove, 1, rows.cleared},
-        Step{overrides, Step::Verb::Remove, overrides.keys, rows.removed_overrides},
-        Step{items, Step::Verb::Remove, 1, rows.removed_items}, Step{items, put, 1, rows.items},
-        Step{overrides, put, overrides.keys, rows.overrides}}) {
-    if (step.rows.empty()) continue;
-    stage(step.table);
-    steps.push_back(step);
-  }
-  try {
-    commit(steps, cursor, false);
-  } catch (const Refusal& refusal) {
-    if (!refusal.blames_row()) throw;
-    commit(steps, cursor, true);
-  }
+  using enum Step::Verb;
+  const auto attempt = [&](const std::vector<Step>& steps, bool row_by_row) {
+    std::vector<Step> needed;
+    std::ranges::copy_if(steps, std::back_inserter(needed),
+                         [](const Step& step) { return !step.rows.empty(); });
+    for (const Step& step : needed) stage(step.table);
+    try {
+      commit(needed, cursor, row_by_row);
+      return true;
+    } catch (const Refusal& refusal) {
+      if (row_by_row || !refusal.blames_row()) throw;
+      return false;
+    }
+  };
+  const std::vector<Step> inserts{{items, Insert, 1, rows.items},
+                                  {overrides, Insert, overrides.keys, rows.overrides}};
+  const std::vector<Step> changes{{overrides, Remove, 1, rows.cleared},
+                                  {overrides, Remove, overrides.keys, rows.removed_overrides},
+                                  {items, Remove, 1, rows.removed_items},
+                                  {items, Upsert, 1, rows.items},
+                                  {overrides, Upsert, overrides.keys, rows.overrides}};
+  if (!attempt(batch.all_new ? inserts : changes, false)) attempt(changes, true);
 }
 
 std::vector<std::optional<Mismatch>> SnapshotSchema::compare(const MirrorBatch& batch) {

@@ -107,6 +107,10 @@ bool Follower::take(Backlog::Part& part) {
     bytes += weight(before, after);
     if (after) batch.changes.push_back({after->id, std::move(before), after});
   }
+  // Once it has caught up, an item that it was never given is new.
+  batch.all_new = position() && std::ranges::all_of(batch.changes, [](const ItemChange& change) {
+                    return !change.before && exists(change.after);
+                  });
   part.numbers.erase(part.numbers.begin(), part.numbers.begin() + taken);
   if (part.numbers.empty()) through_ = std::max(through_, part.through.value_or(0));
   if (!batch.changes.empty()) write(batch);

@@ -1,0 +1,283 @@
+// What every sink must do. A new sink adds a Subject, and its name to the list at the end.
+
+#include <fmt/format.h>
+
+#include <random>
+#include <thread>
+
+#include "e2e/postgres_server.hpp"
+
+namespace skua::e2e {
+namespace {
+
+/// By product id, its price and its price in the region `north`.
+using Contents = std::map<std::string, std::string>;
+
+class Subject {
+ public:
+  virtual ~Subject() = default;
+
+  virtual std::string config() const = 0;
+  /// As the sink's own users read them.
+  virtual Contents contents(const Site& site) = 0;
+  /// Whether it has a cursor that outlasts the server. One without starts from nothing each time.
+  virtual bool is_durable() const = 0;
+  /// Makes it forget that it has had the changes since the snapshot was made.
+  virtual void rewind() = 0;
+  /// Kills the server when the sink has been given `write`, and has not recorded that.
+  virtual void crash_within(Server& server, const std::function<void()>& write) = 0;
+};
+
+class FindSubject final : public Subject {
+ public:
+  std::string config() const override { return {}; }
+  bool is_durable() const override { return false; }
+  void rewind() override {}
+
+  Contents contents(const Site& site) override {
+    Contents contents;
+    for (const char* query : {"rows=1000", "rows=1000&region=north"}) {
+      for (const Doc& doc : site.find(query)["docs"].children())
+        contents[doc["id"].str()] += doc["price"].json() + " ";
+    }
+    return contents;
+  }
+
+  void crash_within(Server& server, const std::function<void()>& write) override {
+    command_sink(server, "find", "pause").ok();
+    write();
+    server.kill();
+  }
+};
+
+class PostgresSubject final : public Subject {
+ public:
+  std::string config() const override { return postgres_.config(); }
+  bool is_durable() const override { return true; }
+  void rewind() override { postgres_.sql("UPDATE skua_default_s2._cursor SET sequence = 0, commits = 0"); }
+
+  Contents contents(const Site& /*site*/) override {
+    Contents contents;
+    for (const auto& row : postgres_.session().run(
+             "SELECT id, p.price || ' ' || coalesce(o.price, p.price) || ' ' FROM skua_default.products p "
+             "FULL JOIN (SELECT id, price FROM skua_default.overrides WHERE region = 'north') o USING "
+             "(id)")) {
+      contents[row[0]] = row[1];
+    }
+    return contents;
+  }
+
+  void crash_within(Server& server, const std::function<void()>& write) override {
+    postgres::Connection blocker = postgres_.session();
+    blocker.run("BEGIN; SELECT FROM skua_default_s2._cursor FOR UPDATE");
+    write();
+    EXPECT_TRUE(
+        postgres_.comes_to("SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND query "
+                           "LIKE 'UPDATE%_cursor%'",
+                           "1"));
+    server.kill();
+  }
+
+ private:
+  PostgresServer postgres_;
+};
+
+struct WithSubject {
+  explicit WithSubject(const std::string& sink) {
+    if (sink == "find") subject = std::make_unique<FindSubject>();
+    if (sink == "postgres") subject = std::make_unique<PostgresSubject>();
+  }
+
+  std::unique_ptr<Subject> subject;
+};
+
+std::string offered(std::string_view id, int price, int north) {
+  return fmt::format(
+      R"({{"id": "{}", "price": {}, "overrides": {{"region": {{"north": {{"properties": {{"price": {}}}}}}}}}}})"
+      "\n",
+      id, price, north);
+}
+
+class EverySink : public testing::WithParamInterface<std::string>, protected WithSubject, public CatalogTest {
+ protected:
+  EverySink() : WithSubject(GetParam()), CatalogTest(subject->config()) {
+    site.put("product", offered("kept", 1, 2) + offered("changed", 3, 4) + offered("deleted", 5, 6)).ok();
+    catch_up();
+  }
+
+  Reply command(std::string_view action) const { return command_sink(server, GetParam(), action); }
+  Doc status() const { return sink_status(server, GetParam()); }
+  Contents contents() { return subject->contents(site); }
+
+  void catch_up() const {
+    EXPECT_TRUE(eventually(
+        [&] { return !site.patch("product", R"({"id": "kept"})", "wait=all").ok().has("behind"); }));
+  }
+
+  Contents stored() const {
+    Contents contents;
+    for (const Doc& item : site.items("product")) {
+      const Doc local = item.has("overrides") ? item["overrides"]["region"]["north"]["properties"] : item;
+      contents[item["id"].str()] = fmt::format("{} {} ", item["price"].json(), local["price"].json());
+    }
+    return contents;
+  }
+
+  /// One batch, after which the sink must hold `kAfterChanges`.
+  Reply change(std::string_view query = {}) const {
+    return site.put("product",
+                    R"({"id": "changed", "price": 7, "overrides": {"region": {}}})"
+                    "\n"
+                    R"({"id": "deleted", "_delete": true})"
+                    "\n" +
+                        offered("new", 8, 9),
+                    query);
+  }
+
+  inline static const Contents kAfterChanges{{"kept", "1 2 "}, {"changed", "7 7 "}, {"new", "8 9 "}};
+};
+
+TEST_P(EverySink, TheLastPutStandsAfterAPutAndADeleteInOneBatch) {
+  const std::string gone = "{\"id\": \"changed\", \"_delete\": true}\n";
+  site.put("product", offered("changed", 10, 11) + gone + R"({"id": "changed", "price": 12})", "wait=all")
+      .ok();
+  EXPECT_EQ(contents()["changed"], "12 12 ");
+  site.put("product", gone + offered("changed", 13, 14) + gone, "wait=all").ok();
+  EXPECT_FALSE(contents().contains("changed"));
+}
+
+TEST_P(EverySink, EndsAsTheStoreDoesAfterRacingWritesRestartsAndChecks) {
+  std::vector<std::jthread> writers;
+  for (unsigned seed = 0; seed < 3; ++seed) {
+    writers.emplace_back([this, seed] {
+      std::mt19937 random(seed);
+      for (int i = 0; i < 150; ++i) {
+        const std::string id = fmt::format("p{}", random() % 12);
+        const int price = static_cast<int>(random() % 3);
+        switch (random() % 4) {
+          case 0: EXPECT_EQ(site.remove("product", id), 200); break;
+          case 1:
+            EXPECT_EQ(site.put("product",
+                               fmt::format(R"({{"id": "{}", "price": {}, "overrides": {{"region": {{}}}}}})",
+                                           id, price)),
+                      200);
+            break;
+          default: EXPECT_EQ(site.put("product", offered(id, price, static_cast<int>(random() % 3))), 200);
+        }
+      }
+    });
+  }
+  for (int i = 0; i < 3; ++i) {
+    EXPECT_EQ(command("verify")["differences"], "[]");
+    command("restart").ok();
+    catch_up();
+  }
+  writers.clear();
+  catch_up();
+  EXPECT_EQ(contents(), stored());
+}
+
+TEST_P(EverySink, TakesTheSameChangesAgainWithNoHarm) {
+  change("wait=all").ok();
+  subject->rewind();
+  command("restart").ok();
+  site.put("product", offered("kept", 1, 20)).ok();
+  site.put("product", offered("kept", 1, 2)).ok();
+  catch_up();
+  EXPECT_EQ(contents(), kAfterChanges);
+  EXPECT_EQ(command("verify")["differing"], "0");
+}
+
+TEST_P(EverySink, LosesNothingInACrashBetweenAWriteAndItsCursor) {
+  subject->crash_within(server, [&] { change().ok(); });
+  server.start();
+  catch_up();
+  EXPECT_EQ(contents(), kAfterChanges);
+  EXPECT_EQ(status()["overtaken"], "false");
+}
+
+TEST_P(EverySink, ResyncsWithDeletionsOnceRetentionHasOvertakenIt) {
+  server.set_config(subject->config() +
+                    "log: {max_age: 1ms}\ncheckpoint: {every: 20ms}\ntombstone_age: 1ms\n");
+  server.restart();
+  catch_up();
+  command("pause").ok();
+  const std::string before = site.delta_cursor();
+  change().ok();
+  site.put("product", offered("kept", 1, 2)).ok();
+  ASSERT_TRUE(eventually(
+      [&] { return server.get(site.path("streaming-delta", {}, "after=" + escape(before))).status == 410; }));
+  server.crash_and_restart();
+  catch_up();
+  EXPECT_EQ(contents(), kAfterChanges);
+  EXPECT_EQ(status()["overtaken"], subject->is_durable() ? "true" : "false");
+}
+
+TEST_P(EverySink, HearsOfADeletionWhoseTombstoneHasExpired) {
+  server.set_config(subject->config() + "checkpoint: {every: 5ms}\ntombstone_age: 1ms\n");
+  server.restart();
+  catch_up();
+  command("pause").ok();
+  site.remove("product", "deleted", "_version=9").ok();
+  site.remove("product", "changed", "_version=9").ok();
+  // An older version is taken once the tombstones have gone.
+  ASSERT_TRUE(eventually([&] {
+    return site.put("product", R"({"id": "changed", "price": 7, "_version": 1})")["counts"]["changed"] == "1";
+  }));
+  site.put("product", offered("new", 8, 9)).ok();
+  command("resume").ok();
+  catch_up();
+  EXPECT_EQ(contents(), kAfterChanges);
+}
+
+TEST_P(EverySink, APausedOneFallsBehindAndVerifyListsWhatItLacks) {
+  const Contents before = contents();
+  EXPECT_EQ(command("pause")["state"], R"("paused")");
+  const Reply written = change("wait=all");
+  EXPECT_EQ(written["behind"], fmt::format(R"(["{}"])", GetParam()));
+  EXPECT_TRUE(eventually([&] { return status()["lag"]["items"] == "3"; }));
+  const std::string tracked = site.path("streaming-status", tracking_id(written));
+  EXPECT_EQ(server.get(tracked)["state"], R"("pending")");
+
+  const Doc found = command("verify").ok();
+  EXPECT_EQ(found["differences"].only({"id", "kind"}),
+            R"([{"id": "changed", "kind": "different"}, {"id": "deleted", "kind": "extra"},
+                {"id": "new", "kind": "missing"}])");
+  EXPECT_EQ(found["compared"], "5") << "three products and two regions";
+  EXPECT_EQ(command("resync"), 409);
+  EXPECT_EQ(contents(), before);
+
+  EXPECT_EQ(command("resume")["state"], R"("running")");
+  catch_up();
+  EXPECT_EQ(contents(), kAfterChanges);
+  EXPECT_TRUE(eventually([&] { return status()["lag"] == R"({"items": 0, "since": null})"; }));
+  const Doc services = server.get(tracked)["services"];
+  const Doc stage = services[services.size() - 1];
+  EXPECT_EQ(stage.without({"millis"}),
+            fmt::format(R"({{"service": "{}", "state": "done", "items": 3}})", GetParam()));
+  EXPECT_FALSE(stage["millis"].is_null());
+}
+
+TEST_P(EverySink, AResyncLeavesItWholeAndFollowing) {
+  change().ok();
+  command("restart").ok();
+  EXPECT_EQ(command("resync")["differing"], "0");
+  catch_up();
+  EXPECT_EQ(contents(), kAfterChanges);
+  site.put("product", offered("new", 8, 10), "wait=all").ok();
+  EXPECT_EQ(contents()["new"], "8 10 ");
+}
+
+TEST_P(EverySink, OnlyAnAdminCommandsItAndOnlyByItsName) {
+  EXPECT_EQ(command_sink(server.as(site.make_key(R"(["read", "ingest"])")), GetParam(), "pause"), 403);
+  const Reply unknown = command_sink(server, "nothing", "pause");
+  EXPECT_EQ(unknown, 404);
+  EXPECT_THAT(unknown.body, testing::HasSubstr(GetParam()));
+  EXPECT_EQ(status()["state"], R"("running")");
+}
+
+INSTANTIATE_TEST_SUITE_P(Sinks, EverySink, testing::Values("find", "postgres"),
+                         [](const auto& instance) { return instance.param; });
+
+}  // namespace
+}  // namespace skua::e2e
