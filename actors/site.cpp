@@ -59,6 +59,10 @@ class Keeper final : public SiteActor {
                     sinks_actor(self_.environment(), site_));
     const SiteViewPtr recovered_view = view();
     for (const auto& [number, snapshot] : recovered_view->snapshots()) {
+      // That tick is in no write, and carry-over needs every new write to have a later one.
+      site_->ticks.skip_past(snapshot.missed_from);
+    }
+    for (const auto& [number, snapshot] : recovered_view->snapshots()) {
       if (snapshot.state != SnapshotState::Archive || has_unsaved_records(number, storage)) load(number);
     }
     match_collections();
@@ -111,16 +115,19 @@ class Keeper final : public SiteActor {
   }
 
   void on(MoveSnapshot message) override {
+    if (const auto operation = std::static_pointer_cast<Operation>(std::exchange(message.lease, nullptr))) {
+      operation->fail = message.reply;
+      return attempt(*operation, [&] { move(operation, message); });
+    }
     begin(message.reply, [this, message](const OperationPtr& operation) {
-      const SiteViewPtr current = view();
-      const Snapshot* active = current->active(current->snapshot(message.snapshot).type);
-      const SnapshotNo active_number = active != nullptr ? active->number : 0;
-      if (message.expected_active.value_or(active_number) != active_number) {
-        throw Problem(Fault::Conflict, "active_changed", "another snapshot was activated meanwhile");
-      }
-      std::set<SnapshotNo> moving{message.snapshot};
-      if (message.state == SnapshotState::Active && active != nullptr) moving.insert(active_number);
-      hold(operation, moving, [=, this] { move(operation, message); });
+      hold(operation, concerned(message), [=, this] { move(operation, message); });
+    });
+  }
+
+  void on(HoldSnapshots message) override {
+    begin(message.reply, [this, message](const OperationPtr& operation) {
+      hold(operation, concerned(message.move),
+           [operation, reply = message.reply] { reply(Lease(operation)); });
     });
   }
 
@@ -170,6 +177,17 @@ class Keeper final : public SiteActor {
     });
   }
 
+  std::set<SnapshotNo> concerned(const MoveSnapshot& message) const {
+    const SiteViewPtr current = view();
+    const Snapshot* active = current->active(current->snapshot(message.snapshot).type);
+    const SnapshotNo active_number = active != nullptr ? active->number : 0;
+    if (message.expected_active.value_or(active_number) != active_number) {
+      throw Problem(Fault::Conflict, "active_changed", "another snapshot was activated meanwhile");
+    }
+    if (message.state == SnapshotState::Active && active != nullptr) return {message.snapshot, active_number};
+    return {message.snapshot};
+  }
+
   /// Goes on once no write of these snapshots is under way.
   void hold(const OperationPtr& operation, const std::set<SnapshotNo>& numbers, const Task& step) {
     std::vector<LiveSnapshotPtr> held;
@@ -187,22 +205,29 @@ class Keeper final : public SiteActor {
     const auto count = [this](SnapshotNo number, ItemType type) {
       return load(number)->store.get()->count(type);
     };
-    commit(operation, move_snapshot(*view(), message.snapshot, message.state, site_->ticks.take(), count),
-           [=, this] {
-             spdlog::info("{}: the snapshot {} is {}", site_->name, snapshot_id(message.snapshot),
-                          name_of(message.state));
-             operation->hold.reset();
-             message.reply(Done());
-           });
+    commit(
+        operation, move_snapshot(*view(), message.snapshot, message.state, site_->ticks.take(), count),
+        [=, this] {
+          spdlog::info("{}: the snapshot {} is {}", site_->name, snapshot_id(message.snapshot),
+                       name_of(message.state));
+          operation->hold.reset();
+          message.reply(Done());
+        },
+        message.switch_record);
   }
 
-  void commit(const OperationPtr& operation, const Documents& change, const Task& done) {
+  void commit(const OperationPtr& operation, const Documents& change, const Task& done,
+              const std::string& switch_record = {}) {
     if (change.empty()) return done();
     // Built first, so that a change which cannot be read back is never logged.
     const auto changed = std::make_shared<const SiteView>(view()->with(change, *site_->names));
-    const auto record =
-        std::make_shared<LogRecord>(LogRecord{0, RecordKind::Documents, 0, self_.now(), encode(change), {}});
-    site_->log.send(Append{{record}, next<Sequence>(operation, [=, this] {
+    std::vector<LogRecordPtr> records;
+    const auto add = [&](RecordKind kind, std::string head) {
+      records.push_back(std::make_shared<LogRecord>(LogRecord{0, kind, 0, self_.now(), std::move(head), {}}));
+    };
+    add(RecordKind::Documents, encode(change));
+    if (!switch_record.empty()) add(RecordKind::Switch, switch_record);
+    site_->log.send(Append{std::move(records), next<Sequence>(operation, [=, this] {
                              site_->view.set(changed);
                              site_->sink_control.send(Reconsider());
                              match_collections();

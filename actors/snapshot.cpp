@@ -13,6 +13,10 @@ struct Job {
   Reply<Written> reply = {};
   /// It was sent to whichever snapshot is active.
   bool live = false;
+  /// It prepares an activation, so it runs even while the snapshot is held or archived.
+  bool is_exempt = false;
+  /// Set once it is under way, from when it runs to its end whether or not the snapshot is held.
+  std::optional<uint64_t> ticket = {};
   Written written = {};
 };
 
@@ -81,14 +85,23 @@ class Writer final : public SnapshotActor {
     run({step, reply, message.end.batch.live});
   }
 
+  void on(Carry message) override {
+    const auto plan = [message](Workbench& bench, Micros now) {
+      return plan_carriage(bench, *message.carriage, message.batch, now);
+    };
+    run({.step = single_step(plan), .reply = message.reply, .is_exempt = true});
+  }
+
+  void on(RefreshSales message) override {
+    run({.step = sweep_sales(), .reply = message.reply, .is_exempt = true});
+  }
+
   void on(TakeImage message) override {
-    if (!bench_) return waiting_.push_back([this, message] { on(message); });
-    message.reply(store_->full_image());
+    after_jobs([this, message] { message.reply(store_->full_image()); });
   }
 
   void on(Drain message) override {
-    draining_.push_back(std::move(message.reply));
-    settle();
+    after_jobs([message] { message.reply(Done()); });
   }
 
   void on(Reconsider /*message*/) override {
@@ -143,16 +156,18 @@ class Writer final : public SnapshotActor {
   }
 
   void run(Job job) {
-    if (!bench_ || (is_readable_ && live_->held)) {
-      return waiting_.push_back([this, job = std::move(job)]() mutable { run(std::move(job)); });
+    if (!bench_ || (live_->held && !job.ticket && !job.is_exempt)) {
+      waiting_.emplace_back([this, job = std::move(job)]() mutable { run(std::move(job)); });
+      return;
     }
+    if (!job.ticket) under_way_.insert(job.ticket.emplace(next_ticket_++));
     const SnapshotState now = state();
     SweepStep step;
     try {
-      check_state(now, job.live);
+      if (!job.is_exempt) check_state(now, job.live);
       step = job.step(*bench_, self_.now());
     } catch (const Problem& problem) {
-      return job.reply(problem);
+      return finish(job, problem);
     }
     if (!step.plan) return go_on(std::move(job), step.done);
 
@@ -200,7 +215,6 @@ class Writer final : public SnapshotActor {
     append();
     for (Pending& pending : durable) announce(std::move(pending), sequence++);
     if (policy_.is_due(item_count())) save();
-    settle();
     watch_sales();
   }
 
@@ -227,7 +241,7 @@ class Writer final : public SnapshotActor {
   }
 
   void go_on(Job job, bool is_done) {
-    if (is_done) return job.reply(std::move(job.written));
+    if (is_done) return finish(job, std::move(job.written));
     self_.soon([this, job = std::move(job)]() mutable { run(std::move(job)); });
   }
 
@@ -236,14 +250,26 @@ class Writer final : public SnapshotActor {
     live_->applied_through = LiveSnapshot::kNoAppend;
     bench_.emplace(*store_, site_->ticks, settings_.engine);
     for (std::vector<Pending>* lost : {&sealed_, &open_}) {
-      for (const Pending& pending : std::exchange(*lost, {})) pending.job.reply(problem);
+      for (const Pending& pending : std::exchange(*lost, {})) finish(pending.job, problem);
     }
+  }
+
+  void finish(const Job& job, Result<Written> result) {
+    under_way_.erase(*job.ticket);
+    job.reply(std::move(result));
+    settle();
+  }
+
+  /// Runs a task once the snapshot has loaded, and the jobs that are now under way have ended.
+  void after_jobs(Task task) {
+    draining_.emplace_back(next_ticket_, std::move(task));
     settle();
   }
 
   void settle() {
-    if (!is_readable_ || !sealed_.empty()) return;
-    for (const Reply<Done>& reply : std::exchange(draining_, {})) reply(Done());
+    const uint64_t oldest = under_way_.empty() ? next_ticket_ : *under_way_.begin();
+    for (; is_readable_ && !draining_.empty() && draining_.front().first <= oldest; draining_.pop_front())
+      draining_.front().second();
   }
 
   void start_chore(Chore chore, const Sweep& sweep) {
@@ -317,7 +343,10 @@ class Writer final : public SnapshotActor {
   std::vector<Task> waiting_;
   std::vector<Pending> open_;
   std::vector<Pending> sealed_;
-  std::vector<Reply<Done>> draining_;
+  uint64_t next_ticket_ = 0;
+  std::set<uint64_t> under_way_;
+  /// Each task waits for the tickets below its number.
+  std::deque<std::pair<uint64_t, Task>> draining_;
 
   std::set<Chore> chores_;
   std::optional<Micros> wake_;

@@ -132,8 +132,8 @@ Response download_failed(Call& call) {
 
 }  // namespace
 
-void write_counts(JsonWriter& out, const Counts& counts) {
-  out.key("counts").begin_object().member("received", counts.received).member("changed", counts.changed);
+void write_counts(JsonWriter& out, const Counts& counts, std::string_view name) {
+  out.key(name).begin_object().member("received", counts.received).member("changed", counts.changed);
   out.member("unchanged", counts.unchanged).member("stale", counts.stale).member("rejected", counts.rejected);
   out.end_object();
 }

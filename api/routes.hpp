@@ -38,14 +38,18 @@ Routes ingest_routes();
 Routes ingest_socket_routes();
 Routes job_routes();
 Routes merchandising_routes();
+Routes rehearsal_routes();
 Routes sink_routes();
 Routes site_routes();
 Routes snapshot_routes();
 Routes view_routes();
 
+/// The number of the field set that has these properties. Throws a Problem if one is not defined.
+FieldSetNo intern_fields(const Call& call, const Schema& schema, const std::vector<std::string>& names);
+
 // What the replies about a batch share: its `counts` member, and one of its errors.
 
-void write_counts(JsonWriter& out, const Counts& counts);
+void write_counts(JsonWriter& out, const Counts& counts, std::string_view name = "counts");
 void write_error(JsonWriter& out, const Rejection& error);
 
 /// Waits up to kPatience until Find, or each sink, has a snapshot's records up to `through`, but not for one

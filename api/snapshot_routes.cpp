@@ -1,19 +1,17 @@
 #include <fmt/format.h>
 
+#include "api/activation.hpp"
 #include "api/routes.hpp"
-#include "core/engine/guard.hpp"
 #include "core/site/copy.hpp"
+#include "core/site/deltas.hpp"
 
 namespace skua::api {
 namespace {
 
-/// How many times kPatience an activation waits for the index.
-constexpr int kIndexWaits = 20;
-
 const Snapshot& named(const Call& call) { return call.view->snapshot(call.path("id")); }
 
-void write_snapshot(JsonWriter& out, const Call& call, const Snapshot& snapshot) {
-  out.begin_object().member("id", snapshot_id(snapshot.number)).member("name", snapshot.name);
+void write_members(JsonWriter& out, const Call& call, const Snapshot& snapshot) {
+  out.member("id", snapshot_id(snapshot.number)).member("name", snapshot.name);
   out.member("type", name_of(snapshot.type)).member("state", name_of(snapshot.state));
   out.member("createdAt", format_time(snapshot.created));
   const auto for_each_held = [&](std::string_view name, auto&& value_of) {
@@ -27,14 +25,15 @@ void write_snapshot(JsonWriter& out, const Call& call, const Snapshot& snapshot)
   const auto store = snapshot.state == SnapshotState::Archive ? nullptr : call.open(snapshot)->store.get();
   for_each_held("counts",
                 [&](ItemType type) { return store ? store->count(type) : snapshot.archived_counts[type]; });
-  out.end_object();
 }
 
-Response describe(Call& call, SnapshotNo number) {
+/// `add` writes further members.
+Response describe(Call& call, SnapshotNo number, const std::function<void(JsonWriter&)>& add = {}) {
   call.refresh_view();
   JsonWriter out;
-  write_snapshot(out, call, call.view->snapshot(number));
-  return {out.take()};
+  write_members(out.begin_object(), call, call.view->snapshot(number));
+  if (add) add(out);
+  return {out.end_object().take()};
 }
 
 Snapshot read_snapshot(const Json& body, const SiteView& view) {
@@ -77,67 +76,81 @@ Response create(Call& call) {
 Response list(Call& call) {
   return page_of(call, "snapshots", call.view->snapshots(),
                  [&](JsonWriter& out, SnapshotNo /*number*/, const Snapshot& snapshot) {
-                   write_snapshot(out, call, snapshot);
+                   write_members(out.begin_object(), call, snapshot);
+                   out.end_object();
                  });
 }
 
 Response get(Call& call) { return describe(call, named(call).number); }
 
-/// Refuses to put `next`, or nothing if it is nullptr, in place of the active snapshot if too much would go.
-void guard_switch(const Call& call, const Snapshot& active, const Snapshot* next) {
-  if (call.parameters.flag("force") || &active == next) return;
-  const int percent = call.service.settings.engine.max_drop_percent;
-  const auto before = call.open(active)->store.get();
-  const auto after =
-      next != nullptr ? call.open(*next)->store.get() : std::make_shared<Store>(call.site->names);
-  if (active.type == SnapshotType::Product) {
-    const RegionsPtr regions = call.regions();
-    guard_drop("products", before->count(ItemType::Product), after->count(ItemType::Product), percent);
-    guard_drop("store offers", count_offers(*before, *regions), count_offers(*after, *regions), percent);
-  } else if (const Snapshot* holder = call.view->active(SnapshotType::Product)) {
-    const auto products = call.open(*holder)->store.get();
-    guard_drop("store offers", count_offers(*products, *before->regions()),
-               count_offers(*products, *after->regions()), percent);
-  }
+Response complete(Call& call) {
+  const SnapshotNo number = named(call).number;
+  call.site->actor.ask(MoveSnapshot{number, SnapshotState::Complete, std::nullopt});
+  return describe(call, number);
 }
 
-void await_index(const Call& call, const Snapshot& snapshot) {
-  const LiveSnapshotPtr live = call.open(snapshot);
-  live->wants_index = true;
-  live->actor.send(Reconsider());
-  const Sequence written = live->store.get()->sequence();
-  for (int waits = 0; !live->indexed.has(written, kPatience); ++waits) {
-    if (waits == kIndexWaits || call.open(snapshot) != live) {
-      throw Problem(Fault::Unavailable, "indexing", "the snapshot's index is not yet current; try again");
-    }
-  }
-}
-
-Response move(Call& call, SnapshotState state) {
+Response archive(Call& call) {
   const Snapshot& snapshot = named(call);
-  check_move(snapshot, state);
-  MoveSnapshot message{snapshot.number, state, std::nullopt};
-  if (state != SnapshotState::Complete) {
-    const Snapshot* active = call.view->active(snapshot.type);
-    message.expected_active = active != nullptr ? active->number : 0;
-    if (state == SnapshotState::Active) {
-      if (active != nullptr) guard_switch(call, *active, &snapshot);
-      await_index(call, snapshot);
-    } else if (active == &snapshot) {
-      guard_switch(call, snapshot, nullptr);
-    }
+  const Snapshot* active = call.view->active(snapshot.type);
+  if (active == &snapshot) {
+    Activation(call, active, nullptr, false).run(call.parameters.flag("force"));
+  } else {
+    call.site->actor.ask(
+        MoveSnapshot{snapshot.number, SnapshotState::Archive, active != nullptr ? active->number : 0});
   }
-  call.site->actor.ask(message);
-  return describe(call, message.snapshot);
+  return describe(call, snapshot.number);
 }
-
-Response complete(Call& call) { return move(call, SnapshotState::Complete); }
-Response archive(Call& call) { return move(call, SnapshotState::Archive); }
 
 Response activate(Call& call) {
-  if (call.parameters.flag("carry"))
-    throw invalid("carry", "activation carries no writes over, so 'carry' must be false");
-  return move(call, SnapshotState::Active);
+  const Snapshot& snapshot = named(call);
+  const Snapshot* active = call.view->active(snapshot.type);
+  const bool force = call.parameters.flag("force");
+  Activation activation(call, active, &snapshot, call.parameters.flag("carry", true) && active != &snapshot);
+  check_move(snapshot, SnapshotState::Active);
+  if (!call.parameters.flag("dryRun")) {
+    const Counts carried = active != &snapshot ? activation.run(force) : Counts();
+    return describe(call, snapshot.number, [&](JsonWriter& out) { write_counts(out, carried, "carried"); });
+  }
+  const Activation::Preview preview = activation.preview();
+  return describe(call, snapshot.number, [&](JsonWriter& out) {
+    preview.changes.write(out.member("dryRun", true).key("changes"));
+    write_counts(out, preview.carried, "carried");
+    if (preview.refusal && !force) out.member("refusal", preview.refusal->what());
+  });
+}
+
+/// The deltas that would turn this snapshot into the other, or their counts.
+Response compare(Call& call) {
+  const Snapshot& other = call.view->snapshot(call.path("other"));
+  if (other.type != named(call).type)
+    throw invalid("other", "a product snapshot cannot be compared with a place snapshot");
+  const auto before = call.open(named(call))->store.get();
+  const auto after = call.open(other)->store.get();
+  JsonWriter out;
+  if (call.parameters.choice("responseStyle", {"full", "count"}) == "count") {
+    DifferenceCounts counts;
+    for_each_difference(*before, *after, 0, [&](DifferencePlace, ItemType type, const Entry& entry) {
+      return counts.add(type, entry);
+    });
+    counts.write(out);
+    return {out.take()};
+  }
+  out.begin_object().key("deltas").begin_array();
+  size_t room = call.page_size();
+  std::string cursor;
+  for_each_difference(
+      *before, *after, call.page_start(), [&](DifferencePlace place, ItemType type, const Entry& entry) {
+        if (room-- == 0 || out.size() >= kMaxPageBytes) {
+          cursor = std::to_string(place);
+          return false;
+        }
+        write_change(out.begin_object().member("itemType", name_of(type)).member("id", entry.id), entry,
+                     before->names());
+        out.end_object();
+        return true;
+      });
+  write_cursor(out.end_array(), cursor);
+  return {out.end_object().take()};
 }
 
 Response drop(Call& call) {
@@ -154,10 +167,12 @@ Routes snapshot_routes() {
   return {{"POST", kAll, scope::kAdmin, create},
           {"GET", kAll, kLook, list, Accepts{"limit", "cursor"}},
           {"GET", kOne, kLook, get},
+          {"GET", "/streaming-snapshot/v1/{site}/snapshots/{id}/diff/{other}", scope::kRead, compare,
+           Accepts{"responseStyle", "limit", "cursor"}},
           {"DELETE", kOne, scope::kAdmin, drop},
           {"POST", "/streaming-snapshot/v1/{site}/snapshots/{id}/complete", scope::kAdmin, complete},
           {"POST", "/streaming-snapshot/v1/{site}/snapshots/{id}/activate", scope::kAdmin, activate,
-           Accepts{"force", "carry"}},
+           Accepts{"force", "carry", "dryRun"}},
           {"POST", "/streaming-snapshot/v1/{site}/snapshots/{id}/archive", scope::kAdmin, archive,
            Accepts{"force"}}};
 }

@@ -24,6 +24,10 @@ struct ImportOptions {
   std::string id_column;
   /// Each is FROM=TO.
   std::vector<std::string> renames;
+  std::string region_column;
+  /// `point` or `comma`, and `dmy` or `mdy`. Empty leaves it to each column's values.
+  std::string decimal_mark;
+  std::string date_order;
   bool sync = false;
   bool force = false;
   bool dry_run = false;
@@ -87,10 +91,16 @@ struct SnapshotOptions {
   /// Collections that take the place of the active snapshot's.
   std::vector<std::string> collections;
   bool force = false;
+  bool dry_run = false;
+  bool no_carry = false;
+  /// For `diff`: the second snapshot, and how many differences to show.
+  std::string other;
+  int64_t limit = 20;
 };
 
 void list_snapshots(const CommonOptions& common);
 void create_snapshot(const CommonOptions& common, const SnapshotOptions& options);
+void diff_snapshots(const CommonOptions& common, const SnapshotOptions& options);
 /// The action is `show`, `complete`, `activate`, `archive` or `delete`.
 void act_on_snapshot(const CommonOptions& common, const SnapshotOptions& options, std::string_view action);
 

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "cli/commands.hpp"
+#include "cli/export.hpp"
 #include "cli/operating.hpp"
 #include "cli/serve.hpp"
 #include "cli/terminal.hpp"
@@ -35,6 +36,7 @@ class CommandLine {
     app_.footer("SKUA_URL and SKUA_TOKEN name the server. Without them, the commands use the local one.");
     add_serve();
     add_import();
+    add_export();
     add_find();
     add_view();
     add_status();
@@ -127,15 +129,25 @@ class CommandLine {
       if (!import_files(common_, import_)) status_ = kFailed;
     });
     add_target(command);
-    command.add_option("FILE", import_.files, "JSON or JSON Lines, plain, gzip or zstd; - is standard input")
+    command
+        .add_option("FILE", import_.files,
+                    "CSV, JSON, Excel, Parquet or a feed, plain or compressed; - is standard input")
         ->required();
     command.add_option("--id", import_.id_column, "The column that identifies an item");
     command.add_option("--map", import_.renames, "COLUMN=PROPERTY; COLUMN= leaves it out")
         ->allow_extra_args(false);
     command.add_option("--records", import_.reading.records,
                        "The member of a JSON object that holds the records");
-    command.add_option("--encoding", import_.reading.encoding, "Of files with no byte order mark")
-        ->capture_default_str();
+    command.add_option("--encoding", import_.reading.encoding,
+                       "Such as windows-1252, if it is not found rightly");
+    command.add_option("--delimiter", import_.reading.delimiter, "One character, or tab");
+    command.add_option("--sheet", import_.reading.sheet, "The worksheet that holds the items");
+    command
+        .add_option("--decimal-mark", import_.decimal_mark, "Whether 1,234 is 1234 (point) or 1.234 (comma)")
+        ->check(CLI::IsMember({"point", "comma", ".", ","}));
+    command
+        .add_option("--date-order", import_.date_order, "Whether 03/04/2027 is in April (dmy) or March (mdy)")
+        ->check(CLI::IsMember({"dmy", "mdy"}));
     CLI::Option* sync =
         command.add_flag("--sync", import_.sync, "Delete the items that the files do not have");
     command.add_flag("--force", import_.force, "Let --sync delete more than the server's guard allows")
@@ -144,7 +156,20 @@ class CommandLine {
                                             "Also clear properties that the file has no column for");
     command.add_flag("--patch", import_.patch, "Change only the values given, and create no items")
         ->excludes(replace);
-    command.add_flag("--dry-run", import_.dry_run, "Show the choices and some records, and write nothing");
+    command
+        .add_option("--region-column", import_.region_column,
+                    "Each row changes an offer of the store in this column")
+        ->excludes(sync, replace);
+    command.add_flag("--dry-run", import_.dry_run,
+                     "Show the choices and what would change, and write nothing");
+  }
+
+  void add_export() {
+    CLI::App& command =
+        add_client(app_, "export", "Write a snapshot to a file", [this] { export_items(common_, export_); });
+    add_target(command);
+    command.add_option("FILE,-o,--output", export_.file, "With none, or -, standard output");
+    command.add_option("--format", export_.format, "jsonl, csv or parquet; by default the file's ending");
   }
 
   void add_find() {
@@ -199,7 +224,9 @@ class CommandLine {
         *add(app_, "property", "List and define properties", list_properties).require_subcommand(0, 1);
     add(group, "list", "List the definitions", list_properties);
     add(group, "show", "Show a definition", show_property).add_option("NAME", property_.name)->required();
-    add_definition(add(group, "set", "Add a definition, or change one that is not published", set_property));
+    add_definition(add(group, "set",
+                       "Add or change a definition; a published one, by rebuilding the snapshot",
+                       set_property));
     add(group, "remove", "Remove a definition that is not published", remove_property)
         .add_option("NAME", property_.name)
         ->required();
@@ -264,7 +291,16 @@ class CommandLine {
     const std::string force = "Even if the site would lose more items than the server's guard allows";
     add("show", "Show a snapshot");
     add("complete", "Say that it is loaded, so that it is indexed");
-    add("activate", "Make it the live one").add_flag("--force", snapshot_.force, force);
+    CLI::App& activate = add("activate", "Make it the live one; for an archived one, that is a rollback");
+    activate.add_flag("--force", snapshot_.force, force);
+    activate.add_flag("--dry-run", snapshot_.dry_run, "Count what would change, and change nothing");
+    activate.add_flag("--no-carry", snapshot_.no_carry, "Leave behind the live writes that it has missed");
+    CLI::App& diff = add_client(group, "diff", "Show what turns one snapshot into another",
+                                [this] { diff_snapshots(common_, snapshot_); });
+    diff.add_option("A", snapshot_.subject)->required();
+    diff.add_option("B", snapshot_.other)->required();
+    diff.add_option("--limit", snapshot_.limit, "How many differences to show; 0 is all")
+        ->capture_default_str();
     add("archive", "Stop all writes to it").add_flag("--force", snapshot_.force, force);
     add("delete", "Delete one that is not active");
   }
@@ -368,6 +404,7 @@ class CommandLine {
   CommonOptions common_;
   ServeOptions serve_;
   ImportOptions import_;
+  ExportOptions export_;
   FindOptions find_;
   ViewOptions view_;
   std::string tracking_id_;

@@ -128,7 +128,13 @@ void set_property(const CommonOptions& common, const PropertyOptions& options) {
   }
   const std::string definition =
       apply_merge_patch(canonical_json(current.root()), changes_to(current.root(), options));
-  call.print(call.client.send({"PUT", path, {}, definition}));
+  try {
+    call.print(call.client.send({"PUT", path, {}, definition}));
+  } catch (const Problem& problem) {
+    if (problem.code() != "published" || !options.collection.empty() || !common.target.snapshot.empty())
+      throw;
+    call.print(call.site.redefine(parse_item_type(common.target.type), options.name, definition));
+  }
 }
 
 void remove_property(const CommonOptions& common, const PropertyOptions& options) {
@@ -202,8 +208,38 @@ void act_on_snapshot(const CommonOptions& common, const SnapshotOptions& options
     const JsonDocument reply = call.client.send({"DELETE", path});
     return common.json ? print_json(reply.root()) : print_line(fmt::format("Deleted {}", options.subject));
   }
-  call.print(call.client.post(fmt::format("{}/{}", path, action), {},
-                              options.force ? Parameters{{"force", "true"}} : Parameters{}));
+  Parameters query;
+  if (options.force) query.add("force", "true");
+  if (options.dry_run) query.add("dryRun", "true");
+  if (options.no_carry) query.add("carry", "false");
+  call.print(call.client.post(fmt::format("{}/{}", path, action), {}, query));
+}
+
+void diff_snapshots(const CommonOptions& common, const SnapshotOptions& options) {
+  Call call(common);
+  const std::string path =
+      call.site.path("streaming-snapshot", {"snapshots", options.subject, "diff", options.other});
+  const JsonDocument counts = call.client.get(path, {{"responseStyle", "count"}});
+  JsonWriter out;
+  out.begin_object().member("counts", counts.root()).key("deltas").begin_array();
+  Table table({"item type", "id", "op", "changes"});
+  const auto add = [&](const Json& delta) {
+    out.value(delta);
+    const Json* changes = delta.optional("changes");
+    table.add({cell(delta, "itemType"), cell(delta, "id"), cell(delta, "op"),
+               changes != nullptr ? canonical_json(*changes) : ""});
+  };
+  if (options.limit == 0) {
+    call.client.for_each(path, {}, "deltas", add);
+  } else {
+    const JsonDocument page = call.client.get(path, {{"limit", std::to_string(options.limit)}});
+    for (const Json& delta : page.root().at("deltas")) add(delta);
+  }
+  if (common.json) return print_line(out.end_array().end_object().take());
+  table.print();
+  const auto total = [&](std::string_view name) { return grouped(counts.root().at(name).as_integer()); };
+  print_line(fmt::format("From {} to {}: {} added, {} changed, {} deleted", options.subject, options.other,
+                         total("added"), total("changed"), total("deleted")));
 }
 
 }  // namespace skua::cli

@@ -58,6 +58,9 @@ class Site {
   /// A collection's custom definitions, and the built-in ones as they start.
   Schema schema(const std::string& collection, ItemType type);
   void define(const std::string& collection, const std::vector<const Property*>& properties);
+  /// Changes a published definition: copies the active snapshot's collection with the change, copies the
+  /// snapshot onto that, and activates the copy. Returns the new definition.
+  JsonDocument redefine(ItemType type, const std::string& name, std::string_view definition);
 
  private:
   Client& client_;

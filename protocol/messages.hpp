@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/engine/planner.hpp"
+#include "core/site/carry.hpp"
 #include "core/site/collection.hpp"
 #include "core/site/receipt.hpp"
 #include "core/site/snapshot.hpp"
@@ -50,13 +51,24 @@ struct CreateSnapshot {
   std::shared_ptr<Image> items;
   Reply<SnapshotNo> reply = {};
 };
+/// While it lasts, the site changes nothing, and the snapshots that it holds take no writes.
+using Lease = std::shared_ptr<void>;
 /// Changes a snapshot's state, between two of its writes.
 struct MoveSnapshot {
   SnapshotNo snapshot = 0;
   SnapshotState state = SnapshotState::Complete;
   /// The active snapshot against which the guard was checked, or 0 for none. Another one is a conflict.
   std::optional<SnapshotNo> expected_active;
+  /// From HoldSnapshots, if the sender had work to do between the last write and the move.
+  Lease lease = {};
+  /// An encoded Switch, to be logged with the move.
+  std::string switch_record = {};
   Reply<Done> reply = {};
+};
+/// Holds the snapshots that a move concerns, and answers once their writes have landed.
+struct HoldSnapshots {
+  MoveSnapshot move;
+  Reply<Lease> reply = {};
 };
 struct DropSnapshot {
   SnapshotNo snapshot = 0;
@@ -67,8 +79,8 @@ struct LoadSnapshot {
   SnapshotNo snapshot = 0;
   Reply<LiveSnapshotPtr> reply = {};
 };
-using SiteActor =
-    Interface<Amend, CreateCollection, CreateSnapshot, MoveSnapshot, DropSnapshot, LoadSnapshot>;
+using SiteActor = Interface<Amend, CreateCollection, CreateSnapshot, MoveSnapshot, HoldSnapshots,
+                            DropSnapshot, LoadSnapshot>;
 
 // The log actor is a site's only writer. Appends that arrive together share one sync of the disk.
 
@@ -138,16 +150,26 @@ struct FinishSync {
   SyncEnd end;
   Reply<Written> reply = {};
 };
-/// Answers with all of the snapshot, as it is between two writes.
+/// These two prepare an activation, so a snapshot takes them even while it is held or archived.
+struct Carry {
+  std::shared_ptr<const Carriage> carriage;
+  BatchInfo batch;
+  Reply<Written> reply = {};
+};
+struct RefreshSales {
+  Reply<Written> reply = {};
+};
+/// Answers with all of the snapshot, once the writes that are under way are in it.
 struct TakeImage {
   Reply<Image> reply = {};
 };
-/// Answers once every write that has been decided is applied. See LiveSnapshot::held.
+/// Answers once the writes that are under way have been applied. See LiveSnapshot::held.
 struct Drain {
   Reply<Done> reply = {};
 };
 /// The snapshot's state or one of its flags has changed.
 struct Reconsider {};
-using SnapshotActor = Interface<Write, BeginSync, FinishSync, TakeImage, Drain, Reconsider>;
+using SnapshotActor =
+    Interface<Write, BeginSync, FinishSync, Carry, RefreshSales, TakeImage, Drain, Reconsider>;
 
 }  // namespace skua::protocol

@@ -138,7 +138,7 @@ class SqliteLedger final : public Ledger {
         database_.run("INSERT INTO names VALUES (?, ?)", record.sequence, record.head);
       } else if (record.kind == RecordKind::Documents) {
         add(decode<Documents>(record.head));
-      } else {
+      } else if (record.kind == RecordKind::Write) {
         const auto head = decode<WriteHead>(record.head);
         add(record, head);
         next_tick = std::max(next_tick, head.first_tick + head.entries + 1);

@@ -10,6 +10,9 @@ enum class ItemType : uint8_t { Product, Category, Content, Region };
 
 inline constexpr std::array kItemTypes{ItemType::Product, ItemType::Category, ItemType::Content,
                                        ItemType::Region};
+/// Each type comes before those that refer to it.
+inline constexpr std::array kTypesByDependence{ItemType::Region, ItemType::Category, ItemType::Product,
+                                               ItemType::Content};
 inline constexpr std::array<std::string_view, 4> kItemTypeNames{"product", "category", "content", "region"};
 
 inline std::string_view name_of(ItemType type) { return kItemTypeNames[static_cast<size_t>(type)]; }

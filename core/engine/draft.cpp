@@ -47,7 +47,9 @@ Verdict Draft::edit(ItemNo number, const Edit& edit, const Digest& digest) {
               .id = edit.id,
               .version = edit.version,
               .steps = change_.steps,
+              .carried = edit.carried,
               .previous = before.changed};
+  if (edit.carried != 0) entry.flags |= Entry::kCarried;
   if (fresh) entry.flags |= Entry::kFresh;
   if (edit.version != kUnversioned) entry.flags |= Entry::kVersion;
   if (edit.method == Method::Put || plan_.head.batch.sync != 0) entry.flags |= Entry::kNamed;
@@ -70,10 +72,7 @@ Verdict Draft::edit(ItemNo number, const Edit& edit, const Digest& digest) {
     // While a move is still being announced, readers may have the product elsewhere than this tree has.
     if (plan_.head.type == ItemType::Product && before.exists && (change_.categories || !after.exists) &&
         bench_.overlay.books().moved_categories.empty()) {
-      former_categories =
-          encode(bench_.overlay.categories()->lineage_of(before.base().get(prop::kCategories)));
-      entry.flags |= Entry::kRefiles;
-      entry.former_categories = former_categories;
+      note_former_categories(before, *bench_.overlay.categories(), former_categories, entry);
     }
   }
   add(entry, std::move(next));
@@ -163,7 +162,11 @@ void Draft::refresh_sales(ItemNo number) {
 void Draft::restate(ItemNo number, PropertyNo property, OwnedValue value) {
   const ItemPtr item = slot(number).item;
   shown_.push_back({std::string(key::kBase), property, std::move(value)});
-  add({.flags = Entry::kDelta, .number = number, .id = item->id, .previous = item->changed});
+  Entry entry{.flags = Entry::kDelta, .number = number, .id = item->id, .previous = item->changed};
+  std::string former_categories;
+  if (property == prop::kCategoryPaths && bench_.tree_before_move)
+    note_former_categories(*item, *bench_.tree_before_move, former_categories, entry);
+  add(entry);
 }
 
 Slot Draft::advanced(const Entry& entry) const {
@@ -208,6 +211,8 @@ void Draft::settle_categories() {
     if (after->find(node.item->id) == nullptr) moved.push_back(node.item->id);
   }
   if (bench_.overlay.count(ItemType::Product) == 0) moved.clear();
+  if (!moved.empty())
+    bench_.tree_before_move = bench_.overlay.books().moved_categories.empty() ? before : nullptr;
 }
 
 Plan Draft::finish() {

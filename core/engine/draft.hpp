@@ -17,6 +17,9 @@ struct Workbench {
   SaleSchedule sales;
   Ticks& ticks;
   EngineSettings settings;
+  /// While a move of categories is being announced: the tree before it. nullptr if readers may know others
+  /// too.
+  CategoryTreePtr tree_before_move;
 };
 
 /// A decided write, ready for the log.
@@ -29,6 +32,12 @@ struct Plan {
 };
 
 enum class Verdict : uint8_t { Changed, Unchanged, Stale };
+
+inline void count(Verdict verdict, Counts& counts) {
+  ++(verdict == Verdict::Changed ? counts.changed
+     : verdict == Verdict::Stale ? counts.stale
+                                 : counts.unchanged);
+}
 
 /// Builds one log record. Each call decides on one item, and applies the result to the overlay.
 class Draft {

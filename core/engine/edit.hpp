@@ -34,6 +34,8 @@ struct Edit {
   int64_t version = kUnversioned;
   std::string_view id;
   std::string_view steps;
+  /// In a carry-over, the tick of the live write that it repeats.
+  Tick carried = 0;
 
   static void fields(auto& self, auto& archive) {
     archive(self.method, self.echoes_view, self.version, self.id, self.steps);

@@ -50,12 +50,7 @@ class SliceWriter {
         edit.id = {};
         edit = parser_.parse(record.raw, true);
       }
-      Counts& counts = draft_.head().counts;
-      switch (draft_.edit(number, edit, record.digest)) {
-        case Verdict::Changed: ++counts.changed; break;
-        case Verdict::Unchanged: ++counts.unchanged; break;
-        case Verdict::Stale: ++counts.stale; break;
-      }
+      count(draft_.edit(number, edit, record.digest), draft_.head().counts);
     } catch (const Problem& problem) {
       if (problem.fault() == Fault::Damaged) throw std::runtime_error(problem.what());
       reject(make_rejection(record.raw, edit.id.empty() ? parser_.id() : edit.id, problem));

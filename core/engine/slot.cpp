@@ -29,7 +29,7 @@ void advance(Slot& slot, const Entry& entry, Tick tick, bool live, Micros time, 
 
   Item next;
   if (entry.has(Entry::kSteps)) {
-    const Stamp stamp{entry.version, tick, live ? tick : 0};
+    const Stamp stamp{entry.version, tick, entry.has(Entry::kCarried) ? entry.carried : live ? tick : 0};
     if (entry.has(Entry::kFresh)) next.id = entry.id;
     const ItemPtr before = slot.settled();
     next = apply(before ? *before : next, entry.steps, stamp, names);

@@ -52,6 +52,20 @@ std::vector<ItemPtr> Store::range(ItemType type, ItemNo first, size_t count) con
   return items;
 }
 
+void Store::for_each_slot(ItemType type, const std::function<void(const Slot&)>& visit) const {
+  std::array<Slot, kBlockSlots> slots;
+  for (size_t index = 0;; ++index) {
+    {
+      const absl::ReaderMutexLock lock(&mutex_);
+      if (index == tables_[type].blocks.size()) return;
+      slots = tables_[type].blocks[index]->slots;
+    }
+    for (const Slot& slot : slots) {
+      if (slot.item) visit(slot);
+    }
+  }
+}
+
 std::vector<ItemNo> Store::recognise(ItemType type, std::span<const Digest> digests) const {
   std::vector<ItemNo> numbers;
   numbers.reserve(digests.size());

@@ -4,6 +4,7 @@
 #include <absl/synchronization/mutex.h>
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -53,6 +54,8 @@ class Store {
   std::vector<ItemPtr> range(ItemType type, ItemNo first, size_t count) const;
   /// Calls `visit(ItemNo, const ItemPtr&)` for the existing items from `first` on, while it returns true.
   void scan(ItemType type, ItemNo first, auto&& visit) const;
+  /// Calls `visit(const Slot&)` for each item and tombstone.
+  void for_each_slot(ItemType type, const std::function<void(const Slot&)>& visit) const;
   /// For each digest, the item whose last write was that very PUT, or kNoItem. Only a hint: check it in
   /// order.
   std::vector<ItemNo> recognise(ItemType type, std::span<const Digest> digests) const;

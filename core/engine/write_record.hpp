@@ -17,6 +17,8 @@ class Ticks {
   explicit Ticks(Tick next = 1) : next_(next) {}
   /// The first of `count` consecutive ticks.
   Tick take(uint64_t count = 1) { return next_.fetch_add(count); }
+  /// Only before any is taken.
+  void skip_past(Tick used) { next_ = std::max<Tick>(next_, used + 1); }
 
  private:
   std::atomic<Tick> next_;
@@ -138,7 +140,8 @@ struct Entry {
     kPurge = 1 << 8,
     kDigest = 1 << 9,
     kVersion = 1 << 10,
-    /// The delta changes a product's categories or deletes it, and `former_categories` is set.
+    kCarried = 1 << 11,
+    /// The delta deletes a product or may change where it is in the tree, and `former_categories` is set.
     kRefiles = 1 << 15,
   };
 
@@ -149,6 +152,8 @@ struct Entry {
   /// Of the record's bytes, if it was a PUT.
   Digest digest = {};
   std::string_view steps = {};
+  /// See Edit::carried.
+  Tick carried = 0;
   /// The tick of the item's delta before this one, or 0.
   Tick previous = 0;
   /// An encoded Shown.
@@ -162,6 +167,7 @@ struct Entry {
     archive(self.flags, self.number);
     if (self.has(kFresh | kDelta)) archive(self.id);
     if (self.has(kVersion)) archive(self.version);
+    if (self.has(kCarried)) archive(self.carried);
     if (self.has(kDigest)) archive(self.digest);
     if (self.has(kSteps)) archive(self.steps);
     if (self.has(kDelta)) archive(self.previous, self.shown);

@@ -12,7 +12,7 @@
 namespace skua {
 
 /// These numbers are stored.
-enum class RecordKind : uint8_t { Names = 1, Documents = 2, Write = 3 };
+enum class RecordKind : uint8_t { Names = 1, Documents = 2, Write = 3, Difference = 4, Switch = 5 };
 
 struct LogRecord {
   /// Set on records that are read.

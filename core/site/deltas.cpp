@@ -7,6 +7,7 @@
 #include "core/base/problem.hpp"
 #include "core/base/text.hpp"
 #include "core/engine/render.hpp"
+#include "core/site/difference.hpp"
 
 namespace skua {
 namespace {
@@ -26,20 +27,13 @@ std::optional<LogRecord> read_record(Log& log, Sequence sequence) {
 /// Writes what a delta and a history line share, for the entries of one record.
 class ChangeWriter {
  public:
-  ChangeWriter(const Log& log, const Names& names, const LogRecord& record, const WriteHead& head)
+  ChangeWriter(const Log& log, const Names& names, Micros time, const WriteHead& head)
       : names_(names),
-        time_(format_time(record.time)),
+        time_(format_time(time)),
         tracking_id_(head.batch.id == 0 ? "" : tracking_id(log, head.batch.id)) {}
 
   void write(JsonWriter& out, const Entry& entry) const {
-    const bool deletes = entry.has(Entry::kDeletes);
-    out.member("op", deletes ? "delete" : "upsert").key("changes");
-    if (deletes) {
-      out.null();
-    } else {
-      write_changes(out, entry.has(Entry::kCreates) ? entry.id : "", entry.steps, decode<Shown>(entry.shown),
-                    names_);
-    }
+    write_change(out, entry, names_);
     out.member("time", time_).key("trackingId");
     tracking_id_.empty() ? out.null() : out.value(tracking_id_);
   }
@@ -72,27 +66,48 @@ class DeltaPage {
   }
 
  private:
-  bool is_full() const { return room_ == 0 || out_.size() >= kMaxPageBytes; }
+  bool is_full() const { return room_ == 0 || out_.size() >= query_.max_bytes; }
 
   void add(const LogRecord& outline) {
     const uint32_t first = next_.entry;
     next_ = DeltaCursor::after(outline.sequence);
+    if (outline.kind == RecordKind::Switch && !query_.snapshot) return add_switch(outline, first);
     if (outline.kind != RecordKind::Write || outline.snapshot != query_.snapshot.value_or(outline.snapshot))
       return;
     const auto head = decode<WriteHead>(outline.head);
     if (head.deltas == 0 || !(query_.snapshot || head.on_site_stream)) return;
     const std::optional<LogRecord> record = read_record(log_, outline.sequence);
     if (!record) throw expired();
+    add_entries(outline, *record, 0, first, true, nullptr);
+  }
 
-    const ChangeWriter change(log_, names_, *record, head);
-    for_each_entry(record->body, [&](uint32_t index, const Entry& entry) {
-      if (index < first || !entry.has(Entry::kDelta)) return true;
-      const bool is_last = index + 1 == head.entries;
-      const DeltaCursor cursor = is_last ? next_ : DeltaCursor{record->sequence, index + 1};
+  /// Its entries are numbered through its parts, as if each were full.
+  void add_switch(const LogRecord& outline, uint32_t first) {
+    const auto content = decode<Switch>(outline.head);
+    for (size_t part = first / Switch::kPartEntries; part < content.parts.size() && !is_full(); ++part) {
+      const std::optional<LogRecord> record = read_record(log_, content.parts[part]);
+      if (!record && (query_.from || room_ < query_.limit)) throw expired();
+      if (!record) continue;
+      add_entries(outline, *record, part * Switch::kPartEntries, first, part + 1 == content.parts.size(),
+                  part < content.staged ? &content.restated : nullptr);
+    }
+  }
+
+  /// Adds the deltas in `record`, which the stream has as the entries of `outline` from `offset` on.
+  void add_entries(const LogRecord& outline, const LogRecord& record, uint32_t offset, uint32_t first,
+                   bool ends_outline, const ItemIds* left_out) {
+    const auto head = decode<WriteHead>(record.head);
+    const ChangeWriter change(log_, names_, outline.time, head);
+    for_each_entry(record.body, [&](uint32_t index, const Entry& entry) {
+      if (offset + index < first || !entry.has(Entry::kDelta)) return true;
+      if (left_out != nullptr && (*left_out)[head.type].contains(entry.id)) return true;
+      const bool is_last = ends_outline && index + 1 == head.entries;
+      const DeltaCursor cursor = is_last ? next_ : DeltaCursor{outline.sequence, offset + index + 1};
       out_.begin_object().member("cursor", cursor.text(log_));
       out_.member("itemType", name_of(head.type)).member("id", entry.id);
       change.write(out_, entry);
       out_.end_object();
+      if (query_.written) query_.written(cursor, head.type, entry);
       --room_;
       if (is_full()) next_ = cursor;
       return !is_full();
@@ -132,6 +147,17 @@ Tick parse_tracking_id(const Log& log, std::string_view text) {
   return has_number && tracking_id(log, batch) == text ? batch : 0;
 }
 
+void write_change(JsonWriter& out, const Entry& entry, const Names& names) {
+  const bool deletes = entry.has(Entry::kDeletes);
+  out.member("op", deletes ? "delete" : "upsert").key("changes");
+  if (deletes) {
+    out.null();
+  } else {
+    write_changes(out, entry.has(Entry::kCreates) ? entry.id : "", entry.steps, decode<Shown>(entry.shown),
+                  names);
+  }
+}
+
 DeltaCursor write_deltas(JsonWriter& out, Log& log, const Names& names, const DeltaQuery& query) {
   out.begin_array();
   const DeltaCursor next = DeltaPage(out, log, names, query).write();
@@ -151,7 +177,7 @@ Tick write_history(JsonWriter& out, const SiteStorage& storage, const Names& nam
     for_each_entry(record->body, [&](uint32_t index, const Entry& entry) {
       if (head.first_tick + index < wanted) return true;
       if (entry.has(Entry::kDelta) && entry.id == id) {
-        ChangeWriter(*storage.log, names, *record, head).write(out.begin_object(), entry);
+        ChangeWriter(*storage.log, names, record->time, head).write(out.begin_object(), entry);
         out.end_object();
         tick = entry.previous;
       }

@@ -36,6 +36,9 @@ struct DeltaQuery {
   std::function<void(const DeltaCursor&, ItemType, const Entry&)> written = {};
 };
 
+/// Writes a delta's `op` and `changes` members.
+void write_change(JsonWriter& out, const Entry& entry, const Names& names);
+
 /// Writes an array of deltas, and returns where the next page starts. Throws a Problem (Expired) if the log
 /// no longer reaches back to the cursor.
 DeltaCursor write_deltas(JsonWriter& out, Log& log, const Names& names, const DeltaQuery& query);

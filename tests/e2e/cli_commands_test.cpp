@@ -82,7 +82,7 @@ TEST_F(Commands, PropertyAddsADefinitionToALiveSite) {
   site.patch("product", R"({"id": "B", "origin": "Assam"})", "wait=find").ok();
   EXPECT_EQ(site.find_ids("query=assam"), R"(["B"])");
   EXPECT_THAT(run({"property"}), ContainsRegex("origin +string +custom +public +searchable\n"));
-  EXPECT_THAT(refusal({"property", "set", "origin", "--facetable"}), HasSubstr("published"));
+  EXPECT_THAT(refusal({"property", "set", "origin", "--type", "integer"}), HasSubstr("'B' does not fit"));
   EXPECT_THAT(refusal({"property", "set", "aroma"}), HasSubstr("--type"));
 }
 

@@ -1,0 +1,169 @@
+#include "api/activation.hpp"
+
+#include "core/engine/guard.hpp"
+
+namespace skua::api {
+namespace {
+
+/// How many times kPatience an activation waits for the index.
+constexpr int kIndexWaits = 20;
+
+}  // namespace
+
+Activation::Activation(Call& call, const Snapshot* active, const Snapshot* next, bool carries)
+    : call_(call), carries_(carries && active != nullptr && next != nullptr) {
+  if (active != nullptr) active_ = {*active, call.open(*active)};
+  if (next != nullptr) next_ = {*next, call.open(*next)};
+}
+
+std::shared_ptr<const Store> Activation::store_of(const Side& side) const {
+  if (!side.live) return std::make_shared<Store>(call_.site->names);
+  side.live->last_used = call_.service.clock();
+  return side.live->store.get();
+}
+
+/// Gives a tick such that both stores have every write with an earlier one.
+Tick Activation::settle() const {
+  const Tick now = call_.site->ticks.take();
+  for (const Side* side : {&active_, &next_}) {
+    if (side->live) side->live->actor.ask(Drain());
+  }
+  return now;
+}
+
+void Activation::gather(TickRange ticks, const std::function<void(Carriage)>& take) {
+  if (!carries_) return;
+  // Read after the writes have settled, so that it defines all of their properties.
+  const SiteViewPtr view = call_.site->view.get();
+  gather_live_writes(*store_of(active_), ticks, view->schemas(*active_.snapshot),
+                     view->schemas(*next_.snapshot), take);
+}
+
+/// The next snapshot as it would be after the carry-over, which is done to a private copy.
+std::shared_ptr<const Store> Activation::rehearse(Counts& carried) {
+  if (!carries_) return store_of(next_);
+  const auto copy = std::make_shared<Store>(call_.site->names);
+  Ticks ticks(settle());
+  std::optional<Workbench> bench;
+  gather({next_.snapshot->missed_from, ticks.take()}, [&](const Carriage& carriage) {
+    if (!bench) {
+      copy->restore(next_.live->actor.ask(TakeImage()));
+      copy->finish_loading();
+      bench.emplace(*copy, ticks, call_.service.settings.engine);
+    }
+    carried += plan_carriage(*bench, carriage, {}, call_.arrived).head.counts;
+    bench->overlay.seal();
+    bench->overlay.commit(0);
+  });
+  return bench ? copy : store_of(next_);
+}
+
+void Activation::guard(const Store& after) const {
+  if (!active_.snapshot) return;
+  const int percent = call_.service.settings.engine.max_drop_percent;
+  const auto before = store_of(active_);
+  if (active_.snapshot->type == SnapshotType::Product) {
+    const RegionsPtr regions = call_.regions();
+    guard_drop("products", before->count(ItemType::Product), after.count(ItemType::Product), percent);
+    guard_drop("store offers", count_offers(*before, *regions), count_offers(after, *regions), percent);
+  } else if (const Snapshot* holder = call_.view->active(SnapshotType::Product)) {
+    const auto products = call_.open(*holder)->store.get();
+    guard_drop("store offers", count_offers(*products, *before->regions()),
+               count_offers(*products, *after.regions()), percent);
+  }
+}
+
+Activation::Preview Activation::preview() {
+  Preview preview;
+  const auto after = rehearse(preview.carried);
+  for_each_difference(*store_of(active_), *after, 0, [&](DifferencePlace, ItemType type, const Entry& entry) {
+    return preview.changes.add(type, entry);
+  });
+  try {
+    guard(*after);
+  } catch (const Problem& problem) {
+    if (problem.code() != "guard") throw;
+    preview.refusal = problem;
+  }
+  return preview;
+}
+
+void Activation::carry(TickRange ticks) {
+  ByType<Tick> batches;
+  gather(ticks, [&](Carriage carriage) {
+    Tick& id = batches[carriage.type];
+    if (id == 0) id = call_.site->ticks.take();
+    BatchInfo batch;
+    batch.id = id;
+    batch.method = Method::Patch;
+    batch.live = true;
+    batch.arrived = call_.arrived;
+    next_.live->last_used = call_.service.clock();
+    carried_ +=
+        next_.live->actor.ask(Carry{std::make_shared<Carriage>(std::move(carriage)), batch}).receipt.counts;
+  });
+}
+
+/// Also brings sales up to date, which an archived snapshot does not do by itself.
+void Activation::await_index(int waits) const {
+  if (!next_.live) return;
+  if (const auto find = call_.site->sinks.find("find"); find && find->state == SinkState::Paused) {
+    throw Problem(Fault::Conflict, "find_paused", "Find is paused, so the snapshot's index cannot catch up");
+  }
+  next_.live->actor.ask(RefreshSales());
+  const Sequence written = store_of(next_)->sequence();
+  while (!next_.live->indexed.has(written, kPatience)) {
+    if (--waits == 0 || !call_.site->running || call_.open(*next_.snapshot) != next_.live) {
+      throw Problem(Fault::Unavailable, "indexing", "the snapshot's index is not yet current; try again");
+    }
+  }
+}
+
+/// Logs the difference, for all items or only some, and adds its parts to the record.
+void Activation::stage(Switch& record, const ItemIds* only) const {
+  DifferencePacker packer(call_.service.clock(), [&](LogRecordPtr part) {
+    if (next_.live) next_.live->last_used = call_.service.clock();
+    record.parts.push_back(call_.site->log.ask(Append{{std::move(part)}}));
+  });
+  const auto add = [&](DifferencePlace, ItemType type, const Entry& entry) {
+    packer.add(type, entry);
+    return true;
+  };
+  if (only != nullptr) {
+    for_each_difference(*store_of(active_), *store_of(next_), *only, add);
+  } else {
+    for_each_difference(*store_of(active_), *store_of(next_), 0, add);
+  }
+  packer.flush();
+}
+
+Counts Activation::run(bool force) {
+  if (Counts rehearsed; !force) guard(*rehearse(rehearsed));
+  if (next_.live) {
+    next_.live->wants_index = true;
+    next_.live->actor.send(Reconsider());
+  }
+  const Tick carried_until = settle();
+  if (carries_) carry({next_.snapshot->missed_from, carried_until});
+  await_index(kIndexWaits);
+
+  const Tick staged_from = settle();
+  Switch record;
+  stage(record, nullptr);
+  record.staged = record.parts.size();
+
+  const SnapshotNo active = active_.snapshot ? active_.snapshot->number : 0;
+  MoveSnapshot move{next_.snapshot ? next_.snapshot->number : active,
+                    next_.snapshot ? SnapshotState::Active : SnapshotState::Archive, active};
+  move.lease = call_.site->actor.ask(HoldSnapshots{move});
+  carry({carried_until});
+  await_index(1);
+  for (const Side* side : {&active_, &next_})
+    add_changed_since(*store_of(*side), staged_from, record.restated);
+  stage(record, &record.restated);
+  if (!record.parts.empty()) move.switch_record = encode(record);
+  call_.site->actor.ask(std::move(move));
+  return carried_;
+}
+
+}  // namespace skua::api
