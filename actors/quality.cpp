@@ -78,6 +78,8 @@ class Reconciliation : public std::enable_shared_from_this<Reconciliation> {
       return has_failed_ ? call_.reply(Problem(Fault::Unavailable, "unverified", message))
                          : call_.reply(JobResult{message});
     }
+    // What a paused sink has yet to get would count as differences.
+    if (call_.site->sinks.is_paused(left_.front())) return take(sink_is_paused(left_.front()));
     call_.site->sink_control.send(
         VerifySink{left_.front(), self_.then<Findings>([run = shared_from_this()](Result<Findings> found) {
                      run->take(std::move(found));

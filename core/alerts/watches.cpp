@@ -80,7 +80,8 @@ std::string rejection_cause(std::string_view property, std::string_view code) {
   return property.empty() ? std::string(code) : fmt::format("{}: {}", quoted(property), code);
 }
 
-void RejectionWatch::look(Intake::Tally latest, const AlertSettings& settings, AlertBook& book, Micros now) {
+void RejectionWatch::look(const Intake::Tally& latest, const AlertSettings& settings, AlertBook& book,
+                          Micros now) {
   if (latest.rejected > 0) cause_ = rejection_cause(latest.property, latest.code);
   if (latest.received > 0) {
     samples_.push_back({now, latest.received, latest.rejected});

@@ -33,7 +33,7 @@ class SinkWatch {
 class RejectionWatch {
  public:
   explicit RejectionWatch(Micros start) : start_(start) {}
-  void look(Intake::Tally latest, const AlertSettings& settings, AlertBook& book, Micros now);
+  void look(const Intake::Tally& latest, const AlertSettings& settings, AlertBook& book, Micros now);
 
  private:
   struct Sample {

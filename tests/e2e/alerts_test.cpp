@@ -142,6 +142,15 @@ TEST_F(Alerts, WhereTlsIsRequiredTheLoginGoesOnlyToAVerifiedServer) {
   EXPECT_EQ(mail.logins_in_clear, 0);
 }
 
+TEST_F(Alerts, AChannelThatAReloadAddsHearsOfWhatFires) {
+  use("alerts: {min_free_bytes: 8000000GiB}");
+  ASSERT_TRUE(eventually([&] { return server.get(kAlerts)["alerts"].size() == 1; }));
+  server.folder().write("skua.yaml", config(", min_free_bytes: 8000000GiB"));
+  EXPECT_THAT(server.post("/control/v1/reload").ok().json(),
+              AllOf(HasSubstr("alerts.slack_webhook"), Not(HasSubstr("-secret"))));
+  EXPECT_THAT(slack.bodies.await(1)[0], HasSubstr("nearly full"));
+}
+
 TEST_F(Alerts, TheLoginMayBeInTheUrl) {
   use(fmt::format("alerts: {{smtp: {{url: '{}', from: a@shop.example, to: b@shop.example}}}}",
                   mail.url(fmt::format("skua:{}@", MailServer::kPassword))));
