@@ -15,6 +15,23 @@ constexpr Micros kIdleStep = 100 * kMillisecond;
 
 size_t cost_of(const DeltaRun& run) { return run.page().size() + 1024; }
 
+/// The log has a change a moment before View does. This waits out that moment, but not a snapshot that is
+/// stuck.
+void await_view(const DeltaStream& stream, Sequence through) {
+  constexpr Micros kLook = 200;
+  const SiteViewPtr view = stream.site->view.get();
+  for (const auto& [number, live] : stream.site->snapshots.all()) {
+    const auto found = view->snapshots().find(number);
+    const bool is_active = found != view->snapshots().end() && found->second.state == SnapshotState::Active;
+    if (stream.snapshot ? number != stream.snapshot : !is_active) continue;
+    if (const Sequence applied = live->applied_through; applied < through)
+      live->stored.has(applied + 1, kSecond);
+    // It is held until an activation that is in the log has been published.
+    for (Micros waited = 0; live->held && waited < kSecond; waited += kLook)
+      std::this_thread::sleep_for(std::chrono::microseconds(kLook));
+  }
+}
+
 }  // namespace
 
 std::shared_ptr<const DeltaRun> DeltaStream::read(const DeltaCursor& from) const {
@@ -24,15 +41,7 @@ std::shared_ptr<const DeltaRun> DeltaStream::read(const DeltaCursor& from) const
   query.limit = kRunDeltas;
   query.max_bytes = kRunBytes;
   auto run = std::make_shared<const DeltaRun>(log(), *site->names, std::move(query));
-  if (run->empty()) return run;
-  const Sequence last = run->end().sequence - (run->end().entry == 0 ? 1 : 0);
-  const SiteViewPtr view = site->view.get();
-  for (const auto& [number, live] : site->snapshots.all()) {
-    const auto found = view->snapshots().find(number);
-    const bool is_active = found != view->snapshots().end() && found->second.state == SnapshotState::Active;
-    const Sequence applied = live->applied_through;
-    if ((snapshot ? number == snapshot : is_active) && applied < last) live->stored.has(applied + 1, kSecond);
-  }
+  if (!run->empty()) await_view(*this, run->end().sequence - (run->end().entry == 0 ? 1 : 0));
   return run;
 }
 

@@ -20,7 +20,9 @@ struct Wish {
   /// Empty for the oldest delta kept.
   std::optional<DeltaCursor> from;
 
-  DeltaCursor start() const { return from.value_or(DeltaCursor::after(stream.log().trimmed())); }
+  DeltaCursor start() const {
+    return from ? *from : oldest_cursor(stream.log(), *stream.site->names, stream.snapshot);
+  }
 };
 
 /// The values of a repeatable parameter. Commas separate them too, except within one that `is_known`.
@@ -179,7 +181,7 @@ class Follower {
 Response subscribe(Call& call) {
   const Wish wish = read_wish(call);
   // So that a cursor which has expired is refused at the handshake.
-  if (wish.start().sequence <= wish.stream.log().trimmed()) wish.stream.read(wish.start());
+  if (wish.from && wish.from->sequence <= wish.stream.log().trimmed()) wish.stream.read(*wish.from);
   return Session(call, scope::kRead).accept([wish, client = std::string(call.caller.id())](Session& session) {
     Follower(session, wish, client).run();
   });

@@ -80,6 +80,20 @@ void DeltaFilter::add_property(std::string_view name, const SiteView& view) {
   if (name == "effective_price" || name == "min_price" || name == "max_price") properties.emplace("price");
 }
 
+DeltaCursor oldest_cursor(Log& log, const Names& names, std::optional<SnapshotNo> snapshot) {
+  std::optional<DeltaCursor> before;
+  DeltaQuery query;
+  query.snapshot = snapshot;
+  query.limit = 1;
+  query.written = [&](const DeltaCursor& after, ItemType /*type*/, const Entry& /*entry*/) {
+    before =
+        after.entry == 0 ? DeltaCursor{after.sequence - 1, 0} : DeltaCursor{after.sequence, after.entry - 1};
+  };
+  JsonWriter out;
+  const DeltaCursor end = write_deltas(out, log, names, query);
+  return before.value_or(end);
+}
+
 DeltaRun::DeltaRun(Log& log, const Names& names, DeltaQuery query) {
   JsonWriter out;
   query.written = [&](const DeltaCursor& after, ItemType type, const Entry& entry) {

@@ -14,6 +14,10 @@ std::vector<std::string_view> categories_named(std::string_view name, const Cate
 /// Whether any collection of the site has it.
 bool is_defined(std::string_view property, const SiteView& view);
 
+/// The place just before a stream's oldest delta. The log's start will not do: it may hold the rest of an
+/// activation whose first deltas are gone.
+DeltaCursor oldest_cursor(Log& log, const Names& names, std::optional<SnapshotNo> snapshot);
+
 /// Which deltas a reader wants. A delta must pass each part that is not empty, by any one of its values.
 struct DeltaFilter {
   using Words = std::set<std::string, std::less<>>;

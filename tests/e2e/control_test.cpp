@@ -98,6 +98,12 @@ TEST_F(Control, TheSocketTakesTypedMessagesAndAnyControlRoute) {
                            "body": {"name": "default/checkpointer"}})")["status"],
             "200");
   EXPECT_EQ(actor("default/checkpointer")["state"], R"("paused")");
+  EXPECT_EQ(socket.ask(R"({"type": "verify", "sink": "find"})")["body"]["differing"], "0");
+  EXPECT_EQ(socket.ask(R"({"type": "pause", "sink": "find"})")["status"], "200");
+  site.put("product", products(0, 5)).ok();
+  EXPECT_TRUE(eventually([&] {
+    return actor(writer + "/delta/find").only({"state", "lag"}) == R"({"state": "paused", "lag": 5})";
+  }));
 
   for (const char* bad : {"nonsense", "[]", "{}", R"({"type": "dance"})", R"({"type": "pause"})",
                           R"({"type": "drain", "wiat": 1})", R"({"type": "verify", "actor": "default"})",
@@ -229,6 +235,10 @@ TEST_F(Control, TheCommandLineSendsEachMessage) {
   EXPECT_THAT(out({"log-level"}), HasSubstr("debug"));
   EXPECT_THAT(out({"jobs"}), HasSubstr("quality.reconcile"));
   out({"run", "quality.reconcile"});
+  EXPECT_THAT(out({"pause", "find"}), HasSubstr("paused"));
+  EXPECT_THAT(out({"sinks"}), ContainsRegex("find +paused"));
+  out({"resume", "find"});
+  EXPECT_THAT(out({"verify", "find"}), ContainsRegex("differing +0"));
   out({"reload"});
   EXPECT_THAT(out({"drain"}), HasSubstr("drained"));
   EXPECT_THAT(out({"undrain"}), HasSubstr("open"));
