@@ -4,8 +4,8 @@
 namespace skua::actors {
 namespace {
 
-/// Few enough that the work on them does not hold up searches.
-constexpr size_t kItemsAtOnce = 1024;
+/// Enough for the index to share them out among the cores. It takes its lock for fewer at a time.
+constexpr size_t kItemsAtOnce = 8192;
 
 /// Keeps a snapshot's index, which lives in memory and is built afresh at each start and resync. Searches use
 /// the index before until the new one has caught up.

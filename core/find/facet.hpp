@@ -35,7 +35,7 @@ class Facet {
   };
 
   bool counts(const Candidate& candidate) const {
-    return candidate.excused_by == 0 || candidate.excused_by == number_;
+    return (candidate.excused_by == 0) | (candidate.excused_by == number_);
   }
   void count_by_code(const Rows& rows, const Values& values);
   void add(const Column::Entry& entry, size_t items);

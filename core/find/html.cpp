@@ -84,19 +84,27 @@ size_t read_tag(std::string_view rest, std::string& out) {
   return end + 1;
 }
 
-}  // namespace
-
-std::string_view strip_html(std::string_view html, std::string& buffer) {
+std::string_view read_markup(std::string_view html, bool has_tags, std::string& buffer) {
   if (html.find('<') == std::string_view::npos && html.find('&') == std::string_view::npos) return html;
   buffer.clear();
   for (size_t at = 0; at < html.size();) {
     size_t taken = 0;
-    if (html[at] == '<') taken = read_tag(html.substr(at), buffer);
+    if (html[at] == '<' && has_tags) taken = read_tag(html.substr(at), buffer);
     if (html[at] == '&') taken = read_entity(html.substr(at), buffer);
     if (taken == 0) buffer += html[at++];
     at += taken;
   }
   return buffer;
+}
+
+}  // namespace
+
+std::string_view strip_html(std::string_view html, std::string& buffer) {
+  return read_markup(html, true, buffer);
+}
+
+std::string_view decode_entities(std::string_view text, std::string& buffer) {
+  return read_markup(text, false, buffer);
 }
 
 void append_escaped_html(std::string& out, std::string_view text) {

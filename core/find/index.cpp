@@ -1,6 +1,7 @@
 #include "core/find/index.hpp"
 
 #include "core/find/search.hpp"
+#include "core/find/shelf_writer.hpp"
 #include "core/find/suggest.hpp"
 
 namespace skua::find {

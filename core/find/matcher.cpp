@@ -6,15 +6,14 @@ namespace skua::find {
 namespace {
 
 /// BM25's k1.
-constexpr float kSaturation = 2.0F;
+constexpr float kSaturation = 4;
 /// These are added to BM25's term, which is at most 1.
-constexpr float kInName = 0.3F;
+constexpr float kInName = 0.15F;
 constexpr float kAside = -0.25F;
-constexpr float kHead = 0.4F;
-constexpr float kLaterHead = 0.25F;
+constexpr float kHead = 0.5F;
 constexpr float kPhraseInName = 0.5F;
 constexpr float kPhraseElsewhere = 0.2F;
-constexpr float kNameCovered = 0.3F;
+constexpr float kNameCovered = 0.15F;
 constexpr float kNameIsQuery = 0.5F;
 /// These multiply it.
 constexpr float kOtherNumber = 0.93F;
@@ -31,16 +30,24 @@ class DocSet {
   }
   void add(DocNo doc) { bits_[doc / 64] |= uint64_t{1} << doc % 64; }
   uint32_t count(DocNo doc) const { return bits_[doc / 64] >> doc % 64 & 1; }
+  void assign(const DocSet& other) { std::copy_n(other.bits_.begin(), used_ = other.used_, bits_.begin()); }
   void list(std::vector<DocNo>& docs) const {
     docs.clear();
-    for (size_t at = 0; at < used_; ++at) {
-      for (uint64_t bits = bits_[at]; bits != 0; bits &= bits - 1)
-        docs.push_back(at * 64 + std::countr_zero(bits));
+    for (size_t from = 0; from < used_; from += 64) {
+      // Which words have any doc is a toss-up, so it is found without a branch.
+      uint64_t words = 0;
+      for (size_t at = from, end = std::min(from + 64, used_); at < end; ++at)
+        words |= uint64_t{bits_[at] != 0} << at % 64;
+      for (; words != 0; words &= words - 1) {
+        const size_t at = from + std::countr_zero(words);
+        for (uint64_t bits = bits_[at]; bits != 0; bits &= bits - 1)
+          docs.push_back(at * 64 + std::countr_zero(bits));
+      }
     }
   }
 
  private:
-  std::array<uint64_t, (kMaxSegmentDocs + 63) / 64> bits_{};
+  std::array<uint64_t, (kMaxSegmentDocs + 63) / 64> bits_;
   size_t used_ = 0;
 };
 
@@ -75,8 +82,9 @@ struct Matcher::Scratch {
     uint8_t word;
   };
 
-  /// The docs that may match, as a set and in order.
+  /// The docs that may match, and about how many they are. `selected` lists them once that is needed.
   DocSet set;
+  size_t at_most = 0;
   std::vector<DocNo> selected;
   /// Where each of them stands in `selected` and `docs`.
   std::array<uint16_t, kMaxSegmentDocs> slots{};
@@ -91,7 +99,8 @@ struct Matcher::Scratch {
     uint32_t* found = hits.data();
     // A seek costs about as much as testing this many docs.
     constexpr size_t kSeekCost = 24;
-    if (selected.size() * kSeekCost < list.size) {
+    if (at_most * kSeekCost < list.size) {
+      if (selected.empty()) set.list(selected);
       uint32_t at = 0;
       for (const DocNo doc : selected) {
         for (at = seek(list, at, doc); at < list.size && list.docs[at] == doc; ++at) *found++ = at;
@@ -142,26 +151,35 @@ void Matcher::select(size_t segment_number, const Segment& segment, size_t most_
   const size_t seeds = std::min(most_missing + 1, by_size.size());
   if (by_size[seeds - 1].first == 0) return;
   scratch.set.clear(segment.size());
+  scratch.at_most = 0;
   for (size_t at = 0; at < seeds; ++at) {
+    scratch.at_most += by_size[at].first;
     for (const Source& source : by_size[at].second) {
       for (const DocNo doc : std::span(source.list.docs, source.list.size)) scratch.set.add(doc);
     }
   }
-  scratch.set.list(scratch.selected);
-  for (size_t at = 1; most_missing == 0 && at < by_size.size() && !scratch.selected.empty(); ++at) {
+  for (size_t at = 1; most_missing == 0 && at < by_size.size() && scratch.at_most > 0; ++at) {
     DocSet both;
     both.clear(segment.size());
+    size_t hits = 0;
     for (const Source& source : by_size[at].second) {
-      for (const uint32_t hit : scratch.find_in(source.list)) both.add(source.list.docs[hit]);
+      for (const uint32_t hit : scratch.find_in(source.list)) {
+        both.add(source.list.docs[hit]);
+        ++hits;
+      }
     }
-    scratch.set = both;
-    both.list(scratch.selected);
+    scratch.set.assign(both);
+    scratch.selected.clear();
+    scratch.at_most = hits;
   }
+  if (scratch.at_most > 0) scratch.set.list(scratch.selected);
+  scratch.at_most = scratch.selected.size();
 }
 
 void Matcher::score(size_t segment, TextExplanation* explanation) {
   Scratch& scratch = scratch_;
-  scratch.docs.assign(scratch.selected.size(), {});
+  scratch.docs.clear();
+  scratch.docs.resize(scratch.selected.size());
   scratch.variant_matches.clear();
   for (size_t slot = 0; slot < scratch.selected.size(); ++slot) scratch.slots[scratch.selected[slot]] = slot;
   for (size_t word = 0; word < query_.words.size(); ++word) {
@@ -189,7 +207,7 @@ void Matcher::gather(size_t word, const Source& source) {
       doc.next_followers |= posting.followers;
     }
     // A match in the name is the one to judge by, and a typo the last.
-    const float strength = (frequency + (posting.name_words != 0 ? 256 : 0)) * source.weight *
+    const float strength = (frequency + (posting.name_words != 0 ? 1024 : 0)) * source.weight *
                            (source.reading == Reading::Typo ? 1e-6F : 1);
     if (strength <= doc.strongest) continue;
     doc.strongest = strength;
@@ -202,9 +220,11 @@ void Matcher::add_word(size_t at, TextExplanation* explanation) {
   const QueryWord& word = query_.words[at];
   // The last word before any "for" says what is wanted, so it should say what the item is.
   const bool is_head = !word.is_aside && (at + 1 == query_.words.size() || query_.words[at + 1].is_aside);
+  // Tables in place of branches: by Role and then for text outside the name; by how the forms differ.
   const std::array<float, 4> role_scores{kInName + (word.is_aside ? 0 : kAside), kInName,
-                                         kInName + (is_head ? kLaterHead : 0),
-                                         kInName + (is_head ? kHead : 0)};
+                                         kInName + (is_head ? kHead : 0), 0};
+  constexpr std::array<float, 3> kFormFactors{1, kOtherNumber, kOtherForm};
+  constexpr std::array<float, 4> kPhraseScores{0, 0, kPhraseElsewhere, kPhraseInName};
   const float pair_rarity = at > 0 ? (word.rarity + query_.words[at - 1].rarity) / 2 : 0;
   for (Doc& doc : scratch_.docs) {
     if (doc.source == nullptr) {
@@ -213,13 +233,11 @@ void Matcher::add_word(size_t at, TextExplanation* explanation) {
     }
     const Posting posting = doc.posting;
     const bool in_name = posting.name_words != 0;
-    const unsigned difference = posting.form ^ doc.source->form;
-    const float form = difference > 1 ? kOtherForm : difference == 1 ? kOtherNumber : 1;
+    const float form = kFormFactors[std::min<unsigned>(posting.form ^ doc.source->form, 2)];
+    const float place = role_scores[posting.role | (in_name ? 0 : 3)];
     const float own =
-        word.rarity * doc.source->weight * form *
-        (doc.frequency / (doc.frequency + kSaturation) + (in_name ? role_scores[posting.role] : 0));
-    const float phrase =
-        !doc.follows ? 0 : pair_rarity * (in_name && doc.last_in_name ? kPhraseInName : kPhraseElsewhere);
+        word.rarity * doc.source->weight * form * (doc.frequency / (doc.frequency + kSaturation) + place);
+    const float phrase = pair_rarity * kPhraseScores[doc.follows * 2 + (in_name & doc.last_in_name)];
     if (explanation != nullptr) {
       explanation->matches.push_back({word.word.text, doc.source->reading, in_name,
                                       static_cast<Role>(posting.role), word.rarity, doc.frequency, own,
@@ -229,7 +247,7 @@ void Matcher::add_word(size_t at, TextExplanation* explanation) {
     doc.matched |= uint64_t{1} << at;
     doc.has_typo |= doc.source->reading == Reading::Typo;
     doc.words_in_name += in_name ? 1 : 0;
-    if (in_name) doc.name_words = posting.name_words;
+    doc.name_words = std::max<uint8_t>(doc.name_words, posting.name_words);
     doc.last_in_name = in_name;
     doc.followers = std::exchange(doc.next_followers, 0);
     doc.follows = false;
@@ -238,7 +256,7 @@ void Matcher::add_word(size_t at, TextExplanation* explanation) {
   }
 }
 
-float Matcher::name_score(const Doc& doc) const {
+inline float Matcher::name_score(const Doc& doc) const {
   if (doc.words_in_name < required_count_) return 0;
   const bool is_all = doc.words_in_name >= doc.name_words && doc.name_words < Posting::kMaxNameWords;
   return total_rarity_ * (is_all ? kNameCovered + kNameIsQuery
@@ -276,7 +294,11 @@ void Matcher::emit(const Segment& segment, size_t most_missing, std::vector<Cand
     const float score = doc.score + name_score(doc);
     for (uint32_t row = 0; row < rows; ++row) {
       if (varies && count_missing(by_variant[row]) > missing) continue;
-      candidates.push_back({first + row, number, tier::of(missing, doc.has_typo), 0, score});
+      Candidate& added = candidates.emplace_back();
+      added.row = first + row;
+      added.doc = number;
+      added.tier = tier::of(missing, doc.has_typo);
+      added.score = score;
     }
   }
 }
@@ -286,6 +308,7 @@ TextExplanation Matcher::explain(size_t segment_number, const Segment& segment, 
   scratch_.set.clear(segment.size());
   scratch_.set.add(doc);
   scratch_.selected = {doc};
+  scratch_.at_most = 1;
   score(segment_number, &explanation);
   explanation.by_variant = scratch_.docs[0].matched != scratch_.docs[0].common;
   explanation.name = name_score(scratch_.docs[0]);

@@ -55,7 +55,7 @@ class Matcher {
   void select(size_t segment_number, const Segment& segment, size_t most_missing);
   void score(size_t segment, TextExplanation* explanation);
   void gather(size_t word, const Source& source);
-  void add_word(size_t word, TextExplanation* explanation);
+  void add_word(size_t at, TextExplanation* explanation);
   float name_score(const Doc& doc) const;
   void emit(const Segment& segment, size_t most_missing, std::vector<Candidate>& candidates);
 

@@ -2,6 +2,8 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "core/base/text.hpp"
+
 namespace skua::find {
 namespace {
 
@@ -10,13 +12,13 @@ enum class WordClass : uint8_t {
   /// What follows it is not the item, but what the item fits or comes with.
   Preposition,
   Function,
-  /// A size, a code or a colour, which may follow the word that says what the item is.
+  /// A size, a code, a colour or an edition, which may follow the word that says what the item is.
   Detail,
 };
 
 WordClass class_of(std::string_view word) {
   static const auto classes = [] {
-    absl::flat_hash_map<std::string_view, WordClass> made;
+    absl::flat_hash_map<std::string, WordClass> made;
     for (const char* entry : {"for", "with", "without", "fits", "compatible", "including", "incl", "fur",
                               "mit", "pour", "avec", "para", "voor"}) {
       made[entry] = WordClass::Preposition;
@@ -24,14 +26,15 @@ WordClass class_of(std::string_view word) {
     for (const char* entry : {"the", "an", "and", "or", "of", "to", "in", "on", "by", "from"}) {
       made[entry] = WordClass::Function;
     }
-    for (const char* entry : {"black", "white", "grey",    "gray",        "silver",      "gold",      "red",
-                              "green", "blue",  "yellow",  "orange",      "pink",        "purple",    "brown",
-                              "beige", "cyan",  "magenta", "transparent", "multicolour", "multicolor"}) {
+    for (const char* entry :
+         {"black",       "white",      "grey", "gray",   "silver", "gold",  "red",   "green",   "blue",
+          "yellow",      "orange",     "pink", "purple", "brown",  "beige", "cyan",  "magenta", "transparent",
+          "multicolour", "multicolor", "pro",  "plus",   "max",    "mini",  "ultra", "lite"}) {
       made[entry] = WordClass::Detail;
     }
     return made;
   }();
-  const auto found = classes.find(word);
+  const auto found = classes.find(as_absl(word));
   if (found != classes.end()) return found->second;
   return word.size() > 2 ? WordClass::Noun : WordClass::Detail;
 }
@@ -52,20 +55,17 @@ void assign_roles(const Tokenizer& tokenizer, std::span<const Token> name, std::
   };
   roles.resize(name.size());
   bool aside = false;
-  bool later = false;
   WordClass current = class_at(0);
   for (size_t at = 0, next = 0; at < name.size(); at = next) {
     next = at + 1 + name[at].parts;
     const WordClass following = class_at(next);
     const bool pause = next < name.size() && name[next].after_pause;
     aside |= current == WordClass::Preposition && at > 0;
-    Role role = later ? Role::LaterHead : Role::Head;
+    Role role = Role::Head;
     if (following == WordClass::Noun && !pause) role = Role::Modifier;
     if (aside) role = Role::Aside;
     std::fill(&roles[at], &roles[next - 1], std::min(role, Role::Modifier));
     roles[at] = roles[next - 1] = role;
-    // One or two words before a pause are most often a brand.
-    later |= pause && next > 2;
     current = following;
   }
 }

@@ -155,18 +155,33 @@ void Page::offer(Rows& rows, size_t segment) {
   Entry entry;
   entry.segment = segment;
   entry.position.keys.resize(sort.size());
+  // Nearly every candidate is seen to come after a full page by its first number, or else by its item number.
+  const bool is_plain = sort[0].property == nullptr || (!values[0].is_coded() && values[0].exact.empty());
+  const auto next_contender = [&](size_t at, auto&& number_at) {
+    const Position& last = heap_.front().position;
+    const double bar = sign * last.keys[0].number;
+    const ItemNo tie_bar =
+        is_plain && sort.size() == 1 && !last.keys[0].exact ? last.item : std::numeric_limits<ItemNo>::max();
+    for (const size_t end = candidates.size(); at < end; ++at) {
+      const double number = sign * number_at(at);
+      if (!(number > bar) && !(number == bar && items[candidates[at].doc] > tie_bar)) break;
+    }
+    return at;
+  };
   for (size_t at = 0; at < candidates.size(); ++at) {
-    const Key first = key_at(0, at);
     if (has_more_) {
-      // Nearly every candidate ends here.
-      const Position& last = heap_.front().position;
-      if (sign * first.number > sign * last.keys[0].number) continue;
-      if (sort.size() == 1 && first == last.keys[0] && items[candidates[at].doc] > last.item) continue;
+      if (!is_plain) {
+        at = next_contender(at, [&](size_t place) { return key_at(0, place).number; });
+      } else if (sort[0].property == nullptr) {
+        at = next_contender(at, [&](size_t place) { return relevance_of(candidates[place]).number; });
+      } else {
+        at = next_contender(at, [&](size_t place) { return values[0].numbers[place]; });
+      }
+      if (at == candidates.size()) break;
     }
     entry.candidate = candidates[at];
     entry.position.item = items[candidates[at].doc];
-    entry.position.keys[0] = first;
-    for (size_t key = 1; key < sort.size(); ++key) entry.position.keys[key] = key_at(key, at);
+    for (size_t key = 0; key < sort.size(); ++key) entry.position.keys[key] = key_at(key, at);
     if (after_ != nullptr && !is_before(*after_, entry.position)) continue;
     if (heap_.size() == capacity) {
       has_more_ = true;

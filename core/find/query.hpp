@@ -53,7 +53,7 @@ class Query {
   Query(const Shelf& shelf, const Lens& lens, const SearchContext& context);
 
   /// Looks the words up. With `match_all`, only the site's own stop words are left out.
-  void read(std::vector<Word> words, bool match_all);
+  void read(std::vector<Word> all, bool match_all);
   /// Lets the last word also match these words, that it may be the start of.
   void complete_with(std::span<const Spelling> completions);
   /// Sets each rarity. Forgiving typos first adds corrections to the words that next to nothing has.
@@ -66,7 +66,7 @@ class Query {
   /// A bit for each word that is not optional.
   uint64_t required() const;
   bool reads_variants() const { return reads_variants_; }
-  bool sees(ScopeNo scope) const;
+  bool sees(ScopeNo number) const;
   /// The lists of a spelling's term, in every segment and visible scope of its language.
   std::vector<Source> sources_of(const Spelling& spelling) const;
   /// The query with its corrections. Empty if there are none.

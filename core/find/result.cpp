@@ -1,13 +1,14 @@
 #include "core/find/result.hpp"
 
 #include "core/find/highlight.hpp"
+#include "core/find/text_indexer.hpp"
 
 namespace skua::find {
 namespace {
 
 constexpr auto kReadingNames =
     std::to_array<std::string_view>({"exact", "parts", "split", "joined", "synonym", "typo", "completion"});
-constexpr auto kRoleNames = std::to_array<std::string_view>({"aside", "modifier", "later head", "head"});
+constexpr auto kRoleNames = std::to_array<std::string_view>({"aside", "modifier", "head"});
 constexpr auto kActionNames = std::to_array<std::string_view>({"hide", "pin", "boost", "bury"});
 
 double rounded(double number) { return std::round(number * 1e4) / 1e4; }

@@ -1,17 +1,37 @@
 #include "core/find/rows.hpp"
 
 namespace skua::find {
+namespace {
+
+/// The least and greatest double that a filter accepts, if it is one value or range that doubles can say.
+std::optional<std::pair<double, double>> span_of(const Filter& filter) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  if (filter.values.size() + filter.ranges.size() != 1) return {};
+  const Filter::Range range = filter.values.empty()
+                                  ? filter.ranges[0]
+                                  : Filter::Range{*filter.values.begin(), *filter.values.begin()};
+  if (range.low.exact || range.high.exact) return {};
+  const auto bound = [](const Key& key, bool is_taken, double outwards) {
+    if (!key) return outwards;
+    return is_taken ? key.number : std::nextafter(key.number, -outwards);
+  };
+  return std::pair(bound(range.low, range.takes_low, -kInfinity),
+                   bound(range.high, range.takes_high, kInfinity));
+}
+
+}  // namespace
 
 void Rows::add_all() {
   candidates.resize(segment_.quotes.size());
   Candidate* next = candidates.data();
-  for (size_t doc = 0; doc < segment_.size(); ++doc) {
-    if (segment_.alive[doc] == 0) continue;
-    for (uint32_t row = segment_.first_rows[doc], end = segment_.first_rows[doc + 1]; row < end;
-         ++row, ++next) {
-      next->row = row;
-      next->doc = doc;
-    }
+  const uint8_t* alive = segment_.alive.data();
+  const uint32_t* first_rows = segment_.first_rows.data();
+  const bool has_variants = segment_.has_variants();
+  for (uint32_t row = 0, doc = 0, end = candidates.size(); row < end; ++row) {
+    doc = !has_variants ? row : doc + (row == first_rows[doc + 1] ? 1 : 0);
+    next->row = row;
+    next->doc = doc;
+    next += alive[doc];
   }
   candidates.resize(next - candidates.data());
 }
@@ -48,45 +68,49 @@ Value Rows::exact_value(const Candidate& candidate, PropertyNo property) {
 }
 
 const Quote* Rows::quotes() {
-  if (!regional_quotes_.empty()) return regional_quotes_.data();
+  if (regional_quotes_) return regional_quotes_.get();
   if (!lens_.region) return segment_.quotes.data();
   OfferTable::Reader offers(shelf_.offers, *lens_.region);
   if (offers.empty()) return segment_.quotes.data();
-  regional_quotes_ = segment_.quotes;
+  regional_quotes_ = {std::allocator<Quote>().allocate(segment_.quotes.size()), {segment_.quotes.size()}};
   uint32_t done = 0;
   for (const Candidate& candidate : candidates) {
     if (candidate.row < done) continue;
     const uint32_t first = segment_.first_rows[candidate.doc];
     done = segment_.first_rows[candidate.doc + 1];
     const Offer* offer = offers.find(segment_.items[candidate.doc]);
-    for (uint32_t row = first; offer != nullptr && row < done; ++row) {
+    for (uint32_t row = first; row < done; ++row) {
+      Quote& quote = *std::construct_at(regional_quotes_.get() + row, segment_.quotes[row]);
+      if (offer == nullptr) continue;
       if (offer->is_intricate) {
         const Resolved& item = resolve(candidate.doc);
-        regional_quotes_[row] = Quote::of(item.pricing(row - first), item.item().clock);
+        quote = Quote::of(item.pricing(row - first), item.item().clock);
       } else {
-        offer->overlay(regional_quotes_[row]);
+        offer->overlay(quote);
       }
     }
   }
-  return regional_quotes_.data();
+  return regional_quotes_.get();
 }
 
 void Rows::read_numbers(PropertyNo property, Values& values) {
   const Quote* all = quotes();
   values.numbers.resize(candidates.size());
   const auto read = [&](auto&& number_of) {
-    for (size_t at = 0; at < candidates.size(); ++at) {
-      const Candidate& candidate = candidates[at];
-      Quote quote = all[candidate.row];
-      values.numbers[at] = number_of(candidate, quote);
-      if (!quote.rounded) continue;
+    double* numbers = values.numbers.data();
+    const std::span<const Candidate> rows = candidates;
+    for (size_t at = 0; at < rows.size(); ++at) {
+      const Candidate& candidate = rows[at];
+      const Quote* quote = &all[candidate.row];
+      numbers[at] = number_of(candidate, quote);
+      if (!quote->rounded) continue;
       values.exact.resize(candidates.size());
       values.exact[at] = Key::of(exact_value(candidate, property)).exact;
     }
   };
   Quote span;
   std::optional<DocNo> spanned;
-  const auto read_span = [&](const Candidate& candidate, Quote& quote) {
+  const auto read_span = [&](const Candidate& candidate, const Quote*& quote) {
     if (std::exchange(spanned, candidate.doc) != candidate.doc) {
       span = {};
       for (uint32_t row = segment_.first_rows[candidate.doc]; row < segment_.first_rows[candidate.doc + 1];
@@ -97,19 +121,19 @@ void Rows::read_numbers(PropertyNo property, Values& values) {
         span.rounded |= all[row].rounded;
       }
     }
-    quote = span;
+    quote = &span;
     return span.price;
   };
   using Row = const Candidate&;
   switch (property) {
-    case prop::kPrice: read([](Row, const Quote& quote) { return quote.price; }); break;
-    case prop::kStock: read([](Row, const Quote& quote) { return quote.stock; }); break;
-    case prop::kAvailable: read([](Row, const Quote& quote) { return quote.available; }); break;
-    case prop::kOnSale: read([](Row, const Quote& quote) { return quote.on_sale; }); break;
-    case prop::kEffectivePrice: read([](Row, const Quote& quote) { return quote.effective_price(); }); break;
+    case prop::kPrice: read([](Row, const Quote* quote) { return quote->price; }); break;
+    case prop::kStock: read([](Row, const Quote* quote) { return quote->stock; }); break;
+    case prop::kAvailable: read([](Row, const Quote* quote) { return quote->available; }); break;
+    case prop::kOnSale: read([](Row, const Quote* quote) { return quote->on_sale; }); break;
+    case prop::kEffectivePrice: read([](Row, const Quote* quote) { return quote->effective_price(); }); break;
     case prop::kSalePrice:
-      read([&](Row, const Quote& quote) {
-        return lens_.outsider && quote.sale_is_ahead ? kNoNumber : quote.sale_price;
+      read([&](Row, const Quote* quote) {
+        return lens_.outsider && quote->sale_is_ahead ? kNoNumber : quote->sale_price;
       });
       break;
     default: read(read_span);
@@ -157,13 +181,18 @@ std::vector<uint8_t> Rows::test(const Filter& filter) {
   if (candidates.empty()) return passed;
   const Values all = values(filter.property);
   const auto verdict = [&](bool accepted) -> uint8_t { return accepted != filter.negated ? 1 : 0; };
+  // Local pointers, as a store of a byte would make the compiler read the vectors again.
+  uint8_t* out = passed.data();
+  const size_t count = passed.size();
   if (!all.is_coded()) {
-    if (filter.property == prop::kAvailable || filter.property == prop::kOnSale) {
-      const std::array verdicts{verdict(filter.accepts({0, {}})), verdict(filter.accepts({1, {}}))};
-      for (size_t at = 0; at < passed.size(); ++at)
-        passed[at] = verdicts[static_cast<size_t>(all.numbers[at])];
+    const double* numbers = all.numbers.data();
+    if (const auto span = all.exact.empty() ? span_of(filter) : std::nullopt) {
+      const auto [low, high] = *span;
+      const bool negated = filter.negated;
+      for (size_t at = 0; at < count; ++at)
+        out[at] = ((numbers[at] >= low) & (numbers[at] <= high)) ^ negated;
     } else {
-      for (size_t at = 0; at < passed.size(); ++at) passed[at] = verdict(filter.accepts(all.number(at)));
+      for (size_t at = 0; at < count; ++at) out[at] = verdict(filter.accepts(all.number(at)));
     }
     return passed;
   }
@@ -177,17 +206,19 @@ std::vector<uint8_t> Rows::test(const Filter& filter) {
       if (found != all.column->codes_by_bytes.end()) verdicts[found->second] = verdict(true);
     }
   }
-  for (size_t at = 0; at < passed.size(); ++at) {
-    uint8_t& known = verdicts[all.codes[at]];
-    if (known == kUntested) known = verdict(filter.accepts_any(all.entry(all.codes[at]).value));
-    passed[at] = known;
+  const uint32_t* codes = all.codes.data();
+  uint8_t* known = verdicts.data();
+  for (size_t at = 0; at < count; ++at) {
+    const uint32_t code = codes[at];
+    if (known[code] == kUntested) known[code] = verdict(filter.accepts_any(all.entry(code).value));
+    out[at] = known[code];
   }
   return passed;
 }
 
 void Rows::keep_passing(const Filter& filter) {
   const std::vector<uint8_t> passed = test(filter);
-  keep_if([&](size_t at) { return passed[at] != 0; });
+  keep_if([flags = passed.data()](size_t at) { return flags[at] != 0; });
 }
 
 }  // namespace skua::find

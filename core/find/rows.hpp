@@ -72,10 +72,15 @@ class Rows {
   /// Frees the candidates, and keeps what views point to.
   void release() {
     candidates = std::vector<Candidate>();
-    regional_quotes_ = std::vector<Quote>();
+    regional_quotes_.reset();
   }
 
  private:
+  struct Deallocate {
+    size_t size;
+    void operator()(Quote* quotes) const { std::allocator<Quote>().deallocate(quotes, size); }
+  };
+
   const Column& column(PropertyNo property);
   const Resolved& resolve(DocNo doc);
   Value exact_value(const Candidate& candidate, PropertyNo property);
@@ -88,17 +93,19 @@ class Rows {
   const Segment& segment_;
   const Lens& lens_;
   std::vector<ColumnPtr> columns_;
-  std::vector<Quote> regional_quotes_;
+  /// Not a vector, which would fill in a whole segment's for a search that matches a few rows.
+  std::unique_ptr<Quote, Deallocate> regional_quotes_;
   Resolved resolved_;
   std::optional<DocNo> resolved_doc_;
 };
 
 /// `is_kept` is given each candidate's place.
 void Rows::keep_if(auto&& is_kept) {
+  Candidate* all = candidates.data();
   size_t kept = 0;
-  for (size_t at = 0; at < candidates.size(); ++at) {
+  for (size_t at = 0, end = candidates.size(); at < end; ++at) {
     const bool keep = is_kept(at);
-    candidates[kept] = candidates[at];
+    all[kept] = all[at];
     kept += keep ? 1 : 0;
   }
   candidates.resize(kept);

@@ -72,8 +72,7 @@ std::vector<const CategoryTree::Node*> categories_named(const Shelf& categories,
     for (const Candidate& candidate : rows.candidates) {
       const TextExplanation text = matcher.explain(at, segment, candidate.doc);
       const CategoryTree::Node* node = context.categories.find(categories.item(segment, candidate.doc).id);
-      if (node != nullptr && text.name > 0 && text.matches.back().role >= Role::LaterHead)
-        named.push_back(node);
+      if (node != nullptr && text.name > 0 && text.matches.back().role == Role::Head) named.push_back(node);
     }
   }
   return named;
@@ -139,11 +138,19 @@ void Search::filter(const Query& query, Rows& rows) const {
     if (excuse == 0) continue;
     check_time(context_);
     const std::vector<uint8_t> passed = rows.test(filter);
-    rows.keep_if([&](size_t at) {
-      if (passed[at] != 0) return true;
-      const uint8_t before = std::exchange(rows.candidates[at].excused_by, excuse);
-      return before == 0 || before == excuse;
-    });
+    // Two passes with no branch, as passing is a toss-up.
+    constexpr uint8_t kByNone = 255;
+    const uint8_t* flags = passed.data();
+    Candidate* all = rows.candidates.data();
+    uint8_t any_lost = 0;
+    for (size_t at = 0, end = passed.size(); at < end; ++at) {
+      const uint8_t before = all[at].excused_by;
+      const uint8_t failed = (before == 0) | (before == excuse) ? excuse : kByNone;
+      const uint8_t after = before ^ ((before ^ failed) & (flags[at] - 1));
+      all[at].excused_by = after;
+      any_lost |= static_cast<uint8_t>(after == kByNone);
+    }
+    if (any_lost != 0) rows.keep_if([all](size_t at) { return all[at].excused_by != kByNone; });
   }
 }
 
@@ -200,7 +207,7 @@ Result Search::run(Query& query) const {
       facet.count(rows);
     }
     if (!facets.empty() && !request_.filters.empty()) {
-      rows.keep_if([&](size_t place) { return rows.candidates[place].excused_by == 0; });
+      rows.keep_if([left = rows.candidates.data()](size_t place) { return left[place].excused_by == 0; });
     }
     adjustments_.rank(rows);
     page.offer(rows, at);

@@ -4,7 +4,6 @@
 #include <absl/functional/function_ref.h>
 
 #include <cstdint>
-#include <deque>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -77,8 +76,14 @@ struct Column {
   std::vector<uint32_t> codes;
   /// By code. The first is for no value.
   std::vector<Entry> entries{1};
+  /// Kept only for ids.
   absl::flat_hash_map<std::string_view, uint32_t> codes_by_bytes;
-  std::deque<std::string> bytes;
+  /// What the entries point to.
+  std::string bytes;
+
+  size_t memory() const {
+    return codes.size() * sizeof(uint32_t) + entries.size() * sizeof(Entry) + bytes.size();
+  }
 };
 
 using ColumnPtr = std::shared_ptr<const Column>;
@@ -113,7 +118,8 @@ class Segment {
   /// a living doc's item. Thread-safe.
   ColumnPtr column(const ColumnName& name, ItemType type,
                    absl::FunctionRef<const Item&(DocNo)> item_of) const;
-  std::vector<ColumnName> columns_in_use() const;
+  /// The few that were used last.
+  std::vector<ColumnName> latest_columns() const;
 
   /// The living docs of some segments, in order.
   static std::unique_ptr<Segment> merge(std::span<const Segment* const> sources);
@@ -127,6 +133,7 @@ class Segment {
   mutable std::mutex columns_mutex_;
   mutable absl::flat_hash_map<ColumnName, Cached> columns_;
   mutable uint64_t uses_ = 0;
+  mutable size_t columns_memory_ = 0;
 };
 
 }  // namespace skua::find

@@ -12,12 +12,14 @@ namespace {
 constexpr size_t kMaxWeighed = 2000;
 /// A word in a name counts as this many words elsewhere.
 constexpr size_t kNameWeight = 8;
+constexpr ptrdiff_t kEnoughFromNames = 3;
 
 /// The spellings of one term, and the items that have it.
 struct Completion {
   std::vector<Spelling> spellings;
   size_t count = 0;
   size_t weight = 0;
+  bool in_names = false;
 };
 
 /// For each doc of each segment: 0 if it is not selected, and otherwise the last completion to count it.
@@ -42,6 +44,7 @@ void weigh(Completion& completion, uint32_t mark, const Query& query, Marks& mar
       if (doc == 0 || std::exchange(doc, mark) == mark) continue;
       const Posting posting = source.list.postings[at];
       ++completion.count;
+      completion.in_names |= posting.name_words != 0;
       by_form[posting.form] += posting.name_words != 0 ? kNameWeight : 1;
     }
   }
@@ -54,7 +57,7 @@ std::vector<Completion> complete(const Word& word, const Query& before, const Se
                                  const Shelf& shelf) {
   std::vector<Spelling> spellings = shelf.vocabulary.starting_with(word.whole.folded);
   std::erase_if(spellings, [&](const Spelling& spelling) {
-    return !before.sees(spelling.scope) || is_function_word(spelling.folded);
+    return !before.sees(spelling.scope) || spelling.folded.size() == 1 || is_function_word(spelling.folded);
   });
   // Numbers are many and seldom what a few letters lead to.
   const auto shortest = [](const Spelling& spelling) {
@@ -80,6 +83,10 @@ std::vector<Completion> complete(const Word& word, const Query& before, const Se
     const auto is_it = [&](const QueryWord& typed) { return typed.word.whole.folded == spelling.folded; };
     return completion.weight == 0 || std::ranges::any_of(before.words, is_it);
   });
+  // The words of descriptions make poor queries, so they are offered only where names have little.
+  if (std::ranges::count(completions, true, &Completion::in_names) >= kEnoughFromNames) {
+    std::erase_if(completions, [](const Completion& completion) { return !completion.in_names; });
+  }
   std::ranges::stable_sort(completions, std::greater(), &Completion::weight);
   return completions;
 }

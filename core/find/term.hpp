@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <string>
@@ -55,8 +57,6 @@ enum class Role : uint8_t {
   Aside,
   /// Describes the next word: `laptop` in "Laptop bag".
   Modifier,
-  /// Ends a later phrase: `laptop` in "Sleeve, 15 inch laptop".
-  LaterHead,
   /// Says what the item is: `laptop` in "Gaming laptop, 16 GB".
   Head,
 };
@@ -85,17 +85,24 @@ inline uint16_t follower_bits(Term term) {
 
 inline bool may_follow(uint16_t followers, uint16_t bits) { return (followers & bits) == bits; }
 
-/// Impacts are tiny floating-point numbers, with four steps to each doubling from 1/256 up.
-inline constexpr int kImpactShift = 21;
-inline constexpr int kImpactBias = (127 - 8) << 2;
-
-inline float frequency_of(unsigned impact) {
-  return std::bit_cast<float>((impact + kImpactBias) << kImpactShift);
-}
+/// An impact is the square root of a saturated frequency, in 64ths: fine where most frequencies are, and
+/// still telling those of long texts apart.
+inline constexpr float kImpactPivot = 8;
 
 inline unsigned impact_of(float frequency) {
-  const int rounded = (std::bit_cast<int>(frequency) + (1 << (kImpactShift - 1))) >> kImpactShift;
-  return std::clamp(rounded - kImpactBias, 0, 63);
+  return std::min(63U, static_cast<unsigned>(64 * std::sqrt(frequency / (frequency + kImpactPivot))));
+}
+
+inline float frequency_of(unsigned impact) {
+  static constexpr auto kFrequencies = [] {
+    std::array<float, 64> frequencies{};
+    for (unsigned step = 0; step < frequencies.size(); ++step) {
+      const float root = (static_cast<float>(step) + 0.5F) / 64;
+      frequencies[step] = kImpactPivot * root * root / (1 - root * root);
+    }
+    return frequencies;
+  }();
+  return kFrequencies[impact];
 }
 
 }  // namespace skua::find

@@ -28,7 +28,37 @@ std::string_view searched_text(PropertyNo property, const Value& element, std::s
   if (element.tag == Tag::Integer || element.tag == Tag::Decimal)
     return buffer = element.number().to_string();
   if (element.tag != Tag::String && element.tag != Tag::Json) return {};
-  return property == prop::kId || property == prop::kName ? element.bytes : strip_html(element.bytes, buffer);
+  if (property == prop::kId) return element.bytes;
+  return property == prop::kName ? decode_entities(element.bytes, buffer) : strip_html(element.bytes, buffer);
+}
+
+ScopeNo Lexicon::number_of(const Scope& scope) {
+  const std::lock_guard lock(scopes_mutex_);
+  if (const auto found = scope_numbers_.find(scope); found != scope_numbers_.end()) return found->second;
+  if (scopes_.size() == kScopeMask) return kScopeMask;
+  scopes_.push_back(scope);
+  return scope_numbers_[scope] = scopes_.size() - 1;
+}
+
+std::optional<Analysed> Lexicon::find(uint64_t hash, ScopeNo scope) const {
+  const auto found = words_.find(word_key(hash, scope));
+  if (found == words_.end()) return {};
+  return Analysed{unstemmed(found->second), static_cast<uint8_t>(found->second & 15)};
+}
+
+std::vector<Spelling> Lexicon::add(const SpellingList& words) {
+  std::vector<Spelling> added;
+  words.for_each([&](const Spelling& word) {
+    if (words_
+            .try_emplace(word_key(hash_of(word.folded), word.scope), word.analysed.term | word.analysed.form)
+            .second)
+      added.push_back(word);
+  });
+  return added;
+}
+
+void Lexicon::remove(const Spelling& spelling) {
+  words_.erase(word_key(hash_of(spelling.folded), spelling.scope));
 }
 
 void TextIndexer::add(DocNo doc, const Item& item, const Schema& schema) {
@@ -75,13 +105,14 @@ void TextIndexer::add_layer(const Layer& layer, const Place& place, const Schema
 }
 
 ScopeNo TextIndexer::scope_of(const Property& property, const Place& place) {
-  if (property.is_public && place.language.empty() && !place.variant) return 0;
-  const Scope scope{property.is_public ? Scope::kPublic : property.number, std::string(place.language),
-                    place.variant.has_value()};
-  if (const auto found = scope_numbers_.find(scope); found != scope_numbers_.end()) return found->second;
-  if (scopes_.size() == kScopeMask) return kScopeMask;
-  scopes_.push_back(scope);
-  return scope_numbers_[scope] = scopes_.size() - 1;
+  const auto ask = [&] {
+    return lexicon_.number_of({property.is_public ? Scope::kPublic : property.number,
+                               std::string(place.language), place.variant.has_value()});
+  };
+  if (!place.language.empty()) return ask();
+  if (property.is_public && !place.variant) return 0;
+  ScopeNo& known = own_scopes_[{property.number, place.variant.has_value()}];
+  return known != 0 ? known : known = ask();
 }
 
 void TextIndexer::add_value(const Property& property, const Value& value, const Place& place) {
@@ -94,73 +125,88 @@ void TextIndexer::add_value(const Property& property, const Value& value, const 
   });
 }
 
-inline Analysed TextIndexer::analyse_token(const Token& token, std::string_view text, ScopeNo scope,
-                                           bool in_name) {
-  const std::string_view folded = tokenizer_.folded(token);
-  const uint64_t hash = hash_of(folded);
-  if ((token.kind != TokenKind::Letters && !in_name) || folded.size() > kMaxWordBytes)
-    return {unstemmed(hash)};
-  const auto [known, is_new] = known_words_.try_emplace(word_key(hash, scope));
-  if (is_new) {
-    const Analysed analysed = analyse(folded, token.kind, scopes_[scope].language);
-    known->second = analysed.term | analysed.form;
-    const std::string shown = lower_case(text.substr(token.begin, token.end - token.begin));
-    new_words_.add({folded, shown, analysed, scope, token.kind});
+/// Words of letters, and the codes in names, go to the lexicon. `written` is empty for the rest.
+void TextIndexer::learn(Known& known, Spelling word, uint64_t hash, std::string_view written) {
+  known.in_lexicon = !written.empty();
+  Analysed analysed{unstemmed(hash)};
+  if (const std::optional<Analysed> met = known.in_lexicon ? lexicon_.find(hash, word.scope) : analysed) {
+    analysed = *met;
+  } else {
+    const std::string shown = lower_case(written);
+    word.shown = shown;
+    word.analysed = analysed = analyse(word.folded, word.kind, language_);
+    new_words_.add(word);
   }
-  return {unstemmed(known->second), static_cast<uint8_t>(known->second & 15)};
+  const auto [list, is_new] = lists_by_key_.try_emplace(analysed.term | word.scope, lists_.size());
+  if (is_new) {
+    lists_.emplace_back();
+    keys_.push_back(list->first);
+  }
+  known.list = list->second;
+  known.follower_bits = follower_bits(analysed.term);
+  known.form = analysed.form;
 }
 
-inline uint32_t TextIndexer::post(uint64_t key, float frequency, Posting posting,
-                                  std::optional<uint16_t> variant) {
-  const auto [found, is_new] = list_numbers_.try_emplace(key, lists_.size());
-  if (is_new) lists_.push_back({key, 0, 0});
-  List& list = lists_[found->second];
-  if (!is_new && pending_[list.last].doc == doc_ &&
-      (!variant || pending_[list.last].posting.followers == *variant)) {
-    Pending& same = pending_[list.last];
-    same.frequency += frequency;
-    if (posting.name_words != 0 && (same.posting.name_words == 0 || posting.role > same.posting.role)) {
-      posting.followers = same.posting.followers;
-      same.posting = posting;
-    }
-    return list.last;
+inline TextIndexer::Known TextIndexer::look_up(const Token& token, std::string_view text, ScopeNo scope,
+                                               bool is_word_of_name) {
+  const std::string_view folded = tokenizer_.folded(token);
+  const uint64_t hash = hash_of(folded);
+  const auto [entry, is_new] = tokens_.try_emplace(word_key(hash, scope));
+  Known& known = entry->second;
+  if (is_new || (is_word_of_name && !known.in_lexicon)) {
+    const bool is_word =
+        (token.kind == TokenKind::Letters || is_word_of_name) && folded.size() <= kMaxWordBytes;
+    learn(known, {folded, {}, {}, scope, token.kind}, hash,
+          is_word ? text.substr(token.begin, token.end - token.begin) : "");
   }
-  posting.followers = variant.value_or(0);
-  ++list.size;
-  list.last = pending_.size();
-  pending_.push_back({found->second, doc_, frequency, posting});
-  return list.last;
+  return known;
 }
 
 void TextIndexer::add_text(std::string_view text, const Property& property, const Place& place, ScopeNo scope,
                            size_t bytes) {
   const std::span<const Token> tokens = tokenizer_.cut(text);
+  language_ = place.language;
   const bool is_name = property.number == prop::kName;
   const bool is_identifier = property.number == prop::kId || property.number == prop::kGtin;
   const float length = static_cast<float>(bytes) / (is_name ? kUsualName : kUsualText);
   const float weight =
       static_cast<float>(property.find.weight) / (1 - kLengthMatters + kLengthMatters * length);
-  Posting posting;
+  uint8_t name_words = 0;
   if (is_name) {
     assign_roles(tokenizer_, tokens, roles_);
-    unsigned words = 0;
-    for (size_t at = 0; at < tokens.size(); at += 1 + tokens[at].parts) ++words;
-    posting.name_words = std::min(words, Posting::kMaxNameWords);
+    for (size_t at = 0; at < tokens.size() && name_words < Posting::kMaxNameWords; at += 1 + tokens[at].parts)
+      ++name_words;
   }
+  const uint16_t variant = place.variant.value_or(0);
+  const uint32_t owner = uint32_t{doc_} << 16 | variant;
   // The entries of the last word and of the last part, which the next part follows.
   constexpr uint32_t kNone = std::numeric_limits<uint32_t>::max();
   uint32_t last_word = kNone;
   uint32_t last_part = kNone;
   const auto put = [&](const Token& token, float frequency, bool is_word) {
-    const Analysed analysed = analyse_token(token, text, scope, is_name && is_word);
-    posting.form = analysed.form;
-    if (is_name) posting.role = static_cast<unsigned>(roles_[&token - tokens.data()]);
+    const Known known = look_up(token, text, scope, is_name && is_word);
     if (token.parts == 0 && !place.variant) {
-      if (last_word != kNone)
-        pending_[std::exchange(last_word, kNone)].posting.followers |= follower_bits(analysed.term);
-      if (last_part != kNone) pending_[last_part].posting.followers |= follower_bits(analysed.term);
+      if (last_word != kNone) pending_[std::exchange(last_word, kNone)].followers |= known.follower_bits;
+      if (last_part != kNone) pending_[last_part].followers |= known.follower_bits;
     }
-    return post(analysed.term | scope, frequency, posting, place.variant);
+    List& list = lists_[known.list];
+    if (std::exchange(list.last_owner, owner) != owner) {
+      ++list.size;
+      list.last = pending_.size();
+      Pending& added = pending_.emplace_back();
+      added.list = known.list;
+      added.doc = doc_;
+      added.followers = variant;
+      added.form = known.form;
+    }
+    Pending& entry = pending_[list.last];
+    entry.frequency += frequency;
+    if (is_name && (entry.name_words == 0 || roles_[&token - tokens.data()] > entry.role)) {
+      entry.name_words = name_words;
+      entry.role = roles_[&token - tokens.data()];
+      entry.form = known.form;
+    }
+    return list.last;
   };
   for (size_t at = 0; at < tokens.size(); at += 1 + tokens[at].parts) {
     const Token& word = tokens[at];
@@ -180,11 +226,10 @@ Postings TextIndexer::take_postings() {
   // Keys are hashes, so one pass of a bucket sort leaves them nearly in order.
   const int bits = std::max(1, static_cast<int>(std::bit_width(lists_.size())));
   std::vector<uint32_t> buckets(size_t{1} << bits);
-  for (const List& list : lists_) ++buckets[list.key >> (64 - bits)];
+  for (const uint64_t key : keys_) ++buckets[key >> (64 - bits)];
   std::exclusive_scan(buckets.begin(), buckets.end(), buckets.begin(), 0U);
   std::vector<std::pair<uint64_t, uint32_t>> order(lists_.size());
-  for (uint32_t i = 0; i < lists_.size(); ++i)
-    order[buckets[lists_[i].key >> (64 - bits)]++] = {lists_[i].key, i};
+  for (uint32_t i = 0; i < lists_.size(); ++i) order[buckets[keys_[i] >> (64 - bits)]++] = {keys_[i], i};
   uint32_t begin = 0;
   for (const uint32_t end : buckets) {
     if (end - begin > 1) std::sort(order.begin() + begin, order.begin() + end);
@@ -204,22 +249,22 @@ Postings TextIndexer::take_postings() {
   text.starts.push_back(used);
   text.docs.resize(used);
   text.postings.resize(used);
-  for (Pending& entry : pending_) {
+  for (const Pending& entry : pending_) {
     const uint32_t at = lists_[entry.list].last++;
-    entry.posting.impact = impact_of(entry.frequency);
     text.docs[at] = entry.doc;
-    text.postings[at] = entry.posting;
+    text.postings[at] = {entry.followers, impact_of(entry.frequency), entry.name_words,
+                         static_cast<uint32_t>(entry.role), entry.form};
   }
   text.seal();
-  list_numbers_.clear();
-  list_numbers_.reserve(lists_.size());
+  // The next segment is most likely of the same size.
+  lists_by_key_.clear();
+  lists_by_key_.reserve(lists_.size());
+  tokens_.clear();
+  tokens_.reserve(lists_.size());
   lists_.clear();
+  keys_.clear();
   pending_.clear();
   return text;
-}
-
-void TextIndexer::forget(const Spelling& spelling) {
-  known_words_.erase(word_key(hash_of(spelling.folded), spelling.scope));
 }
 
 }  // namespace skua::find

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -20,19 +21,42 @@ inline bool is_searched(const Property& property) {
 /// The text of one element of a searched property: a view of the value, or of `buffer`.
 std::string_view searched_text(PropertyNo property, const Value& element, std::string& buffer);
 
-/// Turns items into postings, a segment at a time. Only the writer uses it, and it needs no lock.
+/// The scopes and words that a shelf's indexers have met.
+class Lexicon {
+ public:
+  // For several indexers at once.
+
+  /// kScopeMask once there is no number left.
+  ScopeNo number_of(const Scope& scope);
+  std::optional<Analysed> find(uint64_t hash, ScopeNo scope) const;
+
+  // Only while no indexer runs.
+
+  const std::vector<Scope>& scopes() const { return scopes_; }
+  /// Gives the words that it did not have.
+  std::vector<Spelling> add(const SpellingList& words);
+  void remove(const Spelling& spelling);
+
+ private:
+  std::mutex scopes_mutex_;
+  std::vector<Scope> scopes_{1};
+  absl::flat_hash_map<Scope, ScopeNo> scope_numbers_;
+  /// `term | form`, by the hash of a word plus its scope, so that a word is not stemmed again.
+  absl::flat_hash_map<uint64_t, uint64_t> words_;
+};
+
+/// Turns items into postings, a segment at a time. It needs no lock.
 class TextIndexer {
  public:
+  explicit TextIndexer(Lexicon& lexicon) : lexicon_(lexicon) {}
+
   /// Docs come in rising order.
   void add(DocNo doc, const Item& item, const Schema& schema);
   size_t pending() const { return pending_.size(); }
   /// The postings of the docs added since the last call.
   Postings take_postings();
-  /// The words met since the last call that it had never met before.
+  /// Their words that the lexicon lacks.
   SpellingList take_new_words() { return std::exchange(new_words_, {}); }
-  /// A word that has left the vocabulary is new when it comes again.
-  void forget(const Spelling& spelling);
-  const std::vector<Scope>& scopes() const { return scopes_; }
 
  private:
   /// Where some text stands.
@@ -42,15 +66,25 @@ class TextIndexer {
   };
   struct Pending {
     uint32_t list;
-    DocNo doc;
     float frequency;
-    Posting posting;
+    DocNo doc;
+    uint16_t followers;
+    uint8_t name_words;
+    Role role;
+    uint8_t form;
   };
   struct List {
-    uint64_t key;
-    uint32_t size;
-    /// Its latest entry in `pending_`.
-    uint32_t last;
+    uint32_t size = 0;
+    /// Its latest entry in `pending_`, and that entry's doc and variant.
+    uint32_t last = 0;
+    uint32_t last_owner = std::numeric_limits<uint32_t>::max();
+  };
+  /// What a folded token has turned out to be, in this segment.
+  struct Known {
+    uint32_t list = 0;
+    uint16_t follower_bits = 0;
+    uint8_t form = 0;
+    bool in_lexicon = false;
   };
 
   void add_variants(const Item& item, const Schema& schema);
@@ -58,20 +92,25 @@ class TextIndexer {
   void add_value(const Property& property, const Value& value, const Place& place);
   void add_text(std::string_view text, const Property& property, const Place& place, ScopeNo scope,
                 size_t bytes);
-  Analysed analyse_token(const Token& token, std::string_view text, ScopeNo scope, bool in_name);
-  uint32_t post(uint64_t key, float frequency, Posting posting, std::optional<uint16_t> variant);
+  Known look_up(const Token& token, std::string_view text, ScopeNo scope, bool is_word_of_name);
+  void learn(Known& known, Spelling word, uint64_t hash, std::string_view written);
   ScopeNo scope_of(const Property& property, const Place& place);
 
-  std::vector<Scope> scopes_{1};
-  absl::flat_hash_map<Scope, ScopeNo> scope_numbers_;
-  /// `term | form` by the hash of a word and its scope, so that each word is stemmed once.
-  absl::flat_hash_map<uint64_t, uint64_t> known_words_;
-  SpellingList new_words_;
+  Lexicon& lexicon_;
+  /// Those of text in no language, by property and by whether it is a variant's.
+  absl::flat_hash_map<std::pair<PropertyNo, bool>, ScopeNo> own_scopes_;
 
+  SpellingList new_words_;
+  /// That of the text at hand.
+  std::string_view language_;
   DocNo doc_ = 0;
   std::vector<Pending> pending_;
   std::vector<List> lists_;
-  absl::flat_hash_map<uint64_t, uint32_t> list_numbers_;
+  /// Each list's `term | scope`.
+  std::vector<uint64_t> keys_;
+  absl::flat_hash_map<uint64_t, uint32_t> lists_by_key_;
+  /// By the hash of a token plus its scope.
+  absl::flat_hash_map<uint64_t, Known, std::identity> tokens_;
 
   Tokenizer tokenizer_;
   std::vector<Role> roles_;

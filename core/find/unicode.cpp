@@ -56,6 +56,7 @@ void strip_accents(icu::UnicodeString& text) {
 
 CharClass classify(UChar32 code, UScriptCode script) {
   if (code == U'’' || code == U'ʼ') return CharClass::Apostrophe;
+  if (ublock_getCode(code) == UBLOCK_SPACING_MODIFIER_LETTERS) return CharClass::Ignored;
   if (code == U'‐' || code == U'‑') return CharClass::Connector;
   const uint32_t category = U_GET_GC_MASK(code);
   const bool is_kana = uscript_hasScript(code, USCRIPT_KATAKANA) != 0 || script == USCRIPT_HIRAGANA;

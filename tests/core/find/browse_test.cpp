@@ -173,6 +173,24 @@ TEST_F(Browse, RewritingEveryProductLeavesTheIndexItsSize) {
   EXPECT_EQ(found("m19x7"), "");
 }
 
+TEST_F(Browse, ALargeBatchIsIndexedWholeAndItsLastVersionOfAnItemStands) {
+  std::string body;
+  for (int i = 0; i < 70'000; ++i) {
+    body += fmt::format("{{\"id\": \"p{}\", \"name\": \"Lamp\", \"note\": \"n{}\", \"price\": {}}}\n", i,
+                        i % 2, i);
+  }
+  const Plan plan = catalog.put(body);
+  const std::vector<ItemPtr> items = catalog.store.get(ItemType::Product, plan.replaced);
+  std::vector<find::ItemUpdate> updates(items.size());
+  for (size_t i = 0; i < items.size(); ++i) updates[i] = {plan.replaced[i], items[i]};
+  updates.push_back({plan.replaced.back(), nullptr});
+  index.apply(catalog.schemas[ItemType::Product], updates);
+  const Doc reply = search({{"query", "lamp n1"}, {"sort", "price desc"}, {"rows", "2"}});
+  EXPECT_EQ(reply["numFound"], "34999");
+  EXPECT_EQ(reply["docs"].pluck("price"), "[69997, 69995]");
+  EXPECT_LE(index.size(ItemType::Product).segments, 9);
+}
+
 TEST_F(Browse, AChangeOfPriceOrOfferTouchesNoText) {
   put(R"({"id": "s1"})", ItemType::Region);
   put_named({"One", "Two", "Three", "Four", "Five", "Six", "Seven"});

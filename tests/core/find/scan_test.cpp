@@ -62,6 +62,7 @@ std::string json_of(int id, const Product& product) {
   std::string name;
   for (const int word : product.words) name += std::string(kWords[word]) + " ";
   std::vector<std::string> regions;
+  regions.reserve(product.offers.size());
   for (const auto& [region, layers] : product.offers) {
     regions.push_back(fmt::format(R"("s{}": {{"properties": {{{}}}, {}}})", region, json_of(layers.at(-1)),
                                   json_of(layers)));

@@ -41,6 +41,7 @@ class Shop : public testing::Test {
   void feed(const Plan& plan, ItemType type = ItemType::Product) {
     std::vector<ItemPtr> items = catalog.store.get(type, plan.replaced);
     std::vector<find::ItemUpdate> updates;
+    updates.reserve(items.size());
     for (size_t i = 0; i < items.size(); ++i) updates.push_back({plan.replaced[i], items[i]});
     index.apply(catalog.schemas[type], updates);
   }

@@ -109,6 +109,7 @@ TEST_F(Text, WordsAreDroppedOnlyWhenNeededAndTheReplySaysSo) {
 TEST_F(Text, TheThingItselfRanksAboveItsAccessories) {
   put_named({"Laptop bag", "Charger for laptop", "Laptop charger 65 W",
              "Acme Swift 14 inch laptop, 16 GB, silver", "Acme gaming laptop"});
+  patch(R"({"id": "a", "description": "A laptop bag for any laptop"})");
   EXPECT_THAT(ranked("laptop"), testing::MatchesRegex("[de] [de] .*"));
   EXPECT_THAT(ranked("laptop bag"), StartsWith("a"));
 }
