@@ -13,13 +13,20 @@ std::shared_ptr<const Store> store_of(const Call& call) {
   return call.open(call.holder(call.item_type()))->store.get();
 }
 
+/// A site with no active snapshot of the type has no such items.
+bool holds_nothing(const Call& call) {
+  return !call.parameters.one("snapshotId") && call.view->active(holder_of(call.item_type())) == nullptr;
+}
+
 Problem unknown_id(const Call& call) {
   return {Fault::NotFound, "unknown_id",
-          fmt::format("there is no {} with the id {}", name_of(call.item_type()), quoted(call.path("id"))),
+          fmt::format("there is no {} with the id {}{}", name_of(call.item_type()), quoted(call.path("id")),
+                      holds_nothing(call) ? ", as no snapshot that would hold it is active" : ""),
           "id"};
 }
 
 Response get_item(Call& call) {
+  if (holds_nothing(call)) throw unknown_id(call);
   const auto store = store_of(call);
   const ItemPtr item = store->find(call.item_type(), call.path("id"));
   if (!exists(item)) throw unknown_id(call);
@@ -62,12 +69,21 @@ struct Listing {
   }
 };
 
+/// Its `deltaCursor` is ahead of the first activation, even of one that is being logged just now.
+Response empty_listing(const Call& call) {
+  const Log& log = *call.site->storage.log;
+  JsonWriter out;
+  write_cursor(out.begin_object().key("items").begin_array().end_array(), "");
+  return {out.member("deltaCursor", DeltaCursor::after(log.trimmed()).text(log)).end_object().take()};
+}
+
 Response list_items(Call& call) {
   const ItemType type = call.item_type();
   const std::string_view style = call.parameters.choice("responseStyle", {"full", "id", "count"});
-  if (style == "count") return object_with("count", store_of(call)->count(type));
+  if (style == "count") return object_with("count", holds_nothing(call) ? 0 : store_of(call)->count(type));
 
   const std::optional<std::string_view> cursor = call.parameters.one("cursor");
+  if (!cursor && holds_nothing(call)) return empty_listing(call);
   Listing listing = cursor ? Listing::resume(call, *cursor) : Listing::start(call);
   const auto store = call.open(listing.snapshot)->store.get();
   const CategoryTreePtr categories = store->categories();
@@ -92,6 +108,7 @@ Response list_items(Call& call) {
 }
 
 Response history(Call& call) {
+  if (holds_nothing(call)) throw unknown_id(call);
   const ItemPtr item = store_of(call)->find(call.item_type(), call.path("id"));
   if (!item || item->changed == 0) throw unknown_id(call);
   const Tick start = call.page_start();

@@ -132,6 +132,21 @@ TEST_F(Collections, MustBePublishedAndOfTheRightTypeForASnapshot) {
   EXPECT_EQ(live_write.json()["code"], R"("no_active_snapshot")");
 }
 
+using EmptySite = ServerTest;
+
+TEST_F(EmptySite, HasNoItemsInViewAndItsDeltaCursorMissesNone) {
+  EXPECT_EQ(site.view("product", "A"), 404);
+  EXPECT_EQ(server.get(site.path("streaming-view", "product/A/history")), 404);
+  EXPECT_EQ(site.count("product"), 0);
+  const Doc page = server.get(site.path("streaming-view", "product")).ok();
+  EXPECT_EQ(page.only({"items", "cursor"}), R"({"items": [], "cursor": null})");
+
+  site.make_catalog("{}", {});
+  site.put("product", R"({"id": "A"})").ok();
+  std::string cursor = page["deltaCursor"].str();
+  EXPECT_EQ(site.deltas(cursor).size(), 1);
+}
+
 class Snapshots : public CatalogTest {
  protected:
   std::string state(const std::string& snapshot) {
