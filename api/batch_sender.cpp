@@ -3,6 +3,9 @@
 namespace skua::api {
 namespace {
 
+/// How long a batch may go on once the server has been told to stop.
+constexpr Micros kStopGrace = 5 * kSecond;
+
 /// A slice, and the snapshot for which it was parsed.
 struct Parcel {
   std::shared_ptr<const Slice> slice;
@@ -25,6 +28,7 @@ class BatchSender {
       Parcel next = pack(records, slicer.done());
       if (flying_.slice) {
         land();
+        give_up_if_stopping();
       } else if (done == 0) {
         refuse_if_past_limit(*next.slice);
       }
@@ -67,6 +71,15 @@ class BatchSender {
     }
   }
 
+  void give_up_if_stopping() {
+    if (!call_.service.registry.stopping) return;
+    const Micros now = call_.service.clock();
+    if (!give_up_at_) give_up_at_ = now + kStopGrace;
+    if (now < *give_up_at_) return;
+    throw Problem(Fault::Unavailable, "stopping",
+                  "the server is stopping, and has stored only a part of the batch; send it again");
+  }
+
   void dispatch(Parcel parcel) {
     flying_ = std::move(parcel);
     answer_ = flying_.live->actor.ask_later(Write{flying_.slice});
@@ -97,6 +110,7 @@ class BatchSender {
   Parcel flying_;
   Awaited<Written> answer_;
   Sent sent_;
+  std::optional<Micros> give_up_at_;
 };
 
 }  // namespace

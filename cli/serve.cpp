@@ -56,6 +56,20 @@ sigset_t prepare_process() {
   return signals;
 }
 
+/// A server that has more sites than it can open could not start again. The last quarter of its files is
+/// for connections and checkpoints.
+SiteStorage add_site(const DataFolder& folder, const std::string& name) {
+  constexpr size_t kFilesPerSite = 12;
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  const size_t room = files.rlim_cur / 4 * 3 / kFilesPerSite;
+  if (folder.sites().size() < room) return folder.open_site(name);
+  throw Problem(Fault::Invalid, "too_many_sites",
+                fmt::format("the server may open {} files, which is enough for {} sites; raise `ulimit -Hn`",
+                            files.rlim_cur, room),
+                "site");
+}
+
 std::string admin_token(const DataFolder& folder) {
   const char* given = std::getenv("SKUA_ADMIN_TOKEN");
   if (given != nullptr && *given != '\0') return given;
@@ -81,7 +95,7 @@ void serve(const ServeOptions& options) {
   if (const std::string name(kDefaultSite); !sites.contains(name)) sites[name] = folder.open_site(name);
 
   actors::Environment environment{settings, system_time,
-                                  [&](const std::string& name) { return folder.open_site(name); }};
+                                  [&](const std::string& name) { return add_site(folder, name); }};
   environment.jobs = actors::standard_jobs();
   environment.notifier = send_notice;
   environment.free_bytes = [&] { return folder.free_bytes(); };

@@ -112,6 +112,12 @@ void Process::limit_file_size(std::optional<size_t> bytes) const {
     throw std::system_error(errno, std::generic_category(), "prlimit");
 }
 
+void Process::limit_open_files(size_t count) const {
+  const rlimit limit{count, count};
+  if (prlimit(pid_, RLIMIT_NOFILE, &limit, nullptr) != 0)
+    throw std::system_error(errno, std::generic_category(), "prlimit");
+}
+
 size_t Process::peak_memory_bytes() const {
   constexpr std::string_view kLabel = "VmHWM:";
   const std::string status = read_file("/proc/" + std::to_string(pid_) + "/status");

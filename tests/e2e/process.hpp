@@ -53,6 +53,7 @@ class Process {
   size_t peak_memory_bytes() const;
   /// Makes every write past this size of file fail, as on a full disk. No size lifts that.
   void limit_file_size(std::optional<size_t> bytes) const;
+  void limit_open_files(size_t count) const;
 
  private:
   TempDir home_;

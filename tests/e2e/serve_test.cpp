@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <fstream>
+#include <future>
 
 #include "e2e/harness.hpp"
 
@@ -75,6 +76,24 @@ TEST_F(Running, AnUnknownAddressOrMethodGetsAProblemDocument) {
   EXPECT_THAT(reply.headers.at("allow"), HasSubstr("GET"));
   EXPECT_EQ(server.get(site.path("streaming-view", "product/%ff%zz")), 400);
   EXPECT_EQ(server.post(site.snapshots(), "{").json()["code"], R"("invalid_json")");
+}
+
+TEST_F(Running, ASiteForWhichThereAreTooFewFilesIsRefusedAndLeavesNothing) {
+  server.process().limit_open_files(128);
+  for (int number = 2; number <= 8; ++number) make_site(server, fmt::format("shop{}", number));
+  EXPECT_EQ(server.put("/sites/v1/ninth").json()["code"], R"("too_many_sites")");
+  EXPECT_FALSE(fs::exists(server.data() / "sites/ninth"));
+  EXPECT_EQ(server.put("/sites/v1/shop2"), 200);
+  EXPECT_EQ(site.put("product", R"({"id": "A"})", "wait=find"), 200);
+}
+
+TEST_F(Running, StoppingDoesNotWaitForAllOfAnEndlessBatch) {
+  std::string body = products(0, 1);
+  while (body.size() < size_t{64} << 20) body += "x\n";
+  auto reply = std::async(std::launch::async, [&] { return site.put("product", body); });
+  ASSERT_TRUE(eventually([&] { return site.count("product") == 1; }));
+  server.stop();
+  EXPECT_EQ(reply.get().json()["code"], R"("stopping")");
 }
 
 class Files : public CatalogTest, public testing::WithParamInterface<const char*> {
