@@ -18,6 +18,7 @@ Draft::Draft(Workbench& bench, ItemType type, const BatchInfo& batch, Micros now
     : bench_(bench) {
   // Any category may also need an entry for its new path.
   if (type == ItemType::Category) capacity += capacity + bench.overlay.size(type);
+  if (type == ItemType::Category) categories_.emplace(bench.overlay.categories());
   plan_.time = now;
   plan_.head.type = type;
   plan_.head.batch = batch;
@@ -66,6 +67,7 @@ Verdict Draft::edit(ItemNo number, const Edit& edit, const Digest& digest) {
   if (change_.changed) {
     const Item& after = *next.item;
     check(before, after);
+    if (categories_) categories_->put(next.item);
     if (!before.exists) entry.flags |= Entry::kCreates;
     if (!after.exists) entry.flags |= Entry::kDeletes;
     show_derived(entry.number, before, after);
@@ -87,25 +89,7 @@ void Draft::check(const Item& before, const Item& after) const {
     throw Problem(Fault::TooLarge, "too_many_regions",
                   fmt::format("a snapshot holds at most {} regions", bench_.settings.max_regions));
   }
-  if (type != ItemType::Category || !change_.parent) return;
-  const Item* ancestor = &after;
-  for (size_t depth = 0; ancestor != nullptr; ++depth) {
-    const Value parent = ancestor->base().get(prop::kParentId);
-    if (parent.bytes == after.id) {
-      throw Problem(Fault::Invalid, "category_cycle",
-                    fmt::format("{} would be its own ancestor", quoted(after.id)), "parent_id");
-    }
-    if (depth == kMaxCategoryDepth) {
-      throw Problem(Fault::Invalid, "category_too_deep",
-                    fmt::format("categories nest at most {} deep", kMaxCategoryDepth), "parent_id");
-    }
-    ancestor = find_category(parent.bytes);
-  }
-}
-
-const Item* Draft::find_category(std::string_view id) const {
-  const ItemPtr& item = slot(bench_.overlay.number_of(ItemType::Category, id)).item;
-  return exists(item) ? item.get() : nullptr;
+  if (categories_ && after.exists && (change_.parent || !before.exists)) categories_->check(after);
 }
 
 void Draft::show_derived(ItemNo number, const Item& before, const Item& after) {
@@ -142,7 +126,7 @@ void Draft::show_path(const Item& before, const Item& after) {
   const CategoryTree::Node* known = bench_.overlay.categories()->find(after.id);
   std::string& told = told_paths_.try_emplace(after.id, known != nullptr ? known->path : "").first->second;
   if (!after.exists) return;
-  std::string path = category_path(after, [this](std::string_view id) { return find_category(id); });
+  std::string path = categories_->path_of(after);
   if (before.exists && path == told) return;
   told = path;
   shown_.push_back({std::string(key::kBase), prop::kPath, {Tag::String, std::move(path)}});
@@ -195,20 +179,18 @@ void Draft::add(Entry entry, Slot next) {
 /// Tells the new path of each category below one that changed, and notes whose products must hear of it.
 void Draft::settle_categories() {
   const CategoryTreePtr before = bench_.overlay.categories();
-  bench_.overlay.rebuild_categories();
-  const CategoryTreePtr after = bench_.overlay.categories();
+  std::vector<std::string> affected;
+  const auto after = std::make_shared<const CategoryTree>(categories_->finish(affected));
+  bench_.overlay.set_categories(after);
   std::vector<std::string>& moved = plan_.head.moved_categories;
-  for (const CategoryTree::Node& node : after->nodes()) {
-    const std::string& id = node.item->id;
+  for (const std::string& id : affected) {
     const CategoryTree::Node* old = before->find(id);
-    if (old == nullptr || old->path != node.path) moved.push_back(id);
+    const CategoryTree::Node* node = after->find(id);
+    const bool has_moved = old != nullptr && node != nullptr ? old->path != node->path : old != node;
+    if (has_moved) moved.push_back(id);
     const auto told = told_paths_.find(id);
-    if (told != told_paths_.end() ? told->second != node.path : old != nullptr && old->path != node.path) {
-      restate(bench_.overlay.number_of(ItemType::Category, id), prop::kPath, {Tag::String, node.path});
-    }
-  }
-  for (const CategoryTree::Node& node : before->nodes()) {
-    if (after->find(node.item->id) == nullptr) moved.push_back(node.item->id);
+    if (node != nullptr && (told != told_paths_.end() ? told->second != node->path : has_moved))
+      restate(bench_.overlay.number_of(ItemType::Category, id), prop::kPath, {Tag::String, node->path});
   }
   if (bench_.overlay.count(ItemType::Product) == 0) moved.clear();
   if (!moved.empty())

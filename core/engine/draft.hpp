@@ -69,7 +69,6 @@ class Draft {
   void show_derived(ItemNo number, const Item& before, const Item& after);
   void show_path(const Item& before, const Item& after);
   void settle_categories();
-  const Item* find_category(std::string_view id) const;
 
   Workbench& bench_;
   Plan plan_;
@@ -77,6 +76,8 @@ class Draft {
   /// What the entry being built shows.
   Shown shown_;
   std::string encoded_shown_;
+  /// Only in a record of categories.
+  std::optional<CategoryEditor> categories_;
   /// The categories that changed in this record, with the path that their last delta gave.
   absl::flat_hash_map<std::string, std::string> told_paths_;
 };

@@ -52,14 +52,6 @@ void Overlay::put(ItemType type, ItemNo number, Slot slot) {
   open_.slots[type].insert_or_assign(number, std::move(slot));
 }
 
-void Overlay::rebuild_categories() {
-  std::vector<ItemPtr> items;
-  for (ItemNo number = 0; number < size(ItemType::Category); ++number) {
-    if (const ItemPtr& item = slot(ItemType::Category, number).item; exists(item)) items.push_back(item);
-  }
-  categories_ = std::make_shared<CategoryTree>(items);
-}
-
 void Overlay::seal() {
   sealed_ = std::exchange(open_, {});
   sealed_books_ = books_;

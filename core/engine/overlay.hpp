@@ -27,8 +27,7 @@ class Overlay {
 
   Bookkeeping& books() { return books_; }
   const CategoryTreePtr& categories() const { return categories_; }
-  /// Brings the tree up to date with the categories that were put.
-  void rebuild_categories();
+  void set_categories(CategoryTreePtr tree) { categories_ = std::move(tree); }
 
   void seal();
   void commit(Sequence sequence);

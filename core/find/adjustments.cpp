@@ -39,12 +39,12 @@ void Adjustments::add_rule(const Rule& rule, const SearchContext& context) {
   }
 }
 
-void Adjustments::favour(std::span<const CategoryTree::Node* const> categories) {
+void Adjustments::favour(std::span<const CategoryTree::Node* const> categories, const CategoryTree& tree) {
   if (categories.empty()) return;
   Step& step =
       steps_.emplace_back(Effect{"category", categories.front()->path, Rule::Action::Boost, kCategoryFactor});
   step.filter.property = prop::kCategories;
-  for (const CategoryTree::Node* node : categories) step.filter.add_category(*node);
+  for (const CategoryTree::Node* node : categories) step.filter.add_category(*node, tree);
 }
 
 const std::string* Adjustments::pinned_by(std::string_view id) const {

@@ -24,7 +24,7 @@ class Adjustments {
   Adjustments(const Request& request, const SearchContext& context);
 
   /// Raises the products in these categories.
-  void favour(std::span<const CategoryTree::Node* const> categories);
+  void favour(std::span<const CategoryTree::Node* const> categories, const CategoryTree& tree);
 
   /// Adds pinned items, and takes away those that a rule, a variant or the region hides. Comes first.
   void admit(Rows& rows, const Shelf& shelf) const;

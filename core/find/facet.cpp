@@ -161,7 +161,7 @@ void Facet::write_buckets(JsonWriter& out, std::vector<const Bucket*> buckets, s
     }
     if (spec_.kind == FacetSpec::Kind::Tree) {
       std::vector<const Bucket*> children;
-      for (const CategoryTree::Node* child : node->children) {
+      for (const CategoryTree::Node* child : categories_.children_of(*node)) {
         const auto found = places_.find(Key::of(Value::of_text(child->item->id)));
         if (found != places_.end()) children.push_back(&buckets_[found->second]);
       }

@@ -58,11 +58,10 @@ class FilterParser {
     if (!is_category(property_)) {
       filter_.values.insert(key);
     } else if (property_.number == prop::kCategoryPaths) {
-      for (const CategoryTree::Node& node : categories_.nodes()) {
-        if (node.path == text) filter_.add_category(node);
-      }
+      for (const CategoryTree::Node* node : categories_.at_path(text))
+        filter_.add_category(*node, categories_);
     } else {
-      if (const CategoryTree::Node* node = categories_.find(text)) filter_.add_category(*node);
+      if (const CategoryTree::Node* node = categories_.find(text)) filter_.add_category(*node, categories_);
       filter_.values.insert(key);
     }
   }
@@ -125,9 +124,9 @@ Filter Filter::of_ids(std::span<const std::string> ids) {
   return filter;
 }
 
-void Filter::add_category(const CategoryTree::Node& node) {
+void Filter::add_category(const CategoryTree::Node& node, const CategoryTree& tree) {
   if (!values.insert(Key::of(Value::of_text(node.item->id))).second) return;
-  for (const CategoryTree::Node* child : node.children) add_category(*child);
+  for (const CategoryTree::Node* child : tree.children_of(node)) add_category(*child, tree);
 }
 
 bool Filter::accepts_any(const Value& value) const {

@@ -69,7 +69,7 @@ struct Filter {
                       const CategoryTree& categories);
   static Filter of_ids(std::span<const std::string> ids);
   /// The products in a category, or in one below it.
-  void add_category(const CategoryTree::Node& node);
+  void add_category(const CategoryTree::Node& node, const CategoryTree& tree);
 
   /// Whether one value meets the condition, negation aside.
   bool accepts(const Key& key) const;

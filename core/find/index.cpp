@@ -44,7 +44,7 @@ std::string Index::search(const Parameters& parameters, const SearchContext& con
   Result result;
   {
     Search search(state_->parts[request.lens.type].shelf, request, context);
-    search.adjustments().favour(categories);
+    search.adjustments().favour(categories, context.categories);
     Query query = search.new_query();
     query.read(words_of(request.query), request.match_all);
     query.finish();
@@ -65,7 +65,7 @@ std::string Index::suggest(const Parameters& parameters, const SearchContext& co
   {
     const Shelf& shelf = state_->parts[request.lens.type].shelf;
     Search search(shelf, request, context);
-    search.adjustments().favour(categories);
+    search.adjustments().favour(categories, context.categories);
     Query query = search.new_query();
     suggestions = find::suggest(search, shelf, request.query, limit, query);
     result = search.run(query);

@@ -68,7 +68,7 @@ class DocWriter {
   }
 
   void write_paths(size_t variant) {
-    if (context_.categories.nodes().empty()) return;
+    if (context_.categories.empty()) return;
     if (request_.lens.type == ItemType::Product) {
       write_property(prop::kCategoryPaths,
                      context_.categories.paths_of(item_.get(variant, prop::kCategories)).view());

@@ -56,7 +56,7 @@ Lens narrow_language(Lens lens, const Shelf& shelf) {
 std::vector<const CategoryTree::Node*> categories_named(const Shelf& categories, const Request& request,
                                                         const SearchContext& context) {
   std::vector<const CategoryTree::Node*> named;
-  if (request.lens.type != ItemType::Product || !request.by_relevance() || context.categories.nodes().empty())
+  if (request.lens.type != ItemType::Product || !request.by_relevance() || context.categories.empty())
     return named;
   const absl::ReaderMutexLock lock(&categories.mutex);
   const Lens lens = narrow_language({ItemType::Category, {}, request.lens.language}, categories);

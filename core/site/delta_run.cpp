@@ -53,9 +53,7 @@ const Json& changes_in(const Json& delta) { return *delta.find("changes"); }
 std::vector<std::string_view> categories_named(std::string_view name, const CategoryTree& tree) {
   if (tree.find(name) != nullptr) return {name};
   std::vector<std::string_view> ids;
-  for (const CategoryTree::Node& node : tree.nodes()) {
-    if (node.path == name) ids.emplace_back(node.item->id);
-  }
+  for (const CategoryTree::Node* node : tree.at_path(name)) ids.emplace_back(node->item->id);
   return ids;
 }
 

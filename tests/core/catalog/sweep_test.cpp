@@ -1,5 +1,7 @@
 // What the engine does beyond one record: sales, category paths and full syncs.
 
+#include <random>
+
 #include "core/base/problems.hpp"
 #include "core/catalog/fixture.hpp"
 #include "core/engine/guard.hpp"
@@ -122,6 +124,57 @@ TEST_F(Categories, NestOnlySoDeep) {
   for (size_t level = 1; level <= kMaxCategoryDepth + 1; ++level)
     chain += fmt::format("{{\"id\": {}, \"parent_id\": {}}}\n", level, level - 1);
   EXPECT_EQ(change(chain), "changed=64 rejected=1 65/parent_id/category_too_deep");
+}
+
+TEST_F(Categories, NestOnlySoDeepWhenChildrenComeFirstOrABranchMoves) {
+  std::string chain;
+  for (size_t level = 1; level <= kMaxCategoryDepth; ++level)
+    chain += fmt::format("{{\"id\": {}, \"parent_id\": {}}}\n", level, level + 1);
+  EXPECT_EQ(change(chain + R"({"id": 65})"), "changed=64 rejected=1 65/parent_id/category_too_deep");
+  EXPECT_EQ(change(R"({"id": 64, "parent_id": "shoes"})"), "rejected=1 64/parent_id/category_too_deep");
+  EXPECT_EQ(change(R"([{"id": 1, "_delete": true}, {"id": 64, "parent_id": "shoes"}])"), "changed=2");
+}
+
+TEST_F(Categories, AChangeLeavesTheRestOfTheTreeAndTheTreeBeforeAsTheyWere) {
+  const CategoryTreePtr before = store.categories();
+  change(
+      R"([{"id": "outdoor", "name": "Outdoor"}, {"id": "boots", "name": "Boots", "parent_id": "outdoor"}])");
+  const CategoryTreePtr after = store.categories();
+  EXPECT_EQ(after->find("shoes"), before->find("shoes"));
+  EXPECT_EQ(after->children_of(*after->find("shoes")).size(), 0);
+  EXPECT_EQ(after->children_of(*after->find("outdoor")), after->at_path("Outdoor > Boots"));
+  EXPECT_EQ(after->find("boots")->parent, after->find("outdoor"));
+  EXPECT_EQ(before->children_of(*before->find("shoes")).at(0)->path, "Shoes > Boots");
+}
+
+TEST_F(Categories, FollowRandomBatchesOfMovesRenamesAndDeletes) {
+  std::mt19937 random(testing::UnitTest::GetInstance()->random_seed());
+  const auto category = [&](std::string_view id) { return store.find(ItemType::Category, id); };
+  for (int round = 0; round < 300; ++round) {
+    std::string batch;
+    for (int record = 0; record < 6; ++record) {
+      batch += fmt::format(R"({{"id": {}, "name": {}, "parent_id": {}, "_delete": {}}})", random() % 12,
+                           random() % 3, random() % 14, random() % 5 == 0) +
+               "\n";
+    }
+    change(batch);
+    const CategoryTreePtr tree = store.categories();
+    for (int number = 0; number < 12; ++number) {
+      const std::string id = std::to_string(number);
+      const CategoryTree::Node* node = tree->find(id);
+      ASSERT_EQ(node != nullptr, exists(category(id))) << batch;
+      if (node == nullptr) continue;
+      const ItemPtr stored = category(id);
+      const CategoryTree::Node* parent = tree->find(stored->base().get(prop::kParentId).bytes);
+      ASSERT_EQ(node->parent, parent) << batch;
+      ASSERT_EQ(node->path, fmt::format("{}{}", parent != nullptr ? parent->path + " > " : "",
+                                        stored->base().get(prop::kName).bytes));
+      for (const CategoryTree::Node* child : tree->children_of(*node)) ASSERT_EQ(child->parent, node);
+      if (parent != nullptr) {
+        ASSERT_EQ(std::ranges::count(tree->children_of(*parent), node), 1);
+      }
+    }
+  }
 }
 
 class Syncs : public EngineTest {
