@@ -6,7 +6,7 @@
 
 namespace skua {
 
-inline void put_varint(std::string& out, uint64_t number) {
+[[gnu::always_inline]] inline void put_varint(std::string& out, uint64_t number) {
   for (; number >= 0x80; number >>= 7) out.push_back(static_cast<char>(number | 0x80));
   out.push_back(static_cast<char>(number));
 }

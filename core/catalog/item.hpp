@@ -23,7 +23,7 @@ class PairReader {
   std::string_view body() const { return body_; }
   Layer layer() const { return Layer::decode(body_); }
 
-  void operator++() {
+  [[gnu::always_inline]] void operator++() {
     valid_ = !in_.done();
     if (!valid_) return;
     key_ = in_.text();

@@ -63,7 +63,7 @@ class CellReader {
   const Cell& operator*() const { return cell_; }
   const Cell* operator->() const { return &cell_; }
 
-  void operator++() {
+  [[gnu::always_inline]] void operator++() {
     valid_ = !in_.done();
     if (!valid_) return;
     const uint64_t header = in_.varint();

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/text.hpp"
 #include "core/catalog/item.hpp"
 
 namespace skua {
@@ -20,7 +21,7 @@ class Regions {
   Regions(const std::vector<ItemPtr>& regions, Names& names);
 
   std::optional<RegionNo> find(std::string_view id) const {
-    const auto found = by_id_.find(id);
+    const auto found = by_id_.find(as_absl(id));
     return found == by_id_.end() ? std::nullopt : std::optional(found->second);
   }
 
@@ -36,7 +37,7 @@ class Regions {
 
  private:
   std::vector<ItemPtr> by_number_;
-  absl::flat_hash_map<std::string_view, RegionNo> by_id_;
+  absl::flat_hash_map<absl::string_view, RegionNo> by_id_;
   uint64_t fingerprint_ = 0;
 };
 

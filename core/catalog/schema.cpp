@@ -105,7 +105,7 @@ void Schema::put(Property property) {
 void Schema::remove(std::string_view name) {
   const Property* old = find(name);
   if (old == nullptr) return;
-  by_name_.erase(name);
+  by_name_.erase(as_absl(name));
   std::erase(with_rules_, old);
   by_number_[old->number] = nullptr;
 }

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/text.hpp"
 #include "core/catalog/ids.hpp"
 #include "core/catalog/value.hpp"
 
@@ -56,7 +57,7 @@ class Schema {
 
   /// nullptr if there is no such property.
   const Property* find(std::string_view name) const {
-    const auto found = by_name_.find(name);
+    const auto found = by_name_.find(as_absl(name));
     return found == by_name_.end() ? nullptr : found->second;
   }
   const Property* find(PropertyNo number) const {
@@ -80,7 +81,7 @@ class Schema {
  private:
   ItemType type_;
   std::vector<PropertyPtr> by_number_;
-  absl::flat_hash_map<std::string_view, const Property*> by_name_;
+  absl::flat_hash_map<absl::string_view, const Property*> by_name_;
   std::vector<const Property*> with_rules_;
 };
 

@@ -24,6 +24,9 @@ class ChunkBuilder {
     has_sale_ = has_sale_ || (may_have_sale && sets_sale(Layer::decode(layer)));
   }
 
+  /// Whole regions with no sale, which stay together.
+  void add_regions(std::string_view pairs) { pairs_.append(pairs); }
+
   void finish(bool is_head) {
     if (is_head) {
       item_.head = Chunk(pairs_, has_sale_);
@@ -115,7 +118,7 @@ Item apply(const Item& item, std::string_view steps, const Stamp& stamp, const N
       continue;
     }
     const bool had_sale = walk.chunk().has_sale();
-    walk.pair_up([&](std::string_view key, std::string_view stored, const Step* step) {
+    const auto each = [&](std::string_view key, std::string_view stored, const Step* step) {
       if (step != nullptr) {
         if (encode_layer(key, layer_in(stored), *step, stamp, floors, layer)) builder.add(key, layer, true);
         return;
@@ -125,7 +128,12 @@ Item apply(const Item& item, std::string_view steps, const Stamp& stamp, const N
         floors.add(key, floor, false);
       }
       builder.add(key, stored, had_sale);
-    });
+    };
+    if (walk.in_head() || had_sale || walk.chunk().bytes().size() > ChunkBuilder::kOfferBytes * 3 / 2) {
+      walk.pair_up(each);
+    } else {
+      walk.pair_up_by_region(each, [&](std::string_view pairs) { builder.add_regions(pairs); });
+    }
     builder.finish(walk.in_head());
   }
   next.exists = next.base().exists();

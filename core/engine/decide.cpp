@@ -20,8 +20,14 @@ class Decider {
     for (Walk walk(item, edit_.steps); walk.next_chunk();) {
       if (!walk.in_head()) floors_.move_to(key::kRegion);
       if (!walk.has_step() && !floors_.cleared()) continue;
-      walk.pair_up(
-          [&](std::string_view key, std::string_view stored, const Step* step) { visit(key, stored, step); });
+      const auto each = [&](std::string_view key, std::string_view stored, const Step* step) {
+        visit(key, stored, step);
+      };
+      if (walk.in_head() || floors_.cleared()) {
+        walk.pair_up(each);
+      } else {
+        walk.pair_up_by_region(each, [](std::string_view) {});
+      }
     }
     if (refused_ && refused_->empty()) change_.steps.clear();
   }

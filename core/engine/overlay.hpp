@@ -20,6 +20,9 @@ class Overlay {
   size_t count(ItemType type) const { return count_[type]; }
   /// The number that a new item gets.
   ItemNo next_number(ItemType type) const { return free_[type].empty() ? size_[type] : free_[type].back(); }
+  void prefetch(ItemType type, std::span<const std::string_view> ids) const { store_.prefetch(type, ids); }
+  /// Makes room for this many more changes.
+  void reserve(ItemType type, size_t count) { open_.slots[type].reserve(open_.slots[type].size() + count); }
   Names& names() const { return store_.names(); }
 
   /// A new item must go under `next_number`.

@@ -25,7 +25,9 @@ class SliceWriter {
     head.ends_batch = slice_.ends_batch;
     head.parsed_after = slice_.parsed_after;
     head.counts.received = slice_.records.size();
+    overlay_.reserve(type_, slice_.records.size());
     for (const Slice::Record& record : slice_.records) {
+      if (const size_t index = &record - slice_.records.data(); index % kLookAhead == 0) look_ahead(index);
       if (record.rejected) {
         reject(slice_.rejections[record.offset]);
       } else if (record.hint != kNoItem && overlay_.slot(type_, record.hint).digest == record.digest) {
@@ -39,6 +41,18 @@ class SliceWriter {
   }
 
  private:
+  static constexpr size_t kLookAhead = 16;
+
+  void look_ahead(size_t first) const {
+    absl::InlinedVector<std::string_view, kLookAhead> ids;
+    for (const Slice::Record& record :
+         std::span(slice_.records).subspan(first, std::min(kLookAhead, slice_.records.size() - first))) {
+      if (!record.rejected && record.hint == kNoItem)
+        ids.push_back(decode<Edit>(std::string_view(slice_.edits).substr(record.offset)).id);
+    }
+    overlay_.prefetch(type_, ids);
+  }
+
   void write(const Slice::Record& record) {
     Edit edit;
     try {

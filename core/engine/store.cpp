@@ -1,5 +1,6 @@
 #include "core/engine/store.hpp"
 
+#include "core/base/cores.hpp"
 #include "core/base/text.hpp"
 
 namespace skua {
@@ -9,6 +10,12 @@ namespace {
 void forget(auto& numbers, const auto& key, ItemNo number) {
   const auto found = numbers.find(key);
   if (found != numbers.end() && found->second == number) numbers.erase(found);
+}
+
+void prefetch_bytes(std::string_view bytes) {
+  constexpr size_t kLineBytes = 64;
+  for (size_t at = 0; at < std::min(bytes.size(), 12 * kLineBytes); at += kLineBytes)
+    __builtin_prefetch(&bytes[at]);
 }
 
 }  // namespace
@@ -27,6 +34,21 @@ const Slot& Store::slot(ItemType type, ItemNo number) const {
 ItemNo Store::number_of(ItemType type, std::string_view id) const {
   const auto found = tables_[type].by_id.find(as_absl(id));
   return found == tables_[type].by_id.end() ? kNoItem : found->second;
+}
+
+void Store::prefetch(ItemType type, std::span<const std::string_view> ids) const {
+  for (const std::string_view id : ids) tables_[type].by_id.prefetch(as_absl(id));
+  absl::InlinedVector<const Slot*, 32> slots;
+  for (const std::string_view id : ids)
+    __builtin_prefetch(slots.emplace_back(&slot(type, number_of(type, id))));
+  for (const Slot* found : slots) {
+    if (found->item) prefetch_bytes({reinterpret_cast<const char*>(found->item.get()), sizeof(Item)});
+  }
+  for (const Slot* found : slots) {
+    if (!found->item) continue;
+    prefetch_bytes(found->item->head.bytes());
+    if (found->item->offers.size() == 1) prefetch_bytes(found->item->offers.front().bytes());
+  }
 }
 
 ItemPtr Store::find(ItemType type, std::string_view id) const {
@@ -84,14 +106,18 @@ std::vector<ItemPtr> Store::all(ItemType type) const {
   return items;
 }
 
-void Store::exchange(ItemType type, ItemNo number, Slot& slot) {
+Slot& Store::slot_to_change(ItemType type, ItemNo number) {
   Table& table = tables_[type];
   while (table.blocks.size() <= number / kBlockSlots) table.blocks.push_back(std::make_unique<Block>());
   table.size = std::max(table.size, number + 1);
   Block& block = *table.blocks[number / kBlockSlots];
   block.dirty = true;
-  Slot& stored = block.slots[number % kBlockSlots];
+  return block.slots[number % kBlockSlots];
+}
 
+void Store::exchange(ItemType type, ItemNo number, Slot& slot) {
+  Table& table = tables_[type];
+  Slot& stored = slot_to_change(type, number);
   if (stored.digest != slot.digest) {
     if (stored.digest) forget(table.by_digest, stored.digest.low, number);
     if (slot.digest) table.by_digest[slot.digest.low] = number;
@@ -129,25 +155,53 @@ void Store::restore(Image image) {
   books_ = std::move(image.books);
   for (SlotBlock& block : image.blocks) {
     ItemNo number = block.index * kBlockSlots;
-    for (Slot& slot : block.slots) exchange(block.type, number++, slot);
+    for (Slot& slot : block.slots) slot_to_change(block.type, number++) = std::move(slot);
     tables_[block.type].blocks.at(block.index)->dirty = false;
   }
 }
 
-void Store::replay(const LogRecord& record) {
-  if (record.sequence <= sequence_) return;
-  const auto head = decode<WriteHead>(record.head);
-  advance(books_, head, record.time);
-  for_each_entry(record.body, [&](uint32_t index, const Entry& entry) {
-    Slot next = slot(head.type, entry.number);
-    advance(next, entry, head.first_tick + index, head.batch.live, record.time, *names_);
-    exchange(head.type, entry.number, next);
-    return true;
+void Store::replay(std::span<const LogRecord> records) {
+  struct Redo {
+    Slot* slot;
+    Entry entry;
+    Tick tick;
+    bool live;
+    Micros time;
+  };
+  std::vector<Redo> redos;
+  for (const LogRecord& record : records) {
+    if (record.sequence <= sequence_) continue;
+    const auto head = decode<WriteHead>(record.head);
+    advance(books_, head, record.time);
+    for_each_entry(record.body, [&](uint32_t index, const Entry& entry) {
+      redos.push_back({&slot_to_change(head.type, entry.number), entry, head.first_tick + index,
+                       head.batch.live, record.time});
+      return true;
+    });
+    sequence_ = record.sequence;
+  }
+  // Items do not depend on each other, so each core takes some, in runs that share no cache line.
+  on_every_core([&](size_t share, size_t shares) {
+    for (const Redo& redo : redos) {
+      if (redo.entry.number / 64 % shares != share) continue;
+      advance(*redo.slot, redo.entry, redo.tick, redo.live, redo.time, *names_);
+    }
   });
-  sequence_ = record.sequence;
 }
 
 void Store::finish_loading() {
+  for (const ItemType type : kItemTypes) {
+    Table& table = tables_[type];
+    table.by_id.reserve(table.size);
+    table.by_digest.reserve(table.size);
+    for (ItemNo number = 0; number < table.size; ++number) {
+      __builtin_prefetch(slot(type, number + 16).item.get());
+      const Slot& loaded = slot(type, number);
+      if (loaded.digest) table.by_digest[loaded.digest.low] = number;
+      if (loaded.item) table.by_id[loaded.item->id] = number;
+      if (exists(loaded.item)) ++table.count;
+    }
+  }
   categories_.set(std::make_shared<CategoryTree>(all(ItemType::Category)));
   regions_.set(std::make_shared<Regions>(all(ItemType::Region), *names_));
 }

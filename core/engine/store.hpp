@@ -73,14 +73,17 @@ class Store {
   ItemNo size(ItemType type) const { return tables_[type].size; }
   const Slot& slot(ItemType type, ItemNo number) const;
   ItemNo number_of(ItemType type, std::string_view id) const;
+  /// Starts to load these items into the processor's cache, so that their misses overlap.
+  void prefetch(ItemType type, std::span<const std::string_view> ids) const;
   const Bookkeeping& books() const { return books_; }
 
   /// Applies durable changes, in slices so that readers get their turn. `categories` is the tree with them.
   void commit(SlotChanges changes, Bookkeeping books, CategoryTreePtr categories, Sequence sequence);
 
-  /// Recovery: `restore` a checkpoint, `replay` the records after it, then `finish_loading`.
+  /// Recovery: `restore` a checkpoint, `replay` the records after it, then `finish_loading`. Until
+  /// then, items cannot be found or counted.
   void restore(Image image);
-  void replay(const LogRecord& record);
+  void replay(std::span<const LogRecord> records);
   void finish_loading();
 
   /// The blocks changed since the last call, which then count as clean.
@@ -102,6 +105,8 @@ class Store {
     std::atomic<size_t> count = 0;
   };
 
+  /// Makes room for the number if need be, and marks its block dirty.
+  Slot& slot_to_change(ItemType type, ItemNo number);
   /// Swaps the slot with the stored one.
   void exchange(ItemType type, ItemNo number, Slot& slot);
   std::vector<ItemPtr> all(ItemType type) const;

@@ -92,8 +92,30 @@ class Walk {
   /// Calls `visit(key, stored, const Step*)` for each key in the chunk or its steps. `stored` is the encoded
   /// layer, or empty.
   void pair_up(auto&& visit) {
-    PairReader stored(chunk().bytes());
-    for (; has_step(); ++step_) {
+    merge(chunk().bytes(), visit, [] { return true; });
+  }
+
+  /// The same in a chunk of offers, but each run of regions that have no step goes to `pass(pairs)` whole.
+  void pair_up_by_region(auto&& visit, auto&& pass) {
+    std::string_view rest = chunk().bytes();
+    while (has_step()) {
+      const RegionNo region = key::number_in(step_.key());
+      pass(take_below(rest, region));
+      merge(take_below(rest, region + 1), visit, [&] { return key::number_in(step_.key()) == region; });
+    }
+    pass(rest);
+  }
+
+ private:
+  static std::string_view take_below(std::string_view& pairs, RegionNo region) {
+    const char* const start = pairs.data();
+    for (ByteReader in(pairs); !in.done() && key::number_in(in.text()) < region; pairs = in.rest()) in.text();
+    return {start, pairs.data()};
+  }
+
+  void merge(std::string_view pairs, auto&& visit, auto&& takes_step) {
+    PairReader stored(pairs);
+    for (; has_step() && takes_step(); ++step_) {
       for (; stored && stored.key() < step_.key(); ++stored) visit(stored.key(), stored.body(), nullptr);
       const bool both = stored && stored.key() == step_.key();
       const Step step = Step::decode(step_.body());
@@ -103,7 +125,6 @@ class Walk {
     for (; stored; ++stored) visit(stored.key(), stored.body(), nullptr);
   }
 
- private:
   const Item& item_;
   PairReader step_;
   ptrdiff_t index_ = -1;

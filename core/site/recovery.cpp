@@ -17,10 +17,8 @@ size_t recover_store(Store& store, SnapshotNo snapshot, const SiteStorage& stora
       throw Problem(Fault::Damaged, "damaged",
                     fmt::format("the checkpoint of {} is older than the log reaches", snapshot_id(snapshot)));
     }
-    for (const LogRecord& record : records) {
-      store.replay(record);
-      cost += replay_cost(record, decode<WriteHead>(record.head));
-    }
+    store.replay(records);
+    for (const LogRecord& record : records) cost += replay_cost(record, decode<WriteHead>(record.head));
   }
   store.finish_loading();
   return cost;

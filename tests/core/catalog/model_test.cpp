@@ -125,7 +125,7 @@ TEST_P(Seeded, ACheckpointAndTheLogAfterItGiveTheSameStore) {
     }
     Store recovered(shop.names);
     recovered.restore(std::move(image));
-    for (const LogRecord& record : shop.log) recovered.replay(record);
+    recovered.replay(shop.log);
     recovered.finish_loading();
     ASSERT_TRUE(bytes_of(recovered) == bytes_of(shop.store)) << "step " << step;
     ASSERT_EQ(recovered.count(ItemType::Product), shop.store.count(ItemType::Product));
