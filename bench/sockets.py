@@ -16,7 +16,7 @@ from bench.client import BenchError, expect
 from bench.engines.skua import DELTAS, INGEST, Skua
 from bench.measure import percentile
 from bench.report import at_least, figure
-from bench.websocket import WebSocket
+from bench.websocket import PATIENCE_SECONDS, WebSocket
 
 Figures = dict[str, float]
 
@@ -50,8 +50,8 @@ def change(skua: Skua, subscribers: Sequence[WebSocket], count: int) -> tuple[li
             skua.client.send(skua.patch([{"id": "watched", "price": price}]))
             replies.append(1000 * (time.perf_counter() - began))
             while waiting:
-                ready = poller.poll(30)
-                if not ready:
+                ready = poller.poll(PATIENCE_SECONDS)
+                if time.perf_counter() - began >= PATIENCE_SECONDS:
                     raise BenchError(f"{len(waiting)} subscribers did not get a change")
                 for descriptor, _ in ready:
                     subscriber = by_descriptor[descriptor]

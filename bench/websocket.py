@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from bench.client import HOST, BenchError
 
 TEXT, PING, PONG = 1, 9, 10
+PATIENCE_SECONDS = 15
 
 
 class WebSocket:
     def __init__(self, port: int, target: str, headers: Mapping[str, str]) -> None:
-        self.socket = socket.create_connection((HOST, port))
+        self.socket = socket.create_connection((HOST, port), PATIENCE_SECONDS)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._buffer = bytearray()
         fields = {
