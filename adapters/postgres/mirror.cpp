@@ -104,14 +104,8 @@ class Database final : public Mirror {
       SnapshotNo number = 0;
       if (!absl::SimpleAtoi(row[1], &number) || snapshots.contains(number)) continue;
       snapshots_.erase(number);
-      redefine([&] {
-        db_.run(fmt::format("DROP SCHEMA {} CASCADE", row[0]));
-        for (const auto& stage : db_.run("SELECT relname FROM pg_class WHERE relkind = 'r' AND "
-                                         "relnamespace = pg_my_temp_schema() AND relname ~ $1",
-                                         {fmt::format("_s{}$", number)})) {
-          db_.run("DROP TABLE pg_temp." + identifier(stage[0]));
-        }
-      });
+      redefine([&] { db_.run(fmt::format("DROP SCHEMA {} CASCADE", row[0])); });
+      drop_stages(db_, fmt::format("_s{}$", number));
     }
   }
 

@@ -74,6 +74,7 @@ Row key_row(std::initializer_list<std::string_view> keys) {
   }
   row.line.pop_back();
   row.key_size = row.line.size();
+  row.fields = keys.size();
   return row;
 }
 
@@ -183,13 +184,15 @@ void RowWriter::set(const Table& table, PropertyNo property, const Value& value)
   } else {
     if (cells_.size() <= place) cells_.resize(place + 1);
     cells_[place] = value;
+    fields_ = std::max(fields_, place + 1);
   }
 }
 
 void RowWriter::finish(const Table& table, Row& row) {
-  if (cells_.size() < table.columns.size()) cells_.resize(table.columns.size());
+  row.fields = std::max(std::exchange(fields_, 0), extra_.empty() ? table.keys : table.columns.size() - 1);
+  if (cells_.size() < row.fields) cells_.resize(row.fields);
   line_ = row.line;
-  for (size_t place = table.keys; place + 1 < table.columns.size(); ++place) {
+  for (size_t place = table.keys; place < row.fields; ++place) {
     line_.push_back('\t');
     if (cells_[place]) {
       put_field(line_, std::exchange(cells_[place], {}), table.columns[place]);
@@ -198,13 +201,12 @@ void RowWriter::finish(const Table& table, Row& row) {
       line_.push_back('N');
     }
   }
-  if (extra_.empty()) {
-    line_.append("\t\\N");
-  } else {
+  if (!extra_.empty()) {
     json_.begin_object();
     for (const auto& [property, value] : std::exchange(extra_, {}))
       write_value(json_.key(names_.name(NameKind::Property, property)), value);
     put_json_field(line_.append("\t"), json_.end_object().take());
+    ++row.fields;
   }
   row.line = line_;
 }

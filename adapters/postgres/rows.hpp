@@ -12,6 +12,8 @@ struct Row {
   /// Without its line end. It starts with the key, and a row to remove has no more.
   std::string line;
   size_t key_size = 0;
+  /// The columns after these are NULL, and left out. So an offer stays short in a table that is wide.
+  size_t fields = 0;
 
   std::string_view key() const { return std::string_view(line).substr(0, key_size); }
 };
@@ -48,6 +50,7 @@ class RowWriter {
   const Names& names_;
   const CategoryTree& categories_;
   std::vector<Value> cells_;
+  size_t fields_ = 0;
   std::vector<std::pair<PropertyNo, Value>> extra_;
   std::string line_;
   JsonWriter json_;

@@ -16,9 +16,31 @@ constexpr std::string_view kFingerprint = R"(
                      (SELECT count(*) FROM pg_attribute WHERE attrelid = c.oid AND attisdropped), ' ' ORDER BY relname)
    FROM pg_class c WHERE c.oid IN (SELECT to_regclass(name) FROM unnest(string_to_array($1, ' ')) name)))";
 
-std::string lines_of(std::span<const Row> rows, bool only_keys) {
-  std::string lines;
-  for (const Row& row : rows) lines.append(only_keys ? row.key() : row.line).push_back('\n');
+/// Rows for one COPY, all as wide as the widest.
+struct Lines {
+  std::string text;
+  size_t fields = 0;
+};
+
+/// Takes rows from the front, up to a bounded number of fields in all.
+Lines take_lines(std::span<const Row>& rows) {
+  constexpr size_t kMostFields = size_t{4} << 20;
+  Lines lines;
+  size_t count = 0;
+  for (; count < rows.size() && count * std::max(lines.fields, rows[count].fields) <= kMostFields; ++count)
+    lines.fields = std::max(lines.fields, rows[count].fields);
+  for (const Row& row : rows.first(count)) {
+    lines.text.append(row.line);
+    for (size_t field = row.fields; field < lines.fields; ++field) lines.text.append("\t\\N");
+    lines.text.push_back('\n');
+  }
+  rows = rows.subspan(count);
+  return lines;
+}
+
+Lines take_keys(std::span<const Row>& rows, size_t keys) {
+  Lines lines{{}, keys};
+  for (const Row& row : std::exchange(rows, {})) lines.text.append(row.key()).push_back('\n');
   return lines;
 }
 
@@ -34,6 +56,16 @@ std::string rows_differ(const Table& table, std::string_view other) {
 }
 
 }  // namespace
+
+void drop_stages(Connection& db, const std::string& pattern) {
+  for (const auto& row : db.run("SELECT name FROM pg_prepared_statements WHERE name ~ $1", {pattern}))
+    db.run("DEALLOCATE " + row[0]);
+  for (const auto& row : db.run("SELECT relname FROM pg_class WHERE relkind = 'r' AND "
+                                "relnamespace = pg_my_temp_schema() AND relname ~ $1",
+                                {pattern})) {
+    db.run("DROP TABLE pg_temp." + row[0]);
+  }
+}
 
 Mirror::Copy SnapshotSchema::open(const Schemas& schemas) {
   const std::string cursors = name_ + "._cursor";
@@ -122,39 +154,48 @@ bool SnapshotSchema::is_intact() {
 
 std::string SnapshotSchema::stage(const Table& table) {
   // The site's name is left out, so that this one stays within 63 bytes.
-  std::string name = "pg_temp." + table.name + name_.substr(name_.rfind('_'));
+  std::string name = table.name + name_.substr(name_.rfind('_'));
   if (staged_.insert(table.name).second) {
-    db_.run(
-        fmt::format("DROP TABLE IF EXISTS {0}; CREATE TEMP TABLE {0} ON COMMIT DELETE ROWS AS SELECT {1} "
-                    "FROM {2} LIMIT 0",
-                    name, table.list(), path(table)));
+    drop_stages(db_, fmt::format("^{}$", name));
+    std::vector<std::string> assignments;
+    for (const Column& column : std::span(table.columns).subspan(table.keys))
+      assignments.push_back(fmt::format("{0} = excluded.{0}", identifier(column.name)));
+    // To plan the upsert of a wide table takes far longer than to run it for one row.
+    db_.run(fmt::format(
+        "CREATE TEMP TABLE {0} ON COMMIT DELETE ROWS AS SELECT {1} FROM {2} LIMIT 0; PREPARE {0} AS "
+        "INSERT INTO {2} AS t ({1}) SELECT * FROM {0} ON CONFLICT ({3}) DO UPDATE SET {4} WHERE {5}",
+        name, table.list(), path(table), table.list(table.keys), fmt::join(assignments, ", "),
+        rows_differ(table, "excluded.")));
   }
   return name;
 }
 
 Rows SnapshotSchema::with_staged(const Step& step, bool only_keys, const std::string& sql) {
-  return db_.copy(fmt::format("DELETE FROM {0}; COPY {0} ({1}) FROM STDIN; {2}", stage(step.table),
-                              step.table.list(only_keys ? step.keys : std::string::npos), sql),
-                  lines_of(step.rows, only_keys));
+  Rows results;
+  for (std::span<const Row> rows = step.rows; !rows.empty();) {
+    const Lines lines = only_keys ? take_keys(rows, step.keys) : take_lines(rows);
+    const std::string columns =
+        lines.fields == step.table.columns.size() ? "" : fmt::format("({})", step.table.list(lines.fields));
+    const std::string statements =
+        fmt::format("DELETE FROM {0}; COPY {0} {1} FROM STDIN; {2}", stage(step.table), columns, sql);
+    std::ranges::move(db_.copy(statements, lines.text), std::back_inserter(results));
+  }
+  return results;
 }
 
 void SnapshotSchema::apply(const Step& step) {
   const Table& table = step.table;
-  if (step.verb == Step::Verb::Insert) {
-    db_.copy(fmt::format("COPY {} ({}) FROM STDIN", path(table), table.list()), lines_of(step.rows, false));
+  if (step.verb == Step::Verb::Upsert) {
+    with_staged(step, false, "EXECUTE " + stage(table));
   } else if (step.verb == Step::Verb::Remove) {
     with_staged(step, true,
                 fmt::format("DELETE FROM {} t USING {} s WHERE {}", path(table), stage(table),
                             same_keys(table, step.keys)));
   } else {
-    std::vector<std::string> assignments;
-    for (const Column& column : std::span(table.columns).subspan(table.keys))
-      assignments.push_back(fmt::format("{0} = excluded.{0}", identifier(column.name)));
-    with_staged(
-        step, false,
-        fmt::format("INSERT INTO {} AS t ({}) SELECT * FROM {} ON CONFLICT ({}) DO UPDATE SET {} WHERE {}",
-                    path(table), table.list(), stage(table), table.list(table.keys),
-                    fmt::join(assignments, ", "), rows_differ(table, "excluded.")));
+    for (std::span<const Row> rows = step.rows; !rows.empty();) {
+      const Lines lines = take_lines(rows);
+      db_.copy(fmt::format("COPY {} ({}) FROM STDIN", path(table), table.list(lines.fields)), lines.text);
+    }
   }
 }
 

@@ -8,6 +8,9 @@
 
 namespace skua::postgres {
 
+/// Drops the session's temporary tables and prepared statements whose names match.
+void drop_stages(Connection& db, const std::string& pattern);
+
 /// The schema that holds one snapshot: its tables, its cursor, and the rows set aside. Its calls are those of
 /// a Mirror. The caller wraps those that change definitions in a transaction.
 class SnapshotSchema {
@@ -46,7 +49,8 @@ class SnapshotSchema {
 
   void shape(const SchemaPtr& schema, Holds holds);
   std::string fingerprint();
-  /// A temporary table with the same columns. Call it first outside a transaction.
+  /// Names a temporary table with the same columns, and the prepared upsert from it. Call it first outside a
+  /// transaction.
   std::string stage(const Table& table);
 
   /// Fills the stage with the step's rows, or only their keys, and runs `sql`.

@@ -148,6 +148,7 @@ TEST_P(EverySink, TheLastPutStandsAfterAPutAndADeleteInOneBatch) {
 
 TEST_P(EverySink, EndsAsTheStoreDoesAfterRacingWritesRestartsAndChecks) {
   std::vector<std::jthread> writers;
+  writers.reserve(3);
   for (unsigned seed = 0; seed < 3; ++seed) {
     writers.emplace_back([this, seed] {
       std::mt19937 random(seed);
