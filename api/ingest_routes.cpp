@@ -16,29 +16,13 @@ const Schema& schema_of(const Call& call) {
   return *call.view->collection(call.holder(type).collections[type]).schema;
 }
 
-FieldSetNo intern_fields(const Call& call, const std::vector<std::string>& names) {
-  const Schema& schema = schema_of(call);
-  std::string bitmap(1, '\0');
-  for (const std::string& name : names) {
-    const Property* property = schema.find(name);
-    if (property == nullptr && name != "overrides") {
-      throw Problem(Fault::Invalid, "undefined_property",
-                    fmt::format("{} in 'fields' is not a defined {} property", quoted(name),
-                                name_of(schema.item_type())),
-                    "fields");
-    }
-    // The id's cell says that the item exists, which is no property to replace.
-    if (property != nullptr && property->number != prop::kId) field_set_add(bitmap, property->number);
-  }
-  return call.site->names->intern(NameKind::FieldSet, bitmap);
-}
-
 /// As BatchInfo::field_set has it.
 uint32_t read_field_set(const Call& call) {
   const std::optional<std::string_view> fields = call.parameters.one("fields");
   const auto id = static_cast<uint32_t>(call.parameters.integer("fieldSet", 0, 1, 1 << 24));
   if (fields && id != 0) throw invalid("fields", "give 'fields' or 'fieldSet', not both");
-  if (fields) return intern_fields(call, absl::StrSplit(as_absl(*fields), ',', absl::SkipEmpty())) + 1;
+  if (fields)
+    return intern_fields(call, schema_of(call), absl::StrSplit(as_absl(*fields), ',', absl::SkipEmpty())) + 1;
   if (id != 0 && call.site->names->name(NameKind::FieldSet, id - 1).empty()) {
     throw Problem(Fault::NotFound, "unknown_field_set", fmt::format("there is no field set {}", id),
                   "fieldSet");
@@ -144,7 +128,7 @@ Response remove(Call& call) {
 Response create_field_set(Call& call) {
   const Json& body = call.json();
   body.allow_only({"fields"});
-  const FieldSetNo number = intern_fields(call, body.at("fields").as_strings());
+  const FieldSetNo number = intern_fields(call, schema_of(call), body.at("fields").as_strings());
   // Any append makes the number durable.
   call.amend({{"field-sets", "used"}});
   return object_with("id", std::to_string(number + 1));
@@ -171,6 +155,22 @@ Response finish_sync(Call& call) {
 }
 
 }  // namespace
+
+FieldSetNo intern_fields(const Call& call, const Schema& schema, const std::vector<std::string>& names) {
+  std::string bitmap(1, '\0');
+  for (const std::string& name : names) {
+    const Property* property = schema.find(name);
+    if (property == nullptr && name != "overrides") {
+      throw Problem(Fault::Invalid, "undefined_property",
+                    fmt::format("{} in 'fields' is not a defined {} property", quoted(name),
+                                name_of(schema.item_type())),
+                    "fields");
+    }
+    // The id's cell says that the item exists, which is no property to replace.
+    if (property != nullptr && property->number != prop::kId) field_set_add(bitmap, property->number);
+  }
+  return call.site->names->intern(NameKind::FieldSet, bitmap);
+}
 
 Routes ingest_routes() {
   constexpr std::string_view kItems = "/streaming-ingest/v1/{site}/{itemType}";

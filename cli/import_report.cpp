@@ -50,6 +50,15 @@ void ImportReport::describe(const importing::Plan& plan) {
     print_line(fmt::format("  and {} more, which `skua property list` shows", grouped(count - shown)));
 }
 
+void ImportReport::include(const ImportReport& other, const Tally& tally) {
+  const std::string files = fmt::format("{}", fmt::join(other.files_, ", "));
+  note(fmt::format("{}: {}, {} changed", files, count_of(tally.received, other.type_),
+                   grouped(tally.changed)));
+  failures_.insert(failures_.end(), other.failures_.begin(), other.failures_.end());
+  for (const Rejection& rejection : tally.rejections)
+    fail(fmt::format("{}: line {}: {}", other.files_[rejection.file], rejection.line, rejection.message));
+}
+
 void ImportReport::sample(std::string record) {
   if (samples_.size() < kSamples) samples_.push_back(std::move(record));
 }
@@ -76,8 +85,17 @@ void ImportReport::print_for_people(const Tally& tally, std::optional<int64_t> d
 
   const std::string records = count_of(tally.received, type_);
   if (dry_run_) {
-    return print_line(fmt::format("Dry run of {}: {} would be rejected, and nothing was written", records,
-                                  grouped(tally.rejected)));
+    for (const auto& [verb, ids] :
+         {std::pair("add", &tally.added_ids), std::pair("change", &tally.changed_ids),
+          std::pair("delete", &tally.deleted_ids)}) {
+      if (!ids->empty())
+        print_line(fmt::format("The first that it would {}: {}", verb, fmt::join(*ids, ", ")));
+    }
+    return print_line(fmt::format(
+        "Dry run of {}: {} would be added, {} changed, {} unchanged, {} deleted and {} rejected. Nothing was "
+        "written",
+        records, grouped(tally.added), grouped(tally.changed - tally.added),
+        grouped(tally.unchanged + tally.stale), grouped(deleted.value_or(0)), grouped(tally.rejected)));
   }
   std::string line = fmt::format("{} in {:.1f} s: {} changed, {} unchanged", records, seconds,
                                  grouped(tally.changed), grouped(tally.unchanged));
@@ -90,10 +108,9 @@ void ImportReport::print_for_people(const Tally& tally, std::optional<int64_t> d
 void ImportReport::print_for_scripts(const Tally& tally, int64_t deleted) const {
   JsonWriter out;
   out.begin_object().key("counts").begin_object().member("received", tally.received);
-  if (!dry_run_) {
-    out.member("changed", tally.changed).member("unchanged", tally.unchanged).member("stale", tally.stale);
-    out.member("deleted", deleted);
-  }
+  out.member("changed", tally.changed).member("unchanged", tally.unchanged).member("stale", tally.stale);
+  if (dry_run_) out.member("added", tally.added);
+  out.member("deleted", deleted);
   out.member("rejected", tally.rejected).end_object();
 
   out.key("errors").begin_array();

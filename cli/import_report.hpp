@@ -18,6 +18,8 @@ class ImportReport {
   /// Tells of a choice, or of something that was set up.
   void note(const std::string& text);
   void describe(const importing::Plan& plan);
+  /// Tells of the categories or regions that came with the files, which the counts leave out.
+  void include(const ImportReport& other, const Tally& tally);
   /// A record as a dry run would send it. The first few are shown.
   void sample(std::string record);
   /// Tells why the import did not do all that was asked.

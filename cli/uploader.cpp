@@ -24,6 +24,11 @@ void Tally::add(Tally other) {
   unchanged += other.unchanged;
   stale += other.stale;
   rejected += other.rejected;
+  added += other.added;
+  for (const auto ids : {&Tally::added_ids, &Tally::changed_ids}) {
+    std::ranges::move(other.*ids, std::back_inserter(this->*ids));
+    (this->*ids).resize(std::min((this->*ids).size(), kExampleIds));
+  }
   std::ranges::move(other.rejections, std::back_inserter(rejections));
   keep_first_rejections();
   std::ranges::move(other.failed_batches, std::back_inserter(failed_batches));
@@ -57,7 +62,8 @@ void Uploader::dispatch(bool wait) {
 
 Tally Uploader::send(const Batch& batch, bool wait) const {
   Request request = request_;
-  request.body = batch.body;
+  const std::string rehearsed = rehearsal_.empty() ? "" : rehearsal_ + '\n' + batch.body;
+  request.body = rehearsal_.empty() ? batch.body : rehearsed;
   request.once_only = true;
   if (wait) request.query.add("wait", "find");
   try {
@@ -90,10 +96,16 @@ Tally Uploader::read_reply(const Json& reply, const Batch& batch) const {
   tally.unchanged = counts.at("unchanged").as_integer();
   tally.stale = counts.at("stale").as_integer();
   tally.rejected = counts.at("rejected").as_integer();
-  tally.tracking_id = reply.at("statusTracker").at("trackingId").text;
-  tally.find_is_behind = !plain_text(reply.find("behind")).empty();
+  if (rehearsal_.empty()) {
+    tally.tracking_id = reply.at("statusTracker").at("trackingId").text;
+    tally.find_is_behind = !plain_text(reply.find("behind")).empty();
+    if (tally.rejected > 0) tally.failed_batches.push_back(tally.tracking_id);
+  } else {
+    tally.added = reply.at("added").as_integer();
+    tally.added_ids = reply.at("addedIds").as_strings();
+    tally.changed_ids = reply.at("changedIds").as_strings();
+  }
   if (tally.rejected == 0) return tally;
-  tally.failed_batches.push_back(tally.tracking_id);
   for (const Json& error : reply.at("errors")) {
     const auto text = [&](std::string_view name) { return plain_text(error.find(name)); };
     tally.rejections.push_back({file_, batch.lines.at(error.at("line").as_integer() - 1), text("id"),

@@ -21,6 +21,8 @@ struct Rejection {
   std::string message;
 };
 
+inline constexpr size_t kExampleIds = 5;
+
 /// What became of the records.
 struct Tally {
   int64_t received = 0;
@@ -28,6 +30,11 @@ struct Tally {
   int64_t unchanged = 0;
   int64_t stale = 0;
   int64_t rejected = 0;
+  /// In a dry run: how many of the changed items would be new, and the first ids of each kind.
+  int64_t added = 0;
+  std::vector<std::string> added_ids;
+  std::vector<std::string> changed_ids;
+  std::vector<std::string> deleted_ids;
   /// The first 100, in the files' order.
   std::vector<Rejection> rejections;
   /// The tracking ids of the batches in which the server keeps rejected records.
@@ -40,6 +47,8 @@ struct Tally {
   /// Counts a record that the server has not counted.
   void reject(size_t file, uint64_t line, std::string_view id, const Problem& problem);
   void add(Tally other);
+  /// Counts a record that would make a new item.
+  void add_new() { ++received, ++changed, ++added; }
 
  private:
   void keep_first_rejections();
@@ -49,9 +58,14 @@ struct Tally {
 /// client belongs to this object until `finish` returns.
 class Uploader {
  public:
-  /// `request` has all but a body.
-  Uploader(Client& client, Request request, size_t file, Tally& tally)
-      : client_(client), request_(std::move(request)), file_(file), tally_(tally) {}
+  /// `request` has all but a body. With a `rehearsal`, each body starts with that line, and nothing is
+  /// written.
+  Uploader(Client& client, Request request, size_t file, Tally& tally, std::string rehearsal = {})
+      : client_(client),
+        request_(std::move(request)),
+        rehearsal_(std::move(rehearsal)),
+        file_(file),
+        tally_(tally) {}
 
   /// The record is one line of JSON.
   void add(std::string_view record, uint64_t line);
@@ -71,6 +85,7 @@ class Uploader {
 
   Client& client_;
   const Request request_;
+  const std::string rehearsal_;
   const size_t file_;
   Tally& tally_;
   Batch filling_;

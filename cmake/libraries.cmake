@@ -17,3 +17,12 @@ find_library(JEMALLOC_LIBRARY jemalloc REQUIRED)
 find_library(STEMMER_LIBRARY stemmer REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 find_library(ZSTD_LIBRARY zstd REQUIRED)
+
+find_package(EXPAT REQUIRED)
+find_package(LibArchive REQUIRED)
+find_library(CSV_LIBRARY csv REQUIRED)
+find_library(FREEXL_LIBRARY freexl REQUIRED)
+find_library(MAGIC_LIBRARY magic REQUIRED)
+
+# DuckDB is not linked, but loaded when it is first needed. Unless it is installed, the scripts fetch it.
+find_path(DUCKDB_INCLUDE_DIR duckdb.h REQUIRED PATHS $ENV{SKUA_CACHE}/duckdb-1.5.6 $ENV{HOME}/.cache/skua/duckdb-1.5.6)

@@ -2,16 +2,14 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <magic.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unicode/ucnv.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <cstring>
 #include <filesystem>
-#include <memory>
 #include <vector>
 
 #include "core/base/compression.hpp"
@@ -22,40 +20,19 @@ namespace {
 
 constexpr size_t kPieceBytes = size_t{256} << 10;
 constexpr size_t kResidentBytes = size_t{16} << 20;
-
-using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+/// Short, so that a stray byte further on fails its own record, and does not change how all others are read.
+constexpr size_t kSampleBytes = 16;
 
 Problem failure(std::string_view action) {
   return {Fault::Invalid, "unreadable_file", fmt::format("cannot {}: {}", action, std::strerror(errno))};
 }
 
-/// A temporary file that goes when it is closed and unmapped.
-class Spool {
- public:
-  Spool() {
-    std::string path = folder_ / "skua-XXXXXX";
-    file_.reset(fdopen(mkostemp(path.data(), O_CLOEXEC), "w+"));
-    if (!file_) throw refused();
-    unlink(path.c_str());
-  }
+Problem spool_failure() {
+  return failure(
+      fmt::format("keep a temporary copy in {} (TMPDIR)", std::filesystem::temp_directory_path().string()));
+}
 
-  void write(std::string_view bytes) {
-    if (std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size()) throw refused();
-  }
-
-  int finish() {
-    if (std::fflush(file_.get()) != 0) throw refused();
-    return fileno(file_.get());
-  }
-
- private:
-  Problem refused() const {
-    return failure(fmt::format("write a temporary copy in {} (TMPDIR)", folder_.string()));
-  }
-
-  std::filesystem::path folder_ = std::filesystem::temp_directory_path();
-  File file_{nullptr, std::fclose};
-};
+std::string path_of(std::FILE* file) { return fmt::format("/proc/self/fd/{}", fileno(file)); }
 
 icu::LocalUConverterPointer open_converter(const std::string& encoding) {
   UErrorCode status = U_ZERO_ERROR;
@@ -68,22 +45,62 @@ icu::LocalUConverterPointer open_converter(const std::string& encoding) {
   return converter;
 }
 
+/// libmagic's verdict, under ICU's name for it. As on the web, Latin-1 and ASCII stand for Windows-1252.
+std::string encoding_of(std::string_view sample) {
+  const std::unique_ptr<magic_set, void (*)(magic_t)> magic(
+      magic_open(MAGIC_MIME_ENCODING | MAGIC_NO_CHECK_SOFT), magic_close);
+  const char* label = magic_load(magic.get(), nullptr) == 0
+                          ? magic_buffer(magic.get(), sample.data(), sample.size())
+                          : nullptr;
+  if (label == nullptr) {
+    throw Problem(
+        Fault::Internal, "no_libmagic",
+        fmt::format("libmagic failed: {}. Name the encoding with --encoding", magic_error(magic.get())));
+  }
+  const std::string_view name = label;
+  if (name.starts_with("utf-")) return label;
+  return name == "binary" ? "utf-8" : "windows-1252";
+}
+
 }  // namespace
 
+Spool::Spool() {
+  std::string path = std::filesystem::temp_directory_path() / "skua-XXXXXX";
+  file_.reset(fdopen(mkostemp(path.data(), O_CLOEXEC), "w+"));
+  if (!file_) throw spool_failure();
+  unlink(path.c_str());
+}
+
+void Spool::write(std::string_view bytes) {
+  if (std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size()) throw spool_failure();
+}
+
+void Spool::flush() {
+  if (std::fflush(file_.get()) != 0) throw spool_failure();
+}
+
+void Spool::read(size_t offset, size_t size, std::string& into) const {
+  into.resize(size);
+  if (pread(fileno(file_.get()), into.data(), size, offset) != std::ssize(into)) throw spool_failure();
+}
+
+std::string Spool::path() const { return path_of(file_.get()); }
+
 Input::Input(const std::string& path) {
-  const File file(path == "-" ? fdopen(dup(STDIN_FILENO), "r") : std::fopen(path.c_str(), "re"), std::fclose);
-  struct stat facts{};
-  if (!file || fstat(fileno(file.get()), &facts) != 0) throw failure("open it");
-  if (S_ISREG(facts.st_mode) && path != "-") {
-    map(fileno(file.get()));
+  std::error_code unknown;
+  if (path != "-" && std::filesystem::is_regular_file(path, unknown)) {
+    map(path);
   } else {
+    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(
+        path == "-" ? fdopen(dup(STDIN_FILENO), "r") : std::fopen(path.c_str(), "re"), std::fclose);
+    if (!file) throw failure("open it");
     Spool spool;
     std::vector<char> piece(kPieceBytes);
     while (std::feof(file.get()) == 0) {
       spool.write({piece.data(), std::fread(piece.data(), 1, piece.size(), file.get())});
       if (std::ferror(file.get()) != 0) throw failure("read it");
     }
-    map(spool.finish());
+    map(spool);
   }
   if (!is_compressed(mapping_)) return;
 
@@ -93,18 +110,27 @@ Input::Input(const std::string& path) {
     spool.write(piece);
     reached(expanded += piece.size());
   });
-  map(spool.finish());
+  map(spool);
 }
 
-void Input::map(int descriptor) {
-  const off_t size = lseek(descriptor, 0, SEEK_END);
-  void* address = size == 0 ? nullptr : mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+void Input::map(Spool& spool) {
+  spool.flush();
+  map(spool.path());
+}
+
+void Input::map(const std::string& path) {
+  std::FILE* file = std::fopen(path.c_str(), "re");
+  if (file == nullptr) throw failure("open it");
+  file_ = {file, std::fclose};
+  const off_t size = lseek(fileno(file), 0, SEEK_END);
+  void* address = size == 0 ? nullptr : mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fileno(file), 0);
   if (address == MAP_FAILED) throw failure("read it");
   memory_ = {address, [size](void* mapped) { munmap(mapped, size); }};
   mapping_ = {static_cast<const char*>(address), static_cast<size_t>(size)};
-  mark_size_ = 0;
   released_at_ = 0;
 }
+
+std::string Input::path() const { return path_of(file_.get()); }
 
 void Input::reached(size_t offset) {
   if (std::max(offset, released_at_) - std::min(offset, released_at_) < kResidentBytes) return;
@@ -114,26 +140,48 @@ void Input::reached(size_t offset) {
 
 void Input::release() { madvise(memory_.get(), mapping_.size(), MADV_DONTNEED); }
 
-void Input::decode(const std::string& encoding) {
-  if (mapping_.empty()) return;
-  UErrorCode status = U_ZERO_ERROR;
-  int32_t mark_size = 0;
-  const std::string_view head = mapping_.substr(0, 4);
-  const char* marked = ucnv_detectUnicodeSignature(head.data(), head.size(), &mark_size, &status);
-  mark_size_ = mark_size;
-  const std::string name = marked != nullptr ? marked : encoding;
-  const icu::LocalUConverterPointer from = open_converter(name);
-  // Left as it is, UTF-8 is checked a record at a time, so that a bad byte fails one record.
-  if (ucnv_getType(from.getAlias()) == UCNV_UTF8) return;
+/// ASCII says nothing about an encoding, and there may be gigabytes of it.
+std::string_view Input::first_special_bytes() {
+  const auto is_special = [](char c) { return (c & 0x80) != 0; };
+  for (size_t at = 0; at < mapping_.size(); at += kPieceBytes) {
+    const std::string_view piece = mapping_.substr(at, kPieceBytes);
+    char all = 0;
+    for (const char c : piece) all |= c;
+    if (is_special(all))
+      return mapping_.substr(at + (std::ranges::find_if(piece, is_special) - piece.begin()), kSampleBytes);
+    reached(at);
+  }
+  return {};
+}
 
+std::string Input::decode(const std::string& encoding) {
+  std::string name = encoding;
+  if (name.empty()) {
+    std::string sample(first_special_bytes());
+    if (sample.empty()) return "utf-8";
+    // libmagic takes a sample of one byte, or one that ends within a character, for something else.
+    if (sample.size() < kSampleBytes) sample += "\n\n\n\n";
+    name = encoding_of(sample);
+  }
+  // Left as it is, UTF-8 is checked a record at a time, so that a bad byte fails one record.
+  const bool is_utf8 = ucnv_getType(open_converter(name).getAlias()) == UCNV_UTF8;
+  if (!is_utf8) convert(name);
+  if (mapping_.starts_with("\ufeff")) mark_size_ = 3;
+  return is_utf8 ? "utf-8" : name;
+}
+
+void Input::convert(const std::string& encoding) {
+  const icu::LocalUConverterPointer from = open_converter(encoding);
   const icu::LocalUConverterPointer to = open_converter("UTF-8");
+  UErrorCode status = U_ZERO_ERROR;
   Spool spool;
   std::vector<char> piece(kPieceBytes);
   std::vector<UChar> pivot(kPieceBytes);
   UChar* pivot_source = pivot.data();
   UChar* pivot_target = pivot.data();
-  const char* source = mapping_.data() + mark_size_;
-  for (const char* const end = source + bytes().size(); source != end || status == U_BUFFER_OVERFLOW_ERROR;) {
+  const char* source = mapping_.data();
+  for (const char* const end = source + mapping_.size();
+       source != end || status == U_BUFFER_OVERFLOW_ERROR;) {
     const char* limit = source + std::min<size_t>(end - source, kPieceBytes);
     char* target = piece.data();
     status = U_ZERO_ERROR;
@@ -143,12 +191,12 @@ void Input::decode(const std::string& encoding) {
     if (U_FAILURE(status) != 0 && status != U_BUFFER_OVERFLOW_ERROR) {
       throw Problem(
           Fault::Invalid, "bad_encoding",
-          fmt::format("it is cut off or not {} text, near byte {}", name, source - mapping_.data()));
+          fmt::format("it is cut off or not {} text, near byte {}", encoding, source - mapping_.data()));
     }
     spool.write({piece.data(), static_cast<size_t>(target - piece.data())});
     reached(source - mapping_.data());
   }
-  map(spool.finish());
+  map(spool);
 }
 
 }  // namespace skua::files

@@ -6,6 +6,7 @@
 #include <array>
 #include <optional>
 
+#include "adapters/files/readers.hpp"
 #include "core/base/json_scan.hpp"
 
 namespace skua::files {
@@ -13,8 +14,6 @@ namespace {
 
 using namespace json_scan;
 
-/// Past the server's default limit, which may have been raised, but small enough to parse in memory.
-constexpr size_t kMaxRecordBytes = size_t{64} << 20;
 constexpr size_t kMaxWrappers = 4;
 constexpr size_t kScalarsInOutline = 1000;
 
@@ -75,9 +74,6 @@ class Pass {
     }
   }
 
- private:
-  char peek(size_t at) const { return at < text_.size() ? text_[at] : '\0'; }
-
   void read_lines(size_t at) {
     while (at < text_.size()) {
       const size_t end = std::min(text_.find('\n', at), text_.size());
@@ -85,6 +81,9 @@ class Pass {
       at = skip_space(text_, end);
     }
   }
+
+ private:
+  char peek(size_t at) const { return at < text_.size() ? text_[at] : '\0'; }
 
   /// Calls `visit(Child)`, which gives the position after that child's value.
   size_t walk(size_t at, const auto& visit) {
@@ -257,17 +256,19 @@ class Pass {
 
 class JsonSource : public importing::Source {
  public:
-  JsonSource(Input input, std::string records, importing::Choices choices)
+  /// With no `records`, it is JSON Lines.
+  JsonSource(Input input, std::optional<std::string> records, importing::Choices choices)
       : input_(std::move(input)), records_(std::move(records)), choices_(std::move(choices)) {}
 
   void read(const Visitor& visit) override {
-    Pass(input_, choices_, visit).run(records_);
+    Pass pass(input_, choices_, visit);
+    records_ ? pass.run(*records_) : pass.read_lines(0);
     input_.release();
   }
 
  private:
   Input input_;
-  std::string records_;
+  std::optional<std::string> records_;
   importing::Choices choices_;
 };
 
@@ -282,6 +283,10 @@ bool looks_like_json(std::string_view text) {
 
 std::unique_ptr<importing::Source> read_json(Input input, std::string records, importing::Choices choices) {
   return std::make_unique<JsonSource>(std::move(input), std::move(records), std::move(choices));
+}
+
+std::unique_ptr<importing::Source> read_json_lines(Input input) {
+  return std::make_unique<JsonSource>(std::move(input), std::nullopt, importing::Choices{});
 }
 
 }  // namespace skua::files

@@ -18,4 +18,7 @@ bool looks_like_json(std::string_view text);
 /// names and shapes decide.
 std::unique_ptr<importing::Source> read_json(Input input, std::string records, importing::Choices choices);
 
+/// Reads each line as a record, whatever its members.
+std::unique_ptr<importing::Source> read_json_lines(Input input);
+
 }  // namespace skua::files

@@ -1,19 +1,141 @@
 #include "adapters/files/open.hpp"
 
+#include <absl/strings/match.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "adapters/duckdb/parquet.hpp"
 #include "adapters/files/json_source.hpp"
+#include "adapters/files/readers.hpp"
+#include "core/base/text.hpp"
 
 namespace skua::files {
+namespace {
 
-std::unique_ptr<importing::Source> open_source(const std::string& path, const ReadOptions& options,
-                                               const importing::Choices& choices) {
+using namespace importing;
+using SourcePtr = std::unique_ptr<Source>;
+
+Problem unknown_format(std::string_view cause) {
+  return {
+      Fault::Unsupported, "unknown_format",
+      fmt::format("{}. Import reads CSV, JSON, JSON Lines, Excel, Parquet, and RSS and Atom feeds", cause)};
+}
+
+bool is_zip(const Input& input) {
+  return input.bytes().starts_with("PK\3\4") || input.bytes().starts_with("PK\5\6");
+}
+
+bool is_workbook(const std::vector<Member>& members) {
+  return std::ranges::find(members, "xl/workbook.xml", &Member::name) != members.end();
+}
+
+/// Pictures and documents that came along in an archive.
+bool is_attachment(const Member& member) {
+  constexpr std::array kEndings{".jpg", ".jpeg", ".png",   ".gif",      ".webp",
+                                ".pdf", ".md",   "readme", "readme.txt"};
+  return std::ranges::any_of(kEndings,
+                             [&](const char* end) { return absl::EndsWithIgnoreCase(member.name, end); });
+}
+
+class Opener {
+ public:
+  Opener(const ReadOptions& options, const Choices& choices) : options_(options), choices_(choices) {}
+
+  SourcePtr workbook(const std::vector<Member>& parts) const {
+    return shaped(read_xlsx(parts, options_.sheet));
+  }
+
+  SourcePtr file(Input input) const {
+    const std::string_view bytes = input.bytes();
+    if (is_zip(input)) {
+      const std::vector<Member> parts = unzip(input);
+      if (!is_workbook(parts)) throw unknown_format("it is an archive inside an archive");
+      return workbook(parts);
+    }
+    if (bytes.starts_with("\xd0\xcf\x11\xe0")) return shaped(read_xls(input, options_.sheet));
+    if (bytes.starts_with("PAR1")) return parquet(input);
+
+    const std::string encoding =
+        input.decode(options_.encoding.empty() ? declared_encoding(bytes) : options_.encoding);
+    SourcePtr source = text(std::move(input));
+    if (encoding != "utf-8" && options_.encoding.empty())
+      source->facts.notes.push_back(
+          fmt::format("the text is read as {}; --encoding names another", encoding));
+    return source;
+  }
+
+ private:
+  SourcePtr text(Input input) const {
+    const std::string_view head = trimmed(input.bytes().substr(0, 1024));
+    if (head.substr(0, 4).find('\0') != std::string_view::npos)
+      throw unknown_format(
+          "it is not text, or is UTF-16 with no byte order mark, which --encoding utf-16le or utf-16be "
+          "reads");
+    if (std::ranges::count(head, '\0') > 4 || head.starts_with("%PDF") || head.starts_with("\xe2\x80\xb0PNG"))
+      throw unknown_format("it is not text");
+    if (looks_like_json(input.bytes()))
+      return unfold(read_json(std::move(input), options_.records, choices_), choices_);
+    if (!head.starts_with('<')) return shaped(read_csv(input, options_.delimiter));
+    if (absl::StartsWithIgnoreCase(as_absl(head), "<!doctype html") ||
+        absl::StartsWithIgnoreCase(as_absl(head), "<html"))
+      throw unknown_format("it is a web page");
+    SourcePtr items = read_feed(std::move(input));
+    const bool is_merchants = choices_.type == ItemType::Product && choices_.region_column.empty();
+    return is_merchants ? regroup(*items, merchant_layout(), options_.on_progress) : std::move(items);
+  }
+
+  SourcePtr parquet(const Input& input) const {
+    if (!input.bytes().ends_with("PAR1") || input.bytes().size() < 12)
+      throw Problem(Fault::Invalid, "cut_off", "the Parquet file is cut off");
+    const Spool lines;
+    duckdb::parquet_to_json_lines(input.path(), lines.path());
+    return unfold(read_json_lines(Input(lines.path())), choices_);
+  }
+
+  SourcePtr shaped(SourcePtr table) const {
+    table->facts.type = type_of_table(table->facts.columns);
+    if (auto layout = layout_for(table->facts.columns, choices_))
+      return regroup(*table, std::move(layout), options_.on_progress);
+    const bool is_export =
+        std::ranges::find(table->facts.columns, kExactColumn) != table->facts.columns.end();
+    const bool has_stores = table->facts.type.value_or(choices_.type) == ItemType::Region;
+    return is_export || has_stores ? unfold(std::move(table), choices_) : std::move(table);
+  }
+
+  const ReadOptions& options_;
+  const Choices& choices_;
+};
+
+}  // namespace
+
+std::vector<OpenFile> open_sources(const std::string& path, const ReadOptions& options,
+                                   const Choices& choices) {
+  const Opener opener(options, choices);
   Input input(path);
-  input.decode(options.encoding);
-  if (looks_like_json(input.bytes())) return read_json(std::move(input), options.records, choices);
-  throw Problem(Fault::Unsupported, "unknown_format",
-                fmt::format("it is not JSON or JSON Lines, which are what import reads. It starts with {}",
-                            quoted(input.bytes().substr(0, 24))));
+  std::vector<OpenFile> opened;
+  if (!is_zip(input)) {
+    opened.push_back({{}, opener.file(std::move(input))});
+    return opened;
+  }
+  std::vector<Member> members = unzip(input);
+  if (is_workbook(members)) {
+    opened.push_back({{}, opener.workbook(members)});
+    return opened;
+  }
+  if (std::ranges::find(members, "mimetype", &Member::name) != members.end())
+    throw unknown_format("it is an OpenDocument file, which must be saved as .xlsx or CSV");
+  std::erase_if(members, is_attachment);
+  if (members.empty()) throw unknown_format("the zip archive holds no file of data");
+  for (Member& member : members) {
+    try {
+      opened.push_back({member.name, opener.file(std::move(member.input))});
+    } catch (const Problem& problem) {
+      throw Problem(problem.fault(), problem.code(), fmt::format("{}: {}", member.name, problem.what()),
+                    problem.field());
+    }
+  }
+  return opened;
 }
 
 }  // namespace skua::files

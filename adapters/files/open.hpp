@@ -1,23 +1,35 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "core/import/source.hpp"
 #include "core/import/survey.hpp"
 
 namespace skua::files {
 
+/// What is empty here is found from the file.
 struct ReadOptions {
-  /// Of a file with no byte order mark.
-  std::string encoding = "UTF-8";
-  /// In JSON, the path of the member that holds the records, such as `data.products`. Empty finds it.
+  std::string encoding{};
+  /// In JSON, the path of the member that holds the records, such as `data.products`.
   std::string records{};
+  std::string delimiter{};
+  std::string sheet{};
+  /// Hears, from 0 to 1, of the passes over a file that opening it takes.
+  std::function<void(double)> on_progress = [](double) {};
 };
 
-/// Opens a path, or standard input for `-`, with the reader for its content.
-/// Throws a Problem if it cannot be opened, or is in no format that has a reader.
-std::unique_ptr<importing::Source> open_source(const std::string& path, const ReadOptions& options,
-                                               const importing::Choices& choices);
+struct OpenFile {
+  /// Its name in a zip archive. Empty if it is the file itself.
+  std::string member;
+  std::unique_ptr<importing::Source> source;
+};
+
+/// Opens a path, or standard input for `-`, with the reader for its content: one source, or one for each file
+/// in a zip archive. Throws a Problem if it cannot be opened, or is in no format that has a reader.
+std::vector<OpenFile> open_sources(const std::string& path, const ReadOptions& options,
+                                   const importing::Choices& choices);
 
 }  // namespace skua::files

@@ -5,11 +5,26 @@
 #include "core/catalog/coerce.hpp"
 
 namespace skua::importing {
+namespace {
+
+/// A spreadsheet that takes a long code for a number saves it as 4.00638E+12.
+void refuse_if_rounded(std::string_view code, const std::string& property) {
+  if (code.size() < 7 || (code[1] != '.' && code[1] != ',') || code.find("E+") != code.size() - 4) return;
+  throw Problem(
+      Fault::Invalid, "rounded_code",
+      fmt::format("{} is {}: a spreadsheet has rounded it. Format that column as text, and export it again",
+                  quoted(property), quoted(code)),
+      property);
+}
+
+}  // namespace
 
 std::string Converter::convert(const SourceRecord& record) {
   id_ = {};
   if (record.columns == nullptr) throw Problem(*record.problem);
+  is_text_ = record.is_text;
   const Json* id = find_id(record);
+  if (is_text_ && id != nullptr) refuse_if_rounded(id_, "id");
   // The last record may have thrown half-way.
   if (out_.size() > 0) out_.take();
 
@@ -22,9 +37,40 @@ std::string Converter::convert(const SourceRecord& record) {
   } else {
     out_.value(id_);
   }
-  for (const Json& member : *record.columns) {
+  plan_.region != nullptr ? write_offer(*record.columns) : write_columns(*record.columns);
+  return out_.end_object().take();
+}
+
+void Converter::write_offer(const Json& record) {
+  const auto name_in = [&](const Column* column) {
+    const Json* cell = column == nullptr ? nullptr : record.find(column->name);
+    return cell == nullptr ? std::string_view() : trimmed(cell->text);
+  };
+  const std::string_view region = name_in(plan_.region);
+  const std::string_view sku = name_in(plan_.sku);
+  if (region.empty())
+    throw Problem(Fault::Invalid, "missing_region", "the row names no store", plan_.region->name);
+  out_.key("overrides").begin_object().key("region").begin_object().key(region).begin_object();
+  if (!sku.empty()) out_.key("sku").begin_object().key(sku).begin_object();
+  out_.key("properties").begin_object();
+  for (const Json& member : record) {
+    if (!is_envelope(member.key)) write_column(member.key, member);
+  }
+  out_.end_object();
+  if (!sku.empty()) out_.end_object().end_object();
+  out_.end_object().end_object().end_object();
+  if (const Json* version = record.optional("_version")) out_.member("_version", *version);
+}
+
+void Converter::write_columns(const Json& record) {
+  for (const Json& member : record) {
     if (!is_envelope(member.key)) {
       write_column(member.key, member);
+    } else if (is_text_ && member.is_null()) {
+      continue;
+    } else if (is_text_ && member.key == "_delete") {
+      const std::optional<bool> flag = read_flag(trimmed(member.text));
+      flag ? out_.member(member.key, *flag) : out_.member(member.key, member);
     } else if (member.key == "overrides") {
       out_.key(member.key);
       write_overrides(member, 0);
@@ -33,9 +79,9 @@ std::string Converter::convert(const SourceRecord& record) {
     }
   }
   for (const std::string& path : survey_.paths()) {
-    if (const Json* value = nested_value(*record.columns, path)) write_column(path, *value);
+    const Json* value = nested_value(record, path);
+    if (value != nullptr) write_column(path, *value);
   }
-  return out_.end_object().take();
 }
 
 const Json* Converter::find_id(const SourceRecord& record) {
@@ -73,6 +119,16 @@ void Converter::write_column(std::string_view name, const Json& value) {
       if (!is_blank(element)) write_scalar(element, column);
     }
     out_.end_array();
+  } else if (is_text_ && column.property->list && value.is_string()) {
+    out_.begin_array();
+    for (const std::string& element : read_list(value.text, name))
+      write_scalar({Json::Kind::String, 1, {}, element}, column);
+    out_.end_array();
+  } else if (is_text_ && value.is_array() && column.property->type == Tag::String) {
+    // The property was defined when no item had more than one value.
+    std::vector<std::string_view> texts;
+    for (const Json& element : value) texts.push_back(element.text);
+    out_.value(fmt::format("{}", fmt::join(texts, ", ")));
   } else {
     write_scalar(value, column);
   }
@@ -80,18 +136,35 @@ void Converter::write_column(std::string_view name, const Json& value) {
 
 void Converter::write_scalar(const Json& value, const ColumnPlan& column) {
   const Property& property = *column.property;
+  if (is_text_ && property.name == "gtin") refuse_if_rounded(value.text, property.name);
   if (!value.is_string() || (property.type == Tag::String && !property.list)) {
     out_.value(value);
   } else if (is_blank(value)) {
     out_.null();
   } else if (property.type == Tag::String) {
     out_.value(column.reading == ColumnPlan::Reading::Categories ? taxonomy_.id_of(value.text) : value.text);
-  } else if (const auto flag =
-                 property.type == Tag::Boolean ? read_flag(trimmed(value.text)) : std::nullopt) {
-    out_.value(*flag);
   } else {
-    out_.value(trimmed(value.text));
+    write_text(trimmed(value.text), column);
   }
+}
+
+void Converter::write_text(std::string_view text, const ColumnPlan& column) {
+  const Tag type = column.property->type;
+  if (const auto flag = type == Tag::Boolean ? read_flag(text) : std::nullopt) {
+    out_.value(*flag);
+    return;
+  }
+  Readings readings;
+  if (type == Tag::Decimal || type == Tag::Integer) readings = read_amount(text);
+  if (type == Tag::Datetime) readings = read_date(text);
+  const std::string& reading = readings.under(column.convention);
+  if (reading.empty() && readings.any()) {
+    throw Problem(Fault::Invalid, "wrong_type",
+                  fmt::format("{} is {}, which does not fit {}", quoted(column.property->name), quoted(text),
+                              type == Tag::Datetime ? "--date-order" : "--decimal-mark"),
+                  column.property->name);
+  }
+  out_.value(reading.empty() ? text : std::string_view(reading));
 }
 
 void Converter::write_parent(const Json& ancestors) {

@@ -23,6 +23,9 @@ class Converter {
 
  private:
   const Json* find_id(const SourceRecord& record);
+  void write_offer(const Json& record);
+  void write_columns(const Json& record);
+  void write_text(std::string_view text, const ColumnPlan& column);
   void write_column(std::string_view name, const Json& value);
   void write_scalar(const Json& value, const ColumnPlan& column);
   void write_parent(const Json& ancestors);
@@ -33,6 +36,7 @@ class Converter {
   const Taxonomy& taxonomy_;
   const Column* id_column_;
   std::string_view id_;
+  bool is_text_ = false;
   JsonWriter out_;
 };
 

@@ -8,6 +8,7 @@
 
 #include "core/base/text.hpp"
 #include "core/catalog/coerce.hpp"
+#include "core/import/conventions.hpp"
 
 namespace skua::importing {
 namespace {
@@ -26,25 +27,41 @@ auto precedence(const Column& column) {
                     std::string_view(column.name));
 }
 
+/// Sizes that are 8 and 9 today may be XL tomorrow.
+void make_option(Property& property) {
+  property.type = Tag::String;
+  property.is_public = true;
+  property.find.filterable = property.find.facetable = true;
+  property.find.sortable = false;
+}
+
 class Planner {
  public:
   Planner(const Survey& survey, const Schema& defined)
       : survey_(survey),
         defined_(defined),
-        plan_{defined, {}, {}, {}, {}},
+        plan_{defined, {}, {}, {}, nullptr, nullptr, {}},
         settled_(survey.columns().size()) {
     plan_.columns.resize(survey.columns().size());
     defined.for_each([&](const Property& property) {
       next_number_ = property.number + 1;
-      if (property.origin == Origin::Custom) custom_by_folded_name_.emplace(folded(property.name), &property);
+      if (property.origin == Origin::Custom) {
+        custom_by_folded_name_.emplace(folded(property.name), &property);
+        custom_by_folded_name_.emplace(column_name(property.name), &property);
+      }
     });
   }
 
   Plan make() && {
     if (!survey_.choices().id_column.empty()) require(survey_.choices().id_column, "--id");
     for (const Choices::Rename& rename : survey_.choices().renames) apply(rename);
+    if (!survey_.choices().region_column.empty()) {
+      plan_.region = &require(survey_.choices().region_column, "--region-column");
+      settled_[plan_.region->number] = true;
+    }
     for (size_t file = 0; file < survey_.files().size(); ++file)
       plan_.files.push_back({choose_id(file), {"id"}});
+    if (plan_.region != nullptr) find_sku();
     prefer_title();
     map_usual_names();
     for (const Column& column : survey_.columns()) {
@@ -52,6 +69,7 @@ class Planner {
     }
     find_ancestors();
     list_fields();
+    settle_conventions(survey_, plan_);
     return std::move(plan_);
   }
 
@@ -109,10 +127,7 @@ class Planner {
       // A definition cannot change once it is published, so it waits for a value to show its type.
       if (column.profile.values() == 0) return empty_.push_back(quoted(column.name));
       Property added = infer_property(name, column.profile);
-      if (added.type == Tag::String && is_local_date(column.profile.example)) {
-        note("{} stays text: dates such as {} are not ISO 8601 (2027-03-04)", name,
-             quoted(column.profile.example));
-      }
+      if (column.is_option) make_option(added);
       added.number = next_number_++;
       plan_.schema.put(std::move(added));
       property = plan_.additions.emplace_back(plan_.schema.find(name));
@@ -160,7 +175,8 @@ class Planner {
     }
     if (is_id(*chosen)) return chosen;
 
-    const uint64_t repeats = chosen->repeats;
+    // A product has a row for each of its stores.
+    const uint64_t repeats = plan_.region != nullptr ? 0 : chosen->repeats;
     const bool is_guess = chosen->name != survey_.choices().id_column && chosen->meaning->rank > 0;
     if (repeats > 0 && is_guess) {
       throw no_id(file, fmt::format("{} would be the id, but {} of its values are repeats",
@@ -171,13 +187,26 @@ class Planner {
     return chosen;
   }
 
+  void find_sku() {
+    for (const Column& column : survey_.columns()) {
+      const std::string plain = plain_name(column.name);
+      if ((plain == "sku" || plain == "variant_sku") && !is_id(column) && !settled_[column.number])
+        plan_.sku = &column;
+    }
+    note("{} names the store whose offer a row changes", plan_.region->name);
+    if (plan_.sku == nullptr) return;
+    settled_[plan_.sku->number] = true;
+    note("{} names the variant", plan_.sku->name);
+  }
+
   const Column* usual_id(size_t file) const {
     const bool is_keyed = survey_.files()[file].keyed > 0;
     const Column* best = nullptr;
     for (const Column& column : survey_.columns()) {
       if (!column.means("id") || !is_in(column, file) || settled_[column.number]) continue;
       // Where the site keeps a `sku` of its own, the ids are something else.
-      if (column.meaning->rank > 0 && (is_keyed || is_custom(column.name))) continue;
+      if (column.meaning->rank > 0 && (is_keyed || (is_custom(column.name) && plan_.region == nullptr)))
+        continue;
       if (column.profile.structures * 2 > column.profile.values()) continue;
       if (best == nullptr || precedence(column) < precedence(*best)) best = &column;
     }
@@ -265,7 +294,8 @@ class Planner {
   void place(const Column& column, const std::string& misfit = {}) {
     const std::string legal = legal_name(column.name);
     const Property* same = defined_.find(legal);
-    if (is_id(column) && (same == nullptr || same->origin != Origin::Custom)) return;
+    if (is_id(column) && (same == nullptr || same->origin != Origin::Custom || plan_.region != nullptr))
+      return;
     if (same != nullptr && same->origin == Origin::Derived && column.name == legal &&
         column.profile.structures == 0) {
       plan_.columns[column.number].property = same;

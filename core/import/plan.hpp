@@ -21,6 +21,8 @@ struct ColumnPlan {
   /// The property that takes its values. nullptr if there is none.
   const Property* property = nullptr;
   Reading reading = Reading::Value;
+  /// How its numbers or dates are written.
+  Convention convention = Convention::Unknown;
 };
 
 struct FilePlan {
@@ -38,12 +40,16 @@ struct Plan {
   /// By Column::number.
   std::vector<ColumnPlan> columns;
   std::vector<FilePlan> files;
+  /// In a file of offers: the columns that name the store and, if there is one, the variant.
+  const Column* region = nullptr;
+  const Column* sku = nullptr;
   /// The choices that were made, and what is surprising, in words for the user.
   std::vector<std::string> notes;
 };
 
 /// Maps the columns onto the site's definitions, and defines the rest.
-/// Throws a Problem if a file has no ids, or the user's choices do not fit the files.
+/// Throws a Problem if a file has no ids, a column can be read in two ways, or the user's choices do not fit
+/// the files.
 Plan make_plan(const Survey& survey, const Schema& defined);
 
 }  // namespace skua::importing

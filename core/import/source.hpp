@@ -2,11 +2,15 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
+#include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/base/json.hpp"
 #include "core/base/problem.hpp"
+#include "core/catalog/ids.hpp"
 
 namespace skua::importing {
 
@@ -22,6 +26,8 @@ struct SourceRecord {
   uint64_t line = 0;
   /// How much of the file has been read, from 0 to 1.
   double progress = 0;
+  /// Whether its format writes numbers, flags and lists as text, as CSV does.
+  bool is_text = false;
 };
 
 /// A file of records, in any format. Each format has one implementation, in adapters/files.
@@ -34,6 +40,19 @@ class Source {
   /// Visits every record in order, in bounded memory. An import reads twice: to decide, then to send.
   /// Damage to the file is a record with a problem; a Problem is thrown if the file cannot be used at all.
   virtual void read(const Visitor& visit) = 0;
+
+  /// Complete once it has been read.
+  struct Facts {
+    /// The names in its header, if it has one.
+    std::vector<std::string> columns;
+    /// The item type that its header shows, whichever the user named.
+    std::optional<ItemType> type;
+    /// The columns that tell variants apart.
+    std::set<std::string, std::less<>> options;
+    /// How it is read, in words for the user.
+    std::vector<std::string> notes;
+  };
+  Facts facts;
 };
 
 }  // namespace skua::importing

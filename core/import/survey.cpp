@@ -57,6 +57,7 @@ void Survey::add(const SourceRecord& record) {
     ++file.unreadable;
     return;
   }
+  is_text_ = record.is_text;
   ++records_;
   ++file.records;
   file.keyed += !record.key.empty();
@@ -80,11 +81,28 @@ void Survey::add(const SourceRecord& record) {
   }
 }
 
+void Survey::end_file(const Source::Facts& facts) {
+  for (const std::string& name : facts.options) {
+    if (const auto found = by_name_.find(name); found != by_name_.end()) found->second->is_option = true;
+  }
+}
+
+/// The user names a table's column as its header spells it.
+void Survey::respell_choices(std::string_view column) {
+  const auto respell = [&](std::string& chosen) {
+    if (column_name(chosen) == column && find(chosen) == nullptr) chosen = column;
+  };
+  respell(choices_.id_column);
+  respell(choices_.region_column);
+  for (Choices::Rename& rename : choices_.renames) respell(rename.column);
+}
+
 Column& Survey::add_column(std::string_view name) {
   if (columns_.size() == Limits{}.properties) {
     throw Problem(Fault::TooLarge, "too_many_columns",
                   fmt::format("the records have more than {} different columns", columns_.size()));
   }
+  if (is_text_) respell_choices(name);
   Column& added = columns_.emplace_back();
   added.name = name;
   added.number = columns_.size() - 1;
@@ -101,10 +119,16 @@ Column& Survey::add_column(std::string_view name) {
 Column& Survey::add_value(std::string_view name, const Json& value) {
   const auto found = by_name_.find(name);
   Column& column = found != by_name_.end() ? *found->second : add_column(name);
-  column.profile.add(value);
+  column.profile.add(value, is_text_);
   if (column.texts) {
     for (const Json* node = &value; node != &value + value.extent; ++node) {
-      if (!node->text.empty()) column.texts->emplace(node->text);
+      if (!is_text_ || node != &value || !value.is_string()) {
+        if (!node->text.empty()) column.texts->emplace(node->text);
+      } else if (!column.means("categories")) {
+        column.texts->emplace(value.text);
+      } else {
+        for (std::string& text : read_list(value.text, column.name)) column.texts->insert(std::move(text));
+      }
     }
   }
   if (column.ancestors) add_ancestors(value, column);

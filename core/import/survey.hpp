@@ -27,6 +27,11 @@ struct Choices {
   ItemType type = ItemType::Product;
   std::string id_column{};
   std::vector<Rename> renames{};
+  /// The column that names a store, in a file of offers.
+  std::string region_column{};
+  /// How numbers and dates are written. Unknown leaves it to each column's values.
+  Convention numbers = Convention::Unknown;
+  Convention dates = Convention::Unknown;
 
   /// nullptr if the user has said nothing of that column.
   const Rename* rename_of(std::string_view column) const;
@@ -57,6 +62,9 @@ struct Column {
   /// The categories that it names, by id, if it may list a category's ancestors.
   std::optional<std::map<std::string, Ancestor, std::less<>>> ancestors;
 
+  /// Whether it tells variants apart.
+  bool is_option = false;
+
   bool means(std::string_view property) const { return meaning && meaning->property == property; }
 };
 
@@ -85,6 +93,7 @@ class Survey {
   void begin_file(std::string name) { files_.push_back({std::move(name)}); }
   /// Throws a Problem if the files have more columns than a collection may.
   void add(const SourceRecord& record);
+  void end_file(const Source::Facts& facts);
 
   const Choices& choices() const { return choices_; }
   const std::deque<Column>& columns() const { return columns_; }
@@ -102,6 +111,7 @@ class Survey {
   bool may_be_id(const Column& column) const {
     return column.means("id") || column.name == choices_.id_column;
   }
+  void respell_choices(std::string_view column);
   Column& add_column(std::string_view name);
   Column& add_value(std::string_view name, const Json& value);
   Column& add_member(std::string_view name, const Json& value);
@@ -114,6 +124,8 @@ class Survey {
   std::vector<FileSurvey> files_;
   uint64_t records_ = 0;
   uint64_t extended_names_ = 0;
+  /// Of the record that is being added.
+  bool is_text_ = false;
 };
 
 }  // namespace skua::importing

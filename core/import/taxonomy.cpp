@@ -23,10 +23,14 @@ std::vector<std::string_view> names_along(std::string_view text) {
   return names;
 }
 
-bool holds_names(const Column& column) {
+bool holds_names(const Survey& survey, const Column& column) {
   const std::string plain = plain_name(column.name);
   if (plain.ends_with("_id") || plain.ends_with("_ids")) return false;
-  return column.name != "categories" || std::ranges::any_of(*column.texts, [](const std::string& text) {
+  // A table has names there, unless it is an export, which has the paths beside them.
+  const bool is_typed_in =
+      column.profile.is_text && column.profile.with_letters > 0 && survey.find("category_paths") == nullptr;
+  return column.name != "categories" || is_typed_in ||
+         std::ranges::any_of(*column.texts, [](const std::string& text) {
            return text.find_first_of(" >") != std::string::npos;
          });
 }
@@ -52,7 +56,7 @@ void Taxonomy::learn(const Survey& survey, const Plan& plan) {
     if (reading != ColumnPlan::Reading::Categories) continue;
     std::vector<std::string> texts(column.texts->begin(), column.texts->end());
     std::ranges::sort(texts);
-    const bool creates = holds_names(column);
+    const bool creates = holds_names(survey, column);
     for (const std::string& text : texts) resolve(text, creates);
   }
 }

@@ -2,7 +2,6 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
-#include <absl/time/time.h>
 
 #include <algorithm>
 #include <array>
@@ -21,14 +20,9 @@ constexpr uint64_t kLabelBytes = 60;
 /// A custom column says less about what an item is than its name and description do.
 constexpr double kCustomWeight = 0.5;
 
-bool is_numeral(std::string_view text) {
-  const bool is_code = text[0] == '+' || (text.size() > 1 && text[0] == '0' && absl::ascii_isdigit(text[1]));
-  return !is_code && Decimal::parse(text);
-}
-
-/// The server also takes 2020-1-5, which is as likely a part number.
-bool is_date(std::string_view text) {
-  return text.size() >= 10 && text[4] == '-' && text[7] == '-' && parse_datetime(text);
+bool is_code(std::string_view number) {
+  return (number.size() > 1 && number[0] == '0' && absl::ascii_isdigit(number[1])) ||
+         (number.size() >= 12 && std::ranges::all_of(number, absl::ascii_isdigit));
 }
 
 bool is_link(std::string_view text) {
@@ -56,10 +50,17 @@ Tag infer_type(const Profile& profile, std::string_view plain) {
   if (all == 0) return Tag::String;
   if (profile.booleans == all) return Tag::Boolean;
   if (names_code(plain)) return Tag::String;
-  if (profile.dates == all) return Tag::Datetime;
-  // Whole numbers are decimals too, since the next file may have a fraction. Numbers that are all in quotes
-  // stay text: their source holds them so, and "1.6" today may be "1.6:1" tomorrow.
-  return profile.numbers > 0 && profile.numbers + profile.numerals == all ? Tag::Decimal : Tag::String;
+  // What JSON holds as a local date is free text at its source, and may be anything tomorrow.
+  if ((profile.is_text ? profile.dates.readable : profile.iso_dates) == all) return Tag::Datetime;
+  const bool is_numeric = profile.numbers + profile.amounts.readable == all && profile.codes == 0;
+  // A column of 0 and 1 may have a 2 tomorrow, unless its name asks a question.
+  const bool asks = plain.starts_with("is_") || plain.starts_with("has_");
+  if (profile.is_text && profile.booleans + profile.flags == all && (asks || !is_numeric))
+    return Tag::Boolean;
+  // Whole numbers are decimals too, since the next file may have a fraction. In JSON, numbers that are all in
+  // quotes stay text: their source holds them so, and "1.6" today may be "1.6:1" tomorrow.
+  return is_numeric && (profile.numbers > 0 || (profile.is_text && profile.listed == 0)) ? Tag::Decimal
+                                                                                         : Tag::String;
 }
 
 FindSettings infer_find_settings(const Property& property, const Profile& profile, std::string_view plain) {
@@ -72,9 +73,9 @@ FindSettings infer_find_settings(const Property& property, const Profile& profil
   }
   if (profile.links * 2 > profile.texts) return {};
   const bool is_label = profile.text_bytes <= profile.texts * kLabelBytes;
-  const bool is_words =
-      (profile.with_letters - std::min(profile.with_letters, profile.dates)) * 2 >= profile.values() &&
-      profile.flags * 2 <= profile.values();
+  const bool is_words = (profile.with_letters - std::min(profile.with_letters, profile.dates.readable)) * 2 >=
+                            profile.values() &&
+                        profile.flags * 2 <= profile.values();
   const bool searchable = names_product_code(plain) || (is_words && !names_back_office(plain));
   return {.searchable = searchable,
           .weight = searchable ? kCustomWeight : 1,
@@ -94,10 +95,32 @@ bool is_blank(const Json& value) {
 }
 
 std::optional<bool> read_flag(std::string_view text) {
-  constexpr auto kYes =
-      std::to_array<std::string_view>({"true", "1", "yes", "y", "in stock", "in_stock", "instock"});
+  constexpr auto kYes = std::to_array<std::string_view>({"true",
+                                                         "1",
+                                                         "yes",
+                                                         "y",
+                                                         "on",
+                                                         "ja",
+                                                         "oui",
+                                                         "sí",
+                                                         "si",
+                                                         "wahr",
+                                                         "vrai",
+                                                         "✓",
+                                                         "✔",
+                                                         "in stock",
+                                                         "in_stock",
+                                                         "instock",
+                                                         "available",
+                                                         "preorder",
+                                                         "backorder",
+                                                         "onbackorder",
+                                                         "limited availability",
+                                                         "limited_availability"});
   constexpr auto kNo = std::to_array<std::string_view>(
-      {"false", "0", "no", "n", "out of stock", "out_of_stock", "outofstock"});
+      {"false", "0", "no", "n", "off", "nein", "non", "falsch", "faux", "✗", "✘", "out of stock",
+       "out_of_stock", "outofstock", "sold out", "unavailable", "discontinued"});
+  if (text.size() > 20) return {};
   const auto matches = [&](std::string_view word) {
     return word.size() == text.size() && absl::EqualsIgnoreCase(as_absl(word), as_absl(text));
   };
@@ -106,16 +129,15 @@ std::optional<bool> read_flag(std::string_view text) {
   return {};
 }
 
-bool is_local_date(const std::string& text) {
-  constexpr std::array kFormats{"%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y",
-                                "%Y/%m/%d", "%d %b %Y", "%b %d, %Y"};
-  absl::Time time;
-  return text.size() >= 8 && std::ranges::any_of(kFormats, [&](const char* format) {
-           return absl::ParseTime(format, text, &time, nullptr);
-         });
-}
-
-void Profile::add(const Json& value) {
+void Profile::add(const Json& value, bool from_text) {
+  is_text |= from_text;
+  if (const auto elements =
+          from_text && value.text.starts_with('[') ? read_bracketed(value.text) : std::nullopt) {
+    ++bracketed;
+    listed += elements->size();
+    for (const std::string& element : *elements) add_text(trimmed(element));
+    return;
+  }
   if (value.is_array()) {
     ++lists;
     const uint64_t before = values();
@@ -145,11 +167,19 @@ void Profile::add_element(const Json& value) {
 
 void Profile::add_text(std::string_view text) {
   if (text.empty()) return;
-  if (texts++ == 0) example = text.substr(0, kLabelBytes);
+  ++texts;
   text_bytes += text.size();
-  numerals += is_numeral(text);
   flags += read_flag(text).has_value();
-  dates += is_date(text);
+  if (const Readings amount = read_amount(text); amount.any()) {
+    amounts.add(text, amount);
+    codes += is_code(text);
+    if (currency.empty()) currency = amount.currency;
+    if (!amount.currency.empty() && amount.currency != currency) other_currency = amount.currency;
+  } else {
+    const Readings date = read_date(text);
+    dates.add(text, date);
+    iso_dates += date.american == text;
+  }
   links += is_link(text);
   with_letters += std::ranges::any_of(text, [](char c) { return absl::ascii_isalpha(c) || (c & 0x80) != 0; });
 }
@@ -159,9 +189,9 @@ uint64_t Profile::fitting(const Property& property) const {
   switch (property.type) {
     case Tag::String: return texts + numbers;
     case Tag::Integer:
-    case Tag::Decimal: return numbers + numerals;
+    case Tag::Decimal: return numbers + amounts.readable;
     case Tag::Boolean: return booleans + flags;
-    case Tag::Datetime: return dates;
+    case Tag::Datetime: return dates.readable;
     case Tag::Geo: return points;
     default: return values();
   }
@@ -172,7 +202,8 @@ Property infer_property(std::string name, const Profile& profile) {
   Property property;
   property.name = std::move(name);
   property.type = infer_type(profile, plain);
-  property.list = profile.lists > 0 && property.type != Tag::Json;
+  const bool is_written_list = profile.bracketed > 0 && profile.listed == profile.values();
+  property.list = (profile.lists > 0 || is_written_list) && property.type != Tag::Json;
   property.find = infer_find_settings(property, profile, plain);
   return property;
 }

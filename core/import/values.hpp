@@ -7,6 +7,7 @@
 
 #include "core/base/json.hpp"
 #include "core/catalog/schema.hpp"
+#include "core/import/spellings.hpp"
 
 /// What a column's values say about it.
 namespace skua::importing {
@@ -27,12 +28,20 @@ struct Profile {
   /// Objects, and lists inside lists.
   uint64_t structures = 0;
 
-  /// Of the texts: numbers with no leading zero.
-  uint64_t numerals = 0;
+  /// Of the texts: numbers in any spelling, and those among them that are codes: with a leading zero,
+  /// or too long to count anything.
+  Evidence amounts;
+  uint64_t codes = 0;
+  /// The first currency that stood beside a number, and another if there was one.
+  std::string_view currency;
+  std::string_view other_currency;
+  Evidence dates;
+  uint64_t iso_dates = 0;
+  /// Whether any value came from a format that writes everything as text.
+  bool is_text = false;
 
   /// Of the texts and numbers: what `read_flag` takes.
   uint64_t flags = 0;
-  uint64_t dates = 0;
   uint64_t links = 0;
   uint64_t with_letters = 0;
   uint64_t text_bytes = 0;
@@ -41,13 +50,12 @@ struct Profile {
   uint64_t references = 0;
 
   uint64_t lists = 0;
+  /// Cells that spell a list, such as `['a', 'b']`.
+  uint64_t bracketed = 0;
   /// Of all values: those that are elements of a list.
   uint64_t listed = 0;
 
-  /// The start of the first text.
-  std::string example;
-
-  void add(const Json& value);
+  void add(const Json& value, bool from_text);
   uint64_t values() const { return booleans + numbers + texts + structures; }
   /// How many of the values the property would take.
   uint64_t fitting(const Property& property) const;
@@ -56,9 +64,6 @@ struct Profile {
   void add_element(const Json& value);
   void add_text(std::string_view text);
 };
-
-/// Whether the text is a date as people write them, such as 04/03/2027 or 4 Mar 2027.
-bool is_local_date(const std::string& text);
 
 /// The definition for a new custom column: the widest type that keeps its values' meaning, and Find settings.
 /// It is never public.

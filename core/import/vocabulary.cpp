@@ -1,6 +1,7 @@
 #include "core/import/vocabulary.hpp"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
@@ -21,23 +22,28 @@ struct UsualNames {
 };
 
 constexpr std::string_view kImageNames =
-    "image_link image image_src main_image featured_image img img_url picture picture_url photo photo_url "
+    "image_link image image_src product_image base_image main_image featured_image img img_url picture "
+    "picture_url photo photo_url "
     "large_image image_large img_large img_high thumbnail thumbnail_url";
 constexpr std::string_view kLinkNames = "link url product_url product_link permalink page_url";
 constexpr std::string_view kDescriptionNames =
     "product_description long_description body_html body desc short_description summary excerpt";
 
 constexpr auto kUsualNames = std::to_array<UsualNames>({
-    {ItemType::Product, "id", "product_id item_id object_id handle sku"},
+    {ItemType::Product, "id",
+     "product_id item_id object_id handle sku product_sku product_code item_code item_number article_number"},
     {ItemType::Product, "name", "title product_name product_title item_name display_name"},
     {ItemType::Product, "description", kDescriptionNames},
     {ItemType::Product, "brand", "brand_name vendor manufacturer supplier"},
-    {ItemType::Product, "price", "regular_price list_price retail_price unit_price"},
+    {ItemType::Product, "price",
+     "regular_price list_price retail_price unit_price product_price price_usd price_eur price_gbp price_€ "
+     "price_£"},
     {ItemType::Product, "sale_price", "special_price discount_price discounted_price promo_price"},
     {ItemType::Product, "sale_start", "sale_start_date date_on_sale_from special_from_date"},
     {ItemType::Product, "sale_end", "sale_end_date date_on_sale_to special_to_date"},
     {ItemType::Product, "currency", "currency_code price_currency"},
-    {ItemType::Product, "stock", "stock_quantity inventory_quantity stock_level inventory quantity qty"},
+    {ItemType::Product, "stock",
+     "stock_quantity inventory_quantity stock_level inventory quantity qty stock_qty quantity_in_stock"},
     {ItemType::Product, "available", "in_stock is_available availability stock_status"},
     {ItemType::Product, "hidden", "is_hidden"},
     {ItemType::Product, "categories",
@@ -56,7 +62,7 @@ constexpr auto kUsualNames = std::to_array<UsualNames>({
     {ItemType::Content, "hidden", "is_hidden"},
     {ItemType::Content, "image_url", kImageNames},
     {ItemType::Content, "link_url", kLinkNames},
-    {ItemType::Region, "id", "store_id region_id store_code store_number"},
+    {ItemType::Region, "id", "store_id region_id store_code store_number store_no"},
     {ItemType::Region, "name", "store_name region_name title"},
     {ItemType::Region, "currency_code", "currency"},
     {ItemType::Region, "language", "lang locale"},
@@ -104,6 +110,26 @@ std::string plain_name(std::string_view name) {
   return plain;
 }
 
+std::string column_name(std::string_view header) {
+  std::string lower = absl::StrReplaceAll(absl::AsciiStrToLower(as_absl(header)),
+                                          {{"\u00a0", " "}, {"\ufeff", ""}, {"（", " "}, {"）", " "}});
+  // The capitals of Latin-1, from À to Þ.
+  for (size_t at = 1; at < lower.size(); ++at) {
+    if (lower[at - 1] == '\xc3' && (lower[at] & 0xe0) == 0x80 && lower[at] != '\x97' && lower[at] != '\x9f')
+      lower[at] += 0x20;
+  }
+  // A pipe-delimited attribute file may have a column for each attribute: `attr.size`.
+  return plain_name(lower.starts_with("attr.") ? lower.substr(5) : lower);
+}
+
+std::optional<ItemType> type_of_table(const std::vector<std::string>& columns) {
+  const auto has = [&](std::string_view name) { return std::ranges::find(columns, name) != columns.end(); };
+  if (!has("name") || has("id") || has("product_id") || has("sku") || has("price")) return {};
+  if (has("category_id") && has("parent_id")) return ItemType::Category;
+  if (columns[0] == "region_id") return ItemType::Region;
+  return {};
+}
+
 std::optional<Meaning> usual_meaning(std::string_view plain, ItemType type) {
   for (const UsualNames& usual : kUsualNames) {
     if (usual.type != type) continue;
@@ -132,6 +158,10 @@ bool names_back_office(std::string_view plain) {
                   "cost margin wholesale internal private notes note status email phone id ids uuid "
                   "guid hash token password url urls link slug handle") ||
          plain.ends_with("_by");
+}
+
+bool names_option(std::string_view plain) {
+  return is_among(as_absl(plain), "color colour size material pattern age_group gender");
 }
 
 bool names_ancestors(std::string_view plain) {

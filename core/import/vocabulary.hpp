@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/catalog/ids.hpp"
 
@@ -11,6 +12,12 @@ namespace skua::importing {
 
 /// Lower-case words joined by `_`: "Image Link", "imageLink" and "image-link" all give `image_link`.
 std::string plain_name(std::string_view name);
+
+/// The name of a table's column, which is the same in any letter case: "Ship Weight" gives `ship_weight`.
+std::string column_name(std::string_view header);
+
+/// Categories for `category_id`, `parent_id` and `name`, regions for `region_id` and `name` with no product.
+std::optional<ItemType> type_of_table(const std::vector<std::string>& columns);
 
 /// A canonical property that a column's name usually stands for.
 struct Meaning {
@@ -28,6 +35,9 @@ bool names_code(std::string_view plain);
 bool names_product_code(std::string_view plain);
 /// Whether the plain name is that of something for the merchant's eyes, such as a cost or a note.
 bool names_back_office(std::string_view plain);
+
+/// Whether the plain name is that of something that variants usually differ in, such as a size.
+bool names_option(std::string_view plain);
 
 /// Whether the plain name is that of a category's list of ancestors.
 bool names_ancestors(std::string_view plain);

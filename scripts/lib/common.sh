@@ -46,8 +46,38 @@ install_packages() {
     apt-get install -qq -y --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}"
 }
 
+# unpack_npm PACKAGE SHA256 PATH FOLDER: puts one file of a package in the folder, if its checksum is right.
+unpack_npm() (
+  [[ ! -f $4/${3##*/} ]] || exit 0
+  command -v npm >/dev/null || install_packages npm
+  echo "Fetching $1"
+  mkdir -p "$4"
+  scratch=$(mktemp -d "$4/fetch.XXXXXX")
+  trap 'rm -rf "$scratch"' EXIT
+  cd "$scratch"
+  archive=$(npm pack --loglevel=error --ignore-scripts "$1") || fail "npm could not fetch $1"
+  sha256sum --check --status <<<"$2  $archive" || fail "$1 does not have the checksum $2"
+  tar xzf "$archive" "package/$3"
+  mv "package/$3" "$4"
+)
+
+# Debian has no DuckDB. Its makers publish the library, and the header of its stable C API, on npm.
+install_duckdb() {
+  local folder=$SKUA_CACHE/duckdb-1.5.6 platform checksum
+  [[ ! -f /usr/include/duckdb.h && ! -f /usr/local/include/duckdb.h ]] || return 0
+  case $(uname -m) in
+    x86_64) platform=x64 checksum=1b9f82478539bb9a1d1df44bd103121a12ae52142c07158dc52b97d2ec1d69ff ;;
+    aarch64) platform=arm64 checksum=3a45a6305b3235a781ed9de25aa795a3862acd042782d1f864e1bdb656de212b ;;
+    *) fail "install DuckDB's libduckdb.so and duckdb.h under /usr/local" ;;
+  esac
+  unpack_npm "@duckdb/node-bindings-linux-$platform@1.5.6-r.1" "$checksum" libduckdb.so "$folder"
+  unpack_npm duckdb@1.4.4 5bb967dcbcd517670ba5f169f238fb9d6787e53752c60ebe24386169d76941ed \
+    src/duckdb/src/include/duckdb.h "$folder"
+}
+
 # build PRESET [TARGET]: configures and builds, with one compiler for each core.
 build() {
+  install_duckdb
   (
     cd "$root"
     cmake --preset "$1" --log-level=WARNING >/dev/null

@@ -18,7 +18,8 @@ inline std::unique_ptr<importing::Source> source_of(std::string_view content,
   const std::shared_ptr<void> closer(nullptr, [descriptor](void*) { close(descriptor); });
   if (write(descriptor, content.data(), content.size()) != std::ssize(content))
     throw std::runtime_error("cannot write");
-  return files::open_source("/proc/self/fd/" + std::to_string(descriptor), options, choices);
+  return std::move(
+      files::open_sources("/proc/self/fd/" + std::to_string(descriptor), options, choices).at(0).source);
 }
 
 }  // namespace skua::test

@@ -82,7 +82,7 @@ TEST(JsonSource, AsksWhichArrayHoldsTheRecords) {
 
 TEST(JsonSource, ABadRecordFailsAlone) {
   EXPECT_THAT(
-      records("{\"id\":0,\"na\n{\"id\":1}\n7\n{\"id\":\"\xff\"}\n{\"id\":2}\n"),
+      records("{\"id\":0,\"na\n{\"id\":1}\n7\n{\"id\":\"\xff\"}\n{\"id\":2}\n", {.encoding = "utf-8"}),
       ElementsAre("1 invalid_json", R"(2 {"id":1})", "3 not_an_object", "4 invalid_utf8", R"(5 {"id":2})"));
   EXPECT_THAT(records("[\n{\"id\":NaN},\n{\"id\":1}]"), ElementsAre("2 invalid_json", R"(3 {"id":1})"));
 }
@@ -139,10 +139,10 @@ TEST(Input, DecodesTextThatIsLongerThanItsBuffers) {
 }
 
 TEST(Input, SaysWhyAFileCannotBeRead) {
-  EXPECT_EQ(problem_of([] { records("id,name\n1,Tea\n"); }).code(), "unknown_format");
-  EXPECT_THAT(problem_of([] { files::open_source("/no/such/file", {}, {}); }).what(),
+  EXPECT_EQ(problem_of([] { records("%PDF-1.7"); }).code(), "unknown_format");
+  EXPECT_THAT(problem_of([] { files::open_sources("/no/such/file", {}, {}); }).what(),
               StartsWith("cannot open it: No such"));
-  EXPECT_THAT(problem_of([] { files::open_source("/", {}, {}); }).what(), HasSubstr("directory"));
+  EXPECT_THAT(problem_of([] { files::open_sources("/", {}, {}); }).what(), HasSubstr("directory"));
 }
 
 }  // namespace

@@ -137,9 +137,9 @@ TEST_F(Planning, OnlyWhatAShopperWouldTypeIsSearchableAndNothingIsPublic) {
   }
 }
 
-TEST_F(Planning, SaysThatOtherDatesStayText) {
-  convert(R"({"id":1,"released":"04/03/2026","firmware":"1.2.3"})");
-  EXPECT_THAT(notes, ElementsAre(HasSubstr("released stays text")));
+TEST_F(Planning, ADateThatCanBeReadInTwoWaysStopsIt) {
+  EXPECT_THAT(refusal(R"({"id":1,"sale_end":"04/03/2026"})"),
+              AllOf(HasSubstr("'sale_end'"), HasSubstr("--date-order")));
 }
 
 TEST_F(Planning, InventsNoIds) {

@@ -139,7 +139,8 @@ TEST_F(Import, ADryRunShowsItsChoicesAndWritesNothing) {
       report(R"([{"id": "A", "title": "Tea", "grams": 5}, {"id": "B", "stock": 1.5}])", {"--dry-run"}, 1);
   EXPECT_EQ(
       result.only({"counts", "defined", "samples"}),
-      R"({"counts": {"received": 2, "rejected": 1}, "defined": {"grams": "decimal"}, "samples": [{"id": "A", "name": "Tea", "grams": 5}]})");
+      R"({"counts": {"received": 2, "added": 1, "changed": 1, "unchanged": 0, "stale": 0, "deleted": 0, "rejected": 1},
+          "defined": {"grams": "decimal"}, "samples": [{"id": "A", "name": "Tea", "grams": 5}]})");
   EXPECT_EQ(server.get(site.snapshots())["snapshots"], "[]");
   EXPECT_EQ(server.get(site.collections())["collections"], "[]");
 }

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace skua::duckdb {
+
+/// A DuckDB database in memory, which loads no extension and spills to $TMPDIR. The library is loaded when
+/// the first one is made, so a process that needs none pays nothing for it. Every function throws a Problem.
+class Database {
+ public:
+  Database();
+  Database(const Database&) = delete;
+  Database& operator=(const Database&) = delete;
+  ~Database();
+
+  /// The rows of a small result, with each value as text.
+  std::vector<std::vector<std::string>> query(const std::string& sql);
+
+ private:
+  struct Handles;
+  std::unique_ptr<Handles> handles_;
+};
+
+/// For SQL: 'text' and "name".
+std::string literal(std::string_view text);
+std::string identifier(std::string_view name);
+
+}  // namespace skua::duckdb

@@ -1,0 +1,55 @@
+#include "adapters/duckdb/parquet.hpp"
+
+#include <fmt/format.h>
+
+#include "adapters/duckdb/database.hpp"
+
+namespace skua::duckdb {
+namespace {
+
+/// DuckDB's own JSON would turn the FLOAT 19.99 into 19.989999771118164, and may round a DECIMAL.
+std::string exact(const std::string& column, std::string_view type) {
+  if (type == "FLOAT" || type == "DOUBLE")
+    return fmt::format(
+        "CASE WHEN NOT isnan({0}) THEN coalesce(try_cast({0}::VARCHAR AS JSON), to_json({0}::VARCHAR)) END",
+        column);
+  if (type.starts_with("DECIMAL") && !type.ends_with(']'))
+    return fmt::format(
+        R"(regexp_replace(regexp_replace({}::VARCHAR, '^(-?)\.', '\10.'), '(\.\d*[1-9])0*$|\.0*$', '\1')::JSON)",
+        column);
+  if (type == "BLOB") return fmt::format("coalesce(try(decode({0})), {0}::VARCHAR)", column);
+  if (type == "TIMESTAMP WITH TIME ZONE") return fmt::format("make_timestamp(epoch_us({}))", column);
+  return column;
+}
+
+}  // namespace
+
+void parquet_to_json_lines(const std::string& from, const std::string& to) {
+  Database database;
+  const std::string table = fmt::format("read_parquet({})", literal(from));
+  std::vector<std::string> columns;
+  for (const auto& row : database.query("DESCRIBE FROM " + table)) {
+    const std::string name = identifier(row[0]);
+    // pandas stores its row labels as a column.
+    if (!row[0].starts_with("__index_level_"))
+      columns.push_back(fmt::format("{} AS {}", exact(name, row[1]), name));
+  }
+  database.query(fmt::format("COPY (SELECT {} FROM {}) TO {} (FORMAT json, USE_TMP_FILE false)",
+                             fmt::join(columns, ", "), table, literal(to)));
+}
+
+void json_lines_to_parquet(const std::string& from, const std::vector<ParquetColumn>& columns,
+                           const std::string& to) {
+  std::vector<std::string> types;
+  std::vector<std::string> names;
+  for (const ParquetColumn& column : columns) {
+    names.push_back(fmt::format("\"{}\" AS {}", types.size(), identifier(column.name)));
+    types.push_back(fmt::format("'{}': {}", types.size(), literal(column.type)));
+  }
+  Database().query(fmt::format(
+      "COPY (SELECT {} FROM read_json({}, format = 'newline_delimited', maximum_object_size = 67108864, "
+      "columns = {{{}}})) TO {} (FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE 20480, USE_TMP_FILE false)",
+      fmt::join(names, ", "), literal(from), fmt::join(types, ", "), literal(to)));
+}
+
+}  // namespace skua::duckdb

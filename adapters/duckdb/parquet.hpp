@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+/// Parquet to and from JSON Lines, from one path to another.
+namespace skua::duckdb {
+
+void parquet_to_json_lines(const std::string& from, const std::string& to);
+
+struct ParquetColumn {
+  std::string name;
+  /// As DuckDB spells it.
+  std::string type;
+};
+
+/// Each line has the columns' values under their places: `{"0": "A1", "2": "4.5"}`.
+void json_lines_to_parquet(const std::string& from, const std::vector<ParquetColumn>& columns,
+                           const std::string& to);
+
+}  // namespace skua::duckdb

@@ -1,0 +1,463 @@
+#include <absl/container/flat_hash_map.h>
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/base/text.hpp"
+#include "core/import/layout.hpp"
+
+/// The layouts of Shopify's and WooCommerce's exports, and of Google Merchant's feeds.
+namespace skua::importing {
+namespace {
+
+using Rows = std::span<const Json* const>;
+using Rename = std::pair<std::string_view, std::string_view>;
+
+std::string_view renamed(std::string_view name, std::span<const Rename> renames) {
+  const auto found = std::ranges::find(renames, name, &Rename::first);
+  return found == renames.end() ? name : found->second;
+}
+
+bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words) {
+  return std::ranges::any_of(words,
+                             [&](auto word) { return absl::EqualsIgnoreCase(as_absl(text), as_absl(word)); });
+}
+
+/// A sale that ends on a day with no time lasts through that day.
+std::string end_of_sale(std::string_view text) {
+  const bool is_day = !text.empty() && text.find(':') == std::string_view::npos;
+  return fmt::format("{}{}", text, is_day ? " 23:59:59" : "");
+}
+
+/// From the old and the new headers to one set of names.
+constexpr auto kShopifyNames = std::to_array<Rename>({
+    {"handle", "id"},
+    {"url_handle", "id"},
+    {"id", "shopify_id"},
+    {"title", "name"},
+    {"body_html", "description"},
+    {"published_on_online_store", "published"},
+    {"variant_sku", "sku"},
+    {"variant_price", "price"},
+    {"variant_compare_at_price", "compare_at_price"},
+    {"variant_inventory_qty", "stock"},
+    {"inventory_quantity", "stock"},
+    {"variant_inventory_tracker", "inventory_tracker"},
+    {"variant_inventory_policy", "inventory_policy"},
+    {"continue_selling_when_out_of_stock", "inventory_policy"},
+    {"variant_barcode", "gtin"},
+    {"variant_barcodes", "gtin"},
+    {"barcode", "gtin"},
+    {"barcodes", "gtin"},
+    {"variant_grams", "grams"},
+    {"weight_value_grams", "grams"},
+    {"variant_weight_unit", "weight_unit"},
+    {"weight_unit_for_display", "weight_unit"},
+    {"variant_taxable", "taxable"},
+    {"charge_tax", "taxable"},
+    {"variant_tax_code", "tax_code"},
+    {"variant_requires_shipping", "requires_shipping"},
+    {"variant_fulfillment_service", "fulfillment_service"},
+    {"product_image_url", "image_src"},
+    {"variant_image_url", "variant_image"},
+    {"standardized_product_type", "product_category"},
+    {"custom_product_type", "type"},
+});
+
+class Shopify : public Layout {
+ public:
+  std::string group_of(const Json& row) const override {
+    return std::string(cell_of(row, row.find("handle") != nullptr ? "handle" : "url_handle"));
+  }
+
+  std::string assemble(Rows rows) override {
+    Fields item;
+    std::vector<std::vector<Json>> named;
+    std::vector<std::string> images;
+    for (const Json* row : rows) {
+      const Json& cells = named.emplace_back(with_usual_names(*row))[0];
+      if (const auto image = cell_of(cells, "image_src"); !image.empty()) images.emplace_back(image);
+      for (const Json& cell : cells) {
+        if (!is_of_variant(cell.key) && !is_consumed(cell.key) && item.text(cell.key).empty())
+          item.set(cell.key, cell);
+      }
+    }
+    const Json& first = named[0][0];
+    if (first.find("image_src") != nullptr) {
+      item.set_text("image_url", images.empty() ? "" : images[0]);
+      item.set_list("images", images);
+    }
+    finish_product(item);
+
+    std::vector<Variant> variants = variants_of(named);
+    for (const Variant& variant : variants) {
+      // The item has a column for whatever a variant has, so that what it had as a lone variant is cleared.
+      for (const auto& entry : variant.fields.values) item.values.try_emplace(entry.first);
+    }
+    if (first.find("sku") != nullptr) item.set_text("sku", "");
+    // A file with no options, such as one that only sets titles, says nothing about the variants.
+    const bool has_options = first.find("option1_value") != nullptr;
+    if (variants.size() == 1 && variants[0].options.empty()) {
+      for (auto& [name, value] : variants[0].fields.values) {
+        if (!value.is_null()) item.values[name] = std::move(value);
+      }
+      if (!variants[0].sku.empty()) item.set_text("sku", variants[0].sku);
+      variants.clear();
+    }
+    return variants.empty() && !has_options ? write_item(item) : write_item(std::move(item), variants);
+  }
+
+  std::string_view summary() const override {
+    return "a Shopify export: handle -> id, title -> name, variant rows -> sku overrides, image rows -> "
+           "images, "
+           "a higher compare-at price -> price, and the variant's price then -> sale_price";
+  }
+
+ private:
+  static std::vector<Json> with_usual_names(const Json& row) {
+    std::vector<Json> nodes(&row, &row + row.extent);
+    for (Json& node : nodes) {
+      node.key = renamed(node.key, kShopifyNames);
+      // Shopify puts an apostrophe before a code, for spreadsheets.
+      if ((node.key == "sku" || node.key == "gtin") && node.text.starts_with('\''))
+        node.text.remove_prefix(1);
+    }
+    return nodes;
+  }
+
+  static bool is_consumed(std::string_view name) {
+    return (name.starts_with("option") && name.size() > 7 && name[7] == '_') ||
+           is_one_of(name, {"sku", "compare_at_price", "image_src", "image_position", "image_alt_text",
+                            "variant_image", "inventory_tracker", "inventory_policy"});
+  }
+
+  static bool is_of_variant(std::string_view name) {
+    return name.starts_with("price") || name.starts_with("compare_at_price") ||
+           name.starts_with("unit_price_") || name.starts_with("variant_") ||
+           is_one_of(name, {"stock", "gtin", "grams", "weight_unit", "taxable", "tax_code",
+                            "requires_shipping", "fulfillment_service", "cost_per_item"});
+  }
+
+  void finish_product(Fields& item) {
+    if (item.values.contains("tags")) item.set_list("tags", split_at(item.text("tags"), ','));
+    if (item.values.contains("product_category") || item.values.contains("type")) {
+      std::string_view category = item.text("product_category");
+      if (category.empty() || category == "Uncategorized") category = item.text("type");
+      item.set_list("category",
+                    category.empty() ? std::vector<std::string>() : std::vector{std::string(category)});
+      item.values.erase("product_category");
+    }
+    if (!item.values.contains("status") && !item.values.contains("published")) return;
+    const bool is_hidden = is_one_of(item.text("status"), {"draft", "archived", "unlisted"}) ||
+                           read_flag(item.text("published")) == false;
+    item.set_flag("hidden", is_hidden);
+    item.values.erase("published");
+    hidden += is_hidden;
+  }
+
+  std::vector<Variant> variants_of(const std::vector<std::vector<Json>>& named) {
+    std::array<std::string_view, 3> names;
+    for (const auto& nodes : named) {
+      for (size_t i = 0; i < names.size(); ++i) {
+        if (names[i].empty()) names[i] = cell_of(nodes[0], fmt::format("option{}_name", i + 1));
+      }
+    }
+    std::vector<Variant> variants;
+    for (const auto& nodes : named) {
+      const Json& row = nodes[0];
+      Variant variant{std::string(cell_of(row, "sku"))};
+      const bool is_image = variant.sku.empty() && cell_of(row, "option1_value").empty() &&
+                            cell_of(row, "price").empty() && (named.size() > 1);
+      if (is_image) continue;
+      for (const Json& cell : row) {
+        if (is_of_variant(cell.key) && !is_consumed(cell.key)) variant.fields.set(cell.key, cell);
+      }
+      for (size_t i = 0; i < names.size(); ++i) {
+        const std::string_view value = cell_of(row, fmt::format("option{}_value", i + 1));
+        if (value.empty() || value == "Default Title") continue;
+        variant.fields.set_text(option(names[i].empty() ? fmt::format("option{}", i + 1) : names[i]), value);
+        variant.options.emplace_back(value);
+      }
+      set_prices(variant.fields, row.find("price"), row.find("compare_at_price"));
+      if (const auto image = cell_of(row, "variant_image"); !image.empty())
+        variant.fields.set_text("image_url", image);
+      set_availability(variant.fields, row);
+      variants.push_back(std::move(variant));
+    }
+    return variants;
+  }
+
+  /// With no stock, a variant is still sold if its stock is not tracked, or its policy says so.
+  static void set_availability(Fields& fields, const Json& row) {
+    const bool has_tracker = row.find("inventory_tracker") != nullptr;
+    if (!has_tracker && row.find("inventory_policy") == nullptr) return;
+    const std::string_view policy = cell_of(row, "inventory_policy");
+    const bool is_sold = is_one_of(policy, {"continue"}) || read_flag(policy) == true ||
+                         (has_tracker && cell_of(row, "inventory_tracker").empty());
+    is_sold ? fields.set_flag("available", true) : fields.set_text("available", "");
+  }
+};
+
+constexpr auto kWooNames = std::to_array<Rename>({
+    {"regular_price", "price"},
+    {"date_sale_price_starts", "sale_start"},
+    {"external_url", "link_url"},
+    {"gtin_upc_ean_or_isbn", "gtin"},
+    {"brands", "brand"},
+    {"id", "woocommerce_id"},
+});
+
+class WooCommerce : public Layout {
+ public:
+  explicit WooCommerce(std::string id_column) : id_column_(std::move(id_column)) {}
+
+  bool learns() const override { return true; }
+
+  void learn(const Json& row) override {
+    if (is_variation(row)) return;
+    const std::string_view id = cell_of(row, "id");
+    const std::string_view sku = cell_of(row, "sku");
+    if (!id.empty() && !sku.empty() && is_variable(row)) id_by_sku_.emplace(sku, id);
+  }
+
+  std::string group_of(const Json& row) const override {
+    if (!is_variation(row)) {
+      if (!cell_of(row, "id").empty()) return fmt::format("id:{}", cell_of(row, "id"));
+      return std::string(cell_of(row, "sku"));
+    }
+    const std::string_view parent = cell_of(row, "parent");
+    const auto found = id_by_sku_.find(as_absl(parent));
+    return found == id_by_sku_.end() ? std::string(parent) : "id:" + found->second;
+  }
+
+  std::string assemble(Rows rows) override {
+    const auto found = std::ranges::find_if(rows, [](const Json* row) { return !is_variation(*row); });
+    if (found == rows.end()) {
+      throw Problem(
+          Fault::Invalid, "no_parent",
+          fmt::format("the variation's parent {} is not in the file", quoted(cell_of(*rows[0], "parent"))));
+    }
+    const Json& parent = **found;
+    if (id_column_.empty() && group_of(parent).empty()) {
+      throw Problem(Fault::Invalid, "missing_id",
+                    fmt::format("{} has neither an ID nor a SKU. Give it one, or use --id Name",
+                                quoted(cell_of(parent, "name"))),
+                    "id");
+    }
+    Fields item = fields_of(parent);
+    std::vector<Variant> variants;
+    for (const Json* row : rows) {
+      if (!is_variation(*row) && row != &parent)
+        throw Problem(Fault::Invalid, "repeated_id",
+                      fmt::format("two products are {}", quoted(group_of(parent))));
+      // A variation that is switched off is not sold.
+      if (row != &parent && is_published(*row)) variants.push_back(variant_of(*row));
+    }
+    for_each_attribute(parent, [&](std::string_view name, std::string_view text) {
+      const std::string property = option(name);
+      const auto sets_it = [&](const Variant& variant) { return !variant.fields.text(property).empty(); };
+      if (!variants.empty() && std::ranges::all_of(variants, sets_it)) return item.set_text(property, "");
+      const std::vector<std::string> values =
+          split_at(text, text.find(" | ") != std::string_view::npos ? '|' : ',');
+      values.size() == 1 ? item.set_text(property, values[0]) : item.set_list(property, values);
+    });
+    const bool is_hidden =
+        !is_published(parent) || is_one_of(cell_of(parent, "visibility_in_catalog"), {"hidden"});
+    if (parent.find("published") != nullptr || is_hidden) item.set_flag("hidden", is_hidden);
+    hidden += is_hidden;
+    // Under another name, the user's column is still there for the plan to find.
+    const std::string_view column = !id_column_.empty()             ? id_column_
+                                    : cell_of(parent, "id").empty() ? "sku"
+                                                                    : "id";
+    if (column == "id" || id_column_.empty()) {
+      item.set_text("id", cell_of(parent, column));
+      item.values.erase("woocommerce_id");
+    }
+    return write_item(std::move(item), variants);
+  }
+
+  std::string_view summary() const override {
+    return "a WooCommerce export: ID, or else SKU -> id, variations -> sku overrides, attributes -> facets, "
+           "regular price -> price, images -> image_url and images";
+  }
+
+ private:
+  static bool is_variation(const Json& row) {
+    return absl::StartsWithIgnoreCase(as_absl(cell_of(row, "type")), "variation");
+  }
+  static bool is_variable(const Json& row) {
+    return absl::StrContains(absl::AsciiStrToLower(as_absl(cell_of(row, "type"))), "variable");
+  }
+  /// 0 is private, and -1 a draft.
+  static bool is_published(const Json& row) {
+    const std::string_view published = cell_of(row, "published");
+    return published.empty() || read_flag(published) == true;
+  }
+
+  static void for_each_attribute(const Json& row, const auto& visit) {
+    for (const Json& cell : row) {
+      if (!cell.key.starts_with("attribute_") || !cell.key.ends_with("_name") || cell.text.empty()) continue;
+      const std::string_view stem = cell.key.substr(0, cell.key.size() - 4);
+      visit(cell.text, cell_of(row, fmt::format("{}value_s", stem)));
+    }
+  }
+
+  static Fields fields_of(const Json& row) {
+    Fields fields;
+    for (const Json& cell : row) {
+      const std::string_view name = renamed(cell.key, kWooNames);
+      const std::string_view text = trimmed(cell.text);
+      if (name.starts_with("attribute_") || name == "parent" || name == "published") continue;
+      if (is_one_of(name, {"categories", "tags", "images"})) {
+        const std::vector<std::string> values =
+            split_at(absl::StrReplaceAll(as_absl(text), {{"&amp;", "&"}}), ',');
+        fields.set_list(name == "categories" ? "category" : name, values);
+        if (name == "images") fields.set_text("image_url", values.empty() ? "" : values[0]);
+      } else if (name.ends_with("description")) {
+        // WooCommerce writes a line break as \n, and a real \n as \\n.
+        fields.set_text(name, absl::StrReplaceAll(as_absl(text), {{"\\\\n", "\\n"}, {"\\n", "\n"}}));
+      } else if (name == "date_sale_price_ends") {
+        fields.set_text("sale_end", end_of_sale(text));
+      } else if (name == "stock" && text == "parent") {
+        fields.set_text(name, "");
+      } else if (const auto flag = read_flag(text);
+                 flag && is_one_of(name, {"in_stock", "is_featured", "sold_individually",
+                                          "allow_customer_reviews"})) {
+        fields.set_flag(name == "in_stock" ? "available" : name, *flag);
+      } else if (name == "backorders_allowed") {
+        // Its third value is "notify".
+        text.empty() ? fields.set_text(name, "") : fields.set_flag(name, read_flag(text) != false);
+      } else {
+        fields.set(name == "in_stock" ? "available" : name, cell);
+      }
+    }
+    return fields;
+  }
+
+  Variant variant_of(const Json& row) {
+    Variant variant{std::string(cell_of(row, "sku")), {}, fields_of(row)};
+    for (const char* name : {"sku", "type", "woocommerce_id", "images", "is_featured",
+                             "visibility_in_catalog", "allow_customer_reviews", "sold_individually"}) {
+      variant.fields.values.erase(name);
+    }
+    if (variant.fields.text("tax_class") == "parent") variant.fields.values.erase("tax_class");
+    for_each_attribute(row, [&](std::string_view name, std::string_view text) {
+      if (text.empty()) return;
+      variant.options.push_back(absl::StrReplaceAll(as_absl(text), {{"\\,", ","}}));
+      variant.fields.set_text(option(name), variant.options.back());
+    });
+    return variant;
+  }
+
+  std::string id_column_;
+  absl::flat_hash_map<std::string, std::string> id_by_sku_;
+};
+
+constexpr auto kMerchantNames = std::to_array<Rename>({
+    {"title", "name"},
+    {"link", "link_url"},
+    {"image_link", "image_url"},
+    {"availability", "available"},
+    {"summary", "description"},
+});
+
+class Merchant : public Layout {
+ public:
+  std::string group_of(const Json& row) const override {
+    return std::string(
+        cell_of(row, row.find("g_item_group_id") != nullptr ? "g_item_group_id" : "item_group_id"));
+  }
+
+  std::string assemble(Rows rows) override {
+    const std::string group = group_of(*rows[0]);
+    if (group.empty())
+      return rows[0]->find("item_group_id") != nullptr ? write_item(fields_of(*rows[0]), {})
+                                                       : write_item(fields_of(*rows[0]));
+    std::vector<Variant> variants;
+    for (const Json* row : rows) {
+      Variant& variant = variants.emplace_back(Variant{{}, {}, fields_of(*row)});
+      variant.sku = variant.fields.text("id");
+      variant.fields.values.erase("id");
+      for (const auto& [name, value] : variant.fields.values) {
+        if (names_option(name) && !value.is_null()) variant.options.push_back(value.text);
+      }
+    }
+    Fields item;
+    const Fields first = variants[0].fields;
+    for (const auto& [name, value] : first.values) {
+      const auto agrees = [&, &name = name, &value = value](const Variant& variant) {
+        const auto found = variant.fields.values.find(name);
+        return found != variant.fields.values.end() && found->second.json == value.json;
+      };
+      const bool is_own =
+          names_option(name) || is_one_of(name, {"price", "sale_price", "sale_start", "sale_end", "available",
+                                                 "gtin", "mpn", "stock", "quantity"});
+      const bool is_shared = !is_own && std::ranges::all_of(variants, agrees);
+      const bool describes = is_one_of(name, {"name", "description", "brand", "image_url", "link_url",
+                                              "currency", "product_type", "google_product_category"});
+      item.values[name] = is_shared || describes ? value : Fields::Value{};
+      if (!is_shared) continue;
+      for (Variant& variant : variants) variant.fields.values.erase(name);
+    }
+    item.set_text("id", group);
+    return write_item(std::move(item), variants);
+  }
+
+  std::string_view summary() const override {
+    return "a Google Merchant feed: title -> name, link -> link_url, image_link -> image_url, availability "
+           "-> "
+           "available, item_group_id -> id with its items as sku overrides, the price's code -> currency";
+  }
+
+ private:
+  Fields fields_of(const Json& row) {
+    Fields fields;
+    for (const Json& cell : row) {
+      const std::string_view name =
+          renamed(cell.key.substr(cell.key.starts_with("g_") ? 2 : 0), kMerchantNames);
+      const std::string_view text = trimmed(cell.text);
+      if (name == "item_group_id") continue;
+      if (name == "sale_price_effective_date") {
+        set_sale_dates(fields, text);
+      } else if (name == "additional_image_link" && !cell.is_array()) {
+        fields.set_list(name, split_at(text, ','));
+      } else if (name == "google_product_category" && read_amount(text).any()) {
+        fields.set_text("google_product_category_id", text);
+      } else {
+        fields.set(names_option(name) ? option(name) : name, cell);
+      }
+    }
+    const std::string_view currency = read_amount(fields.text("price")).currency;
+    if (currency.size() == 3 && absl::ascii_isupper(currency[2])) fields.set_text("currency", currency);
+    return fields;
+  }
+
+  /// Two dates with a slash between them, which is the middle one if the dates have slashes too.
+  static void set_sale_dates(Fields& fields, std::string_view text) {
+    size_t slash = text.find('/');
+    for (auto more = std::ranges::count(text, '/') / 2; more > 0; --more) slash = text.find('/', slash + 1);
+    if (!text.empty() && slash == std::string_view::npos) {
+      throw Problem(Fault::Invalid, "wrong_type",
+                    fmt::format("'sale_price_effective_date' must be START/END, not {}", quoted(text)),
+                    "sale_price_effective_date");
+    }
+    fields.set_text("sale_start", trimmed(text.substr(0, slash)));
+    fields.set_text("sale_end", text.empty() ? "" : end_of_sale(trimmed(text.substr(slash + 1))));
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Layout> shopify_layout() { return std::make_unique<Shopify>(); }
+
+std::unique_ptr<Layout> woocommerce_layout(std::string id_column) {
+  return std::make_unique<WooCommerce>(std::move(id_column));
+}
+
+std::unique_ptr<Layout> merchant_layout() { return std::make_unique<Merchant>(); }
+
+}  // namespace skua::importing

@@ -1,0 +1,206 @@
+#include <fmt/format.h>
+
+#include <fstream>
+#include <sstream>
+
+#include "e2e/harness.hpp"
+
+namespace skua::e2e {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+std::string fixture(std::string_view name) { return fmt::format("{}/tests/e2e/files/{}", SKUA_SOURCE_DIR, name); }
+
+std::string content_of(const std::filesystem::path& path) {
+  std::ostringstream content;
+  content << std::ifstream(path).rdbuf();
+  return content.str();
+}
+
+class Files : public ServerTest {
+ protected:
+  std::string file(std::string_view content) { return server.folder().write(fmt::format("file{}", ++made_), content); }
+
+  /// What `--json` prints. Fails the test unless the exit status is as given.
+  Doc import(std::vector<std::string> arguments, int status = 0) {
+    arguments.insert(arguments.begin(), {"import", "--json"});
+    const Outcome outcome = server.cli(arguments);
+    EXPECT_EQ(outcome.status, status) << outcome;
+    return Doc(outcome.out);
+  }
+
+  /// The products that a file gives on a site of its own.
+  Doc catalog_of(const std::string& path) {
+    const std::string name = fmt::format("site{}", ++made_);
+    import({path, "--site", name});
+    return Doc(Site(server, name).items("product"));
+  }
+
+  Doc product(std::string_view id) { return site.view("product", id).ok(); }
+
+ private:
+  int made_ = 0;
+};
+
+TEST_F(Files, ATableAsPeopleSaveItGivesTheSameCatalog) {
+  import({fixture("plain.csv")});
+  EXPECT_EQ(product("007").only({"name", "price", "stock", "organic", "added", "zip", "category_paths"}),
+            R"({"name": "Café crème, 12\" tin", "price": 1234.5, "stock": 1200, "organic": true,
+                "added": "2027-03-14T00:00:00Z", "zip": "01234", "category_paths": ["Drinks > Coffee"]})");
+  const Doc clean(site.items("product"));
+  EXPECT_EQ(catalog_of(file("Price list;;\r\n\r\n SKU ;TITLE;Price;Stock;Organic;Added;ZIP;Category;\r\n"
+                            "007;Caf\xe9 cr\xe8me, 12\" tin;1.234,50 \x80;1.200;Ja;14.03.2027;01234;Drinks>Coffee;\r\n;;;\r\n"
+                            "A2;Bob\x92s tea;19,99 \x80;0;Nein;02.01.2027;98101;Drinks>Tea;\r\nTotal;;1.254,49;;;;;;\r\n")),
+            clean);
+  EXPECT_EQ(catalog_of(file("\ufeffsku\ttitle\tprice\tstock\torganic\tadded\tzip\tcategory\r"
+                            "007\tCafé crème, 12\" tin\t$1,234.50\t1,200\tY\t3/14/2027\t=\"01234\"\tDrinks > Coffee\r"
+                            "A2\tBob’s tea\t$19.99\t0\tN\t1/2/2027\t98101\tDrinks > Tea")),
+            clean);
+  for (const char* name : {"plain.xlsx", "plain.xls", "plain.parquet"}) EXPECT_EQ(catalog_of(fixture(name)), clean) << name;
+}
+
+TEST_F(Files, AnAmbiguousColumnStopsTheImportUntilAnOptionSettlesIt) {
+  const std::string path = file("id;price;added\nA;1,234;03/04/2027\n");
+  EXPECT_THAT(import({path}, 1).json(), AllOf(HasSubstr("'price'"), HasSubstr("--decimal-mark")));
+  EXPECT_THAT(import({path, "--decimal-mark", "comma"}, 1).json(), AllOf(HasSubstr("'added'"), HasSubstr("--date-order")));
+  import({path, "--decimal-mark", "comma", "--date-order", "dmy"});
+  EXPECT_EQ(product("A").only({"price", "added"}), R"({"price": 1.234, "added": "2027-04-03T00:00:00Z"})");
+}
+
+TEST_F(Files, ColumnsAreNamedAsTheHeaderSpellsThem) {
+  import({file("Art Nr;Bezeichnung\n1;Tee\n"), "--id", "Art Nr", "--map", "Bezeichnung=name"});
+  EXPECT_EQ(product("1")["name"].str(), "Tee");
+}
+
+TEST_F(Files, ABadRowFailsAloneWithItsLine) {
+  const Doc report = import({file("id,name,price\nA,\"Two\nlines\",1\nB,Tea, green,2\nC,\"Open,3\nD,\"Jam\",free\n"
+                                  "4.00638E+12,Pot,5\nF,\"Best\" mug,6\nG,\"Cup\",7\n")}, 1);
+  EXPECT_EQ(report["errors"].pluck("line"), "[4, 5, 6, 7]");
+  EXPECT_EQ(Doc(site.items("product")).pluck("name"), R"(["Two\nlines", "\"Best\" mug", "Cup"])");
+}
+
+TEST_F(Files, ACutOffFileSaysSoAndDeletesNothing) {
+  import({file("id,name,price\nA,Tea,1\nB,Jam,2\nC,Pot,3\n")});
+  for (const std::string& cut : {file("id,name,price\nA,Tea,1\nB,Ja"), file("id,name,price\nA,Tea,1\nB,\"Ja"),
+                                 file("<rss><item><id>A</id></item><item><id>B"),
+                                 file(content_of(fixture("plain.xlsx")).substr(0, 3000)),
+                                 file(content_of(fixture("plain.parquet")).substr(0, 900))}) {
+    EXPECT_THAT(import({cut, "--sync", "--force"}, 1).json(), HasSubstr("cut off"));
+    EXPECT_EQ(site.count("product"), 3);
+  }
+}
+
+TEST_F(Files, ShopifysRowsBecomeVariantsUnderOldAndNewHeaders) {
+  EXPECT_THAT(import({fixture("shopify_old.csv")})["notes"].json(), HasSubstr("unpublished: 1"));
+  const Doc shirt = product("linen-shirt");
+  EXPECT_EQ(shirt.only({"brand", "tags", "min_price", "max_price"}),
+            R"({"brand": "Flax & Co", "tags": ["summer", "linen"], "min_price": 39, "max_price": 1049.5})");
+  EXPECT_EQ(shirt["images"].size(), 3);
+  const Doc variants = shirt["overrides"]["sku"];
+  EXPECT_EQ(variants.size(), 2);
+  EXPECT_EQ(variants["LS-S-W"]["properties"].only({"price", "sale_price", "size", "gtin"}),
+            R"({"price": 49, "sale_price": 39, "size": "S", "gtin": "0012345678905"})");
+  EXPECT_EQ(variants["M / White"]["properties"].only({"available", "sale_price"}), R"({"available": true})");
+  EXPECT_EQ(product("mug").only({"price", "sale_price", "sku", "overrides"}), R"({"price": 12.5, "sku": "MUG-1"})");
+  EXPECT_TRUE(product("cap")["overrides"]["sku"].has("L"));
+
+  const Site shopper = site.as(site.make_key(R"(["find"])"));
+  EXPECT_EQ(shopper.find_ids("filter=size:S"), R"(["linen-shirt"])");
+  EXPECT_THAT(shopper.find().ok().json(), Not(HasSubstr("cost")));
+  EXPECT_EQ(catalog_of(fixture("shopify_new.csv")), Doc(site.items("product")));
+}
+
+TEST_F(Files, WooCommercesVariationsFindTheirParents) {
+  import({fixture("woocommerce.csv")});
+  const Doc pot = product("10");
+  EXPECT_EQ(pot.only({"description", "category_paths", "max_price"}),
+            R"({"description": "Cast iron.\nHeavy.", "category_paths": ["Kitchen > Pots, pans", "Gifts"], "max_price": 32})");
+  EXPECT_EQ(pot["overrides"]["sku"]["pot-black"]["properties"]["color"].str(), "Black");
+  EXPECT_EQ(pot["overrides"]["sku"]["Red"]["properties"]["available"], "false");
+  EXPECT_EQ(product("11").only({"hidden", "effective_price", "sale_end"}),
+            R"({"hidden": true, "effective_price": 3, "sale_end": "2099-03-14T23:59:59Z"})");
+}
+
+TEST_F(Files, AMerchantFeedIsTheSameAsRssAtomAndText) {
+  import({fixture("merchant.xml")});
+  EXPECT_EQ(product("007").only({"name", "currency", "effective_price", "sale_start", "available"}),
+            R"({"name": "Café & crème", "currency": "EUR", "effective_price": 12,
+                "sale_start": "2020-02-24T21:00:00Z", "available": false})");
+  EXPECT_EQ(product("S")["overrides"]["sku"]["S-41"]["properties"].only({"price", "size", "available"}),
+            R"({"price": 1089, "size": "41", "available": false})");
+  for (const char* name : {"merchant.atom", "merchant.txt"})
+    EXPECT_EQ(catalog_of(fixture(name)), Doc(site.items("product"))) << name;
+}
+
+TEST_F(Files, PipeDelimitedFilesInAZipMakeOneCatalog) {
+  import({fixture("pipes.zip")});
+  EXPECT_EQ(product("p1").only({"name", "categories", "category_paths", "color", "origin"}),
+            R"({"name": "12\" pan", "categories": ["c2"], "category_paths": ["Home > Pans"],
+                "color": ["red", "blue"], "origin": "France"})");
+  EXPECT_EQ(site.count("product"), 2);
+}
+
+TEST_F(Files, JsonMayHaveVariantsAndWrittenPrices) {
+  import({file(R"([{"id": "A", "price": "$12.50", "sale_end": "14 Mar 2027",
+                    "variants": [{"sku": "A-1", "size": 8, "price": "13,50"}]}])")});
+  EXPECT_EQ(product("A").only({"price", "max_price", "sale_end"}),
+            R"({"price": 12.5, "max_price": 13.5, "sale_end": "2027-03-14T00:00:00Z"})");
+}
+
+TEST_F(Files, AStorePriceFileChangesOnlyItsOffers) {
+  import({fixture("shopify_old.csv")});
+  import({file("Store ID;Name;Lat;Lng\nn;North;45,760;4,84\ns;South;;\n"), "--type", "region"});
+  EXPECT_EQ(site.view("region", "n").ok()["location"], R"({"lat": 45.76, "lon": 4.84})");
+  import({file("id;Store;price\nmug;n;11,50\nmug;s;12\n"), "--region-column", "Store"});
+  const Doc report = import({file("id,sku,store,stock\nmug,,n,3\ncap,L,s,0\nmug,,west,1\nnone,,n,1\n"), "--region-column", "store"}, 1);
+  EXPECT_EQ(report["errors"].pluck("line"), "[4, 5]");
+  const Doc offers = product("mug")["overrides"]["region"];
+  EXPECT_EQ(offers["n"]["properties"].only({"price", "stock"}), R"({"price": 11.5, "stock": 3})");
+  EXPECT_EQ(offers["s"]["properties"]["price"], "12");
+  EXPECT_EQ(product("cap")["overrides"]["region"]["s"]["sku"]["L"]["properties"]["stock"], "0");
+}
+
+TEST_F(Files, ADryRunCountsWhatTheImportThenDoes) {
+  import({file("id,price\nA,1\nB,2\nC,3\nD,4\n")});
+  std::string cursor = site.delta_cursor();
+  const std::string next = file("id,price,colour\nA,1.00,\nB,5,\nC,3,red\nE,6,\nF,free,\n");
+  const Doc counts = import({next, "--sync", "--force", "--dry-run"}, 1)["counts"];
+  EXPECT_EQ(counts, R"({"received": 5, "added": 1, "changed": 3, "unchanged": 1, "stale": 0, "deleted": 1, "rejected": 1})");
+  EXPECT_TRUE(site.deltas(cursor).empty());
+  EXPECT_EQ(import({next, "--sync", "--force"}, 1)["counts"], counts.without({"added"}));
+}
+
+TEST_F(Files, ImportingAnExportChangesNothing) {
+  import({fixture("shopify_old.csv"), file(R"json(
+    [{"id": "-1", "name": "=HYPERLINK(\"x\")", "brand": "'@quoted", "description": "", "Ship Weight": 1.234, "price": -0.5},
+    {"id": " 2 ", "name": " two\r\nlines ", "brand": " ", "tags": ["+a, b", "c|d", "\"it's\""], "spec": {"a": [1]},
+     "at": {"lat": 1, "lon": 2}, "tiny": 1e-20, "big": 1234567890123456789012345.6789, "sizes": [1.5, 2],
+     "sale_end": "2099-01-01T00:00:00.123456789Z", "stock": 0, "available": true, "gtin": "4.00638E+12"}])json")});
+  const Doc before(site.items("product"));
+  for (const char* name : {"out.jsonl", "out.csv", "out.parquet"}) {
+    const std::string path = server.folder().path() / name;
+    const Outcome outcome = server.cli({"export", path});
+    ASSERT_EQ(outcome.status, 0) << outcome;
+    const Doc report = import({path, "--replace"});
+    EXPECT_EQ(report["counts"]["unchanged"].integer(), 5) << name;
+    EXPECT_EQ(report["defined"], "{}") << name;
+    EXPECT_EQ(Doc(site.items("product")), before) << name;
+  }
+  EXPECT_THAT(content_of(server.folder().path() / "out.csv"), HasSubstr(R"("'-1","'=HYPERLINK)"));
+}
+
+TEST_F(Files, RealExportsComeOutRight) {
+  const std::filesystem::path makeup = shared_data("makeup");
+  if (makeup.empty()) GTEST_SKIP() << "the makeup data is not here";
+  EXPECT_EQ(import({makeup / "dataset_products.csv"})["counts"]["changed"].integer(), 931);
+  EXPECT_EQ(product("1048").only({"price", "tag_list"}), R"({"price": 5, "tag_list": ["cruelty free", "Vegan"]})");
+  EXPECT_THAT(product("1048")["product_colors"].str(), testing::StartsWith("[{"));
+  import({shared_data("woocommerce") / "sample_products.csv", "--site", "woo"});
+  EXPECT_EQ(Site(server, "woo").view("product", "741").ok()["overrides"]["sku"].size(), 3);
+}
+
+}  // namespace
+}  // namespace skua::e2e
