@@ -19,6 +19,11 @@
 #include "api/server.hpp"
 #include "api/session.hpp"
 
+// jemalloc reads this. Left alone, it keeps what a bulk load freed until the same thread allocates again.
+extern "C" {
+const char* malloc_conf = "background_thread:true,dirty_decay_ms:1000,percpu_arena:percpu";
+}
+
 namespace skua::cli {
 namespace {
 
