@@ -197,7 +197,7 @@ TEST_F(Snapshots, EachStateRoutesWritesFurther) {
 }
 
 TEST_F(Snapshots, ActivatingAnArchivedOneRollsBackEvenAfterARestart) {
-  site.put("product", R"({"id": "A", "name": "old"})").ok();
+  site.put("product", R"({"id": "A", "name": "old"})", "snapshotId=" + catalog.products).ok();
   site.put("product", R"({"id": "A", "name": "new"})", in_next).ok();
   site.go_live(next);
   server.crash_and_restart();
@@ -226,7 +226,7 @@ TEST_F(Snapshots, ActivationIsOneSwitchThatFailsNoReadOrLiveWrite) {
 }
 
 TEST_F(Snapshots, AHalfLoadedOneIsActivatedOnlyByForce) {
-  site.put("product", products(0, 10)).ok();
+  site.put("product", products(0, 10), "snapshotId=" + catalog.products).ok();
   site.put("product", products(0, 7), in_next).ok();
   site.act(next, "complete").ok();
   const Reply refusal = site.act(next, "activate");
@@ -240,7 +240,7 @@ TEST_F(Snapshots, AHalfLoadedOneIsActivatedOnlyByForce) {
 
 TEST_F(Snapshots, TheGuardCountsOffersAndIsConfigurable) {
   const char* offer = R"("overrides": {"region": {"north": {"properties": {"price": 1}}}})";
-  site.put("product", products(0, 10, offer)).ok();
+  site.put("product", products(0, 10, offer), "snapshotId=" + catalog.products).ok();
   site.put("product", products(0, 5, offer) + products(5, 10), in_next).ok();
   site.act(next, "complete").ok();
   EXPECT_EQ(site.act(next, "activate"), 409);
