@@ -18,7 +18,7 @@ constexpr int kLastLockMillis = 3200;
 constexpr const char* kSessionSettings =
     "SET enable_hashjoin = off; SET enable_mergejoin = off;"
     "SET jit = off; SET lock_timeout = '10s'; SET temp_buffers = '32MB'; SET tcp_keepalives_idle = 30;"
-    "SET default_transaction_isolation = 'read committed'";
+    "SET default_transaction_isolation = 'read committed'; SET plan_cache_mode = force_generic_plan";
 
 constexpr const char* kLockNotAvailable = "55P03";
 

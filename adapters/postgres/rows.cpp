@@ -108,10 +108,12 @@ void RowWriter::add(const ItemChange& change, RowChanges& changes) {
   if (!exists(change.after)) return changes.removed_items.push_back(key_row({change.id}));
   const Item& after = *change.after;
   changes.items.push_back(item_row(after));
+  changes.may_repeat_items |= !change.before;
   if (!exists(change.before)) return override_rows(after, nullptr, changes.overrides);
 
   const Item& before = *change.before;
   const bool same_base = before.head.bytes() == after.head.bytes() && before.clock == after.clock;
+  changes.may_repeat_items |= before.base().cells == after.base().cells;
   std::vector<Row> old_rows;
   std::vector<Row> new_rows;
   override_rows(before, same_base ? &after : nullptr, old_rows);

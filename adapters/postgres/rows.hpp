@@ -26,6 +26,8 @@ struct RowChanges {
   std::vector<Row> removed_items;
   std::vector<Row> items;
   std::vector<Row> overrides;
+  /// Some of `items` may equal what the table holds, as when only an offer has changed.
+  bool may_repeat_items = false;
 };
 
 class RowWriter {

@@ -162,8 +162,8 @@ std::string SnapshotSchema::stage(const Table& table) {
       assignments.push_back(fmt::format("{0} = excluded.{0}", identifier(column.name)));
     // To plan the upsert of a wide table takes far longer than to run it for one row.
     db_.run(fmt::format(
-        "CREATE TEMP TABLE {0} ON COMMIT DELETE ROWS AS SELECT {1} FROM {2} LIMIT 0; PREPARE {0} AS "
-        "INSERT INTO {2} AS t ({1}) SELECT * FROM {0} ON CONFLICT ({3}) DO UPDATE SET {4} WHERE {5}",
+        "CREATE TEMP TABLE {0} ON COMMIT DELETE ROWS AS SELECT {1} FROM {2} LIMIT 0; PREPARE {0} (bool) AS "
+        "INSERT INTO {2} AS t ({1}) SELECT * FROM {0} ON CONFLICT ({3}) DO UPDATE SET {4} WHERE $1 OR {5}",
         name, table.list(), path(table), table.list(table.keys), fmt::join(assignments, ", "),
         rows_differ(table, "excluded.")));
   }
@@ -185,8 +185,8 @@ Rows SnapshotSchema::with_staged(const Step& step, bool only_keys, const std::st
 
 void SnapshotSchema::apply(const Step& step) {
   const Table& table = step.table;
-  if (step.verb == Step::Verb::Upsert) {
-    with_staged(step, false, "EXECUTE " + stage(table));
+  if (step.verb == Step::Verb::Upsert || step.verb == Step::Verb::Merge) {
+    with_staged(step, false, fmt::format("EXECUTE {} ({})", stage(table), step.verb == Step::Verb::Upsert));
   } else if (step.verb == Step::Verb::Remove) {
     with_staged(step, true,
                 fmt::format("DELETE FROM {} t USING {} s WHERE {}", path(table), stage(table),
@@ -282,7 +282,7 @@ void SnapshotSchema::write(const MirrorBatch& batch, std::optional<Sequence> cur
   const std::vector<Step> changes{{overrides, Remove, 1, rows.cleared},
                                   {overrides, Remove, overrides.keys, rows.removed_overrides},
                                   {items, Remove, 1, rows.removed_items},
-                                  {items, Upsert, 1, rows.items},
+                                  {items, rows.may_repeat_items ? Merge : Upsert, 1, rows.items},
                                   {overrides, Upsert, overrides.keys, rows.overrides}};
   if (!attempt(batch.all_new ? inserts : changes, false)) attempt(changes, true);
 }

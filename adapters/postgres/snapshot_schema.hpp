@@ -39,7 +39,8 @@ class SnapshotSchema {
  private:
   /// One statement's worth of rows, which match on their first `keys` columns.
   struct Step {
-    enum class Verb : uint8_t { Remove, Upsert, Insert };
+    /// Merge is an Upsert that takes the time to leave equal rows alone.
+    enum class Verb : uint8_t { Remove, Upsert, Merge, Insert };
 
     const Table& table;
     Verb verb;
