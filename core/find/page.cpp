@@ -132,6 +132,30 @@ void Page::keep_cheapest(Rows& rows) const {
   candidates.resize(kept);
 }
 
+/// Nearly every candidate is seen to come after a full page by its first number, or else by its item number.
+size_t Page::next_contender(const Rows& rows, const Values& first, size_t from) const {
+  const std::span<const Candidate> candidates = rows.candidates;
+  const ItemNo* items = rows.segment().items.data();
+  const SortSpec& spec = request_.sort[0];
+  const Position& last = heap_.front().position;
+  const bool is_plain = !first.is_coded() && first.exact.empty();
+  const bool ties_go_by_item = is_plain && request_.sort.size() == 1 && !last.keys[0].exact;
+  const ItemNo tie_bar = ties_go_by_item ? last.item : std::numeric_limits<ItemNo>::max();
+  const double sign = spec.descending ? -1 : 1;
+  const double bar = sign * last.keys[0].number;
+  const auto skip = [&](auto&& number_at) {
+    size_t at = from;
+    for (; at < candidates.size(); ++at) {
+      const double number = sign * number_at(at);
+      if (!(number > bar) && !(number == bar && items[candidates[at].doc] > tie_bar)) break;
+    }
+    return at;
+  };
+  if (spec.property == nullptr) return skip([&](size_t at) { return relevance_of(candidates[at]).number; });
+  if (is_plain) return skip([&](size_t at) { return first.numbers[at]; });
+  return skip([&](size_t at) { return sort_key(spec, first, at).number; });
+}
+
 void Page::offer(Rows& rows, size_t segment) {
   if (rows.segment().has_variants()) keep_cheapest(rows);
   const std::vector<Candidate>& candidates = rows.candidates;
@@ -150,35 +174,13 @@ void Page::offer(Rows& rows, size_t segment) {
     return is_before(left.position, right.position);
   };
   const size_t capacity = request_.start + request_.rows;
-  const double sign = sort[0].descending ? -1 : 1;
   const ItemNo* items = rows.segment().items.data();
   Entry entry;
   entry.segment = segment;
   entry.position.keys.resize(sort.size());
-  // Nearly every candidate is seen to come after a full page by its first number, or else by its item number.
-  const bool is_plain = sort[0].property == nullptr || (!values[0].is_coded() && values[0].exact.empty());
-  const auto next_contender = [&](size_t at, auto&& number_at) {
-    const Position& last = heap_.front().position;
-    const double bar = sign * last.keys[0].number;
-    const ItemNo tie_bar =
-        is_plain && sort.size() == 1 && !last.keys[0].exact ? last.item : std::numeric_limits<ItemNo>::max();
-    for (const size_t end = candidates.size(); at < end; ++at) {
-      const double number = sign * number_at(at);
-      if (!(number > bar) && !(number == bar && items[candidates[at].doc] > tie_bar)) break;
-    }
-    return at;
-  };
   for (size_t at = 0; at < candidates.size(); ++at) {
-    if (has_more_) {
-      if (!is_plain) {
-        at = next_contender(at, [&](size_t place) { return key_at(0, place).number; });
-      } else if (sort[0].property == nullptr) {
-        at = next_contender(at, [&](size_t place) { return relevance_of(candidates[place]).number; });
-      } else {
-        at = next_contender(at, [&](size_t place) { return values[0].numbers[place]; });
-      }
-      if (at == candidates.size()) break;
-    }
+    if (has_more_) at = next_contender(rows, values[0], at);
+    if (at == candidates.size()) break;
     entry.candidate = candidates[at];
     entry.position.item = items[candidates[at].doc];
     for (size_t key = 0; key < sort.size(); ++key) entry.position.keys[key] = key_at(key, at);

@@ -54,6 +54,8 @@ class Page {
 
  private:
   void keep_cheapest(Rows& rows) const;
+  /// The first candidate from `from` on that may belong in the page, which is full.
+  size_t next_contender(const Rows& rows, const Values& first, size_t from) const;
   bool is_before(const Position& left, const Position& right) const;
 
   const Request& request_;
