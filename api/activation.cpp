@@ -65,7 +65,10 @@ void Activation::guard(const Store& after) const {
   if (active_.snapshot->type == SnapshotType::Product) {
     const RegionsPtr regions = call_.regions();
     guard_drop("products", before->count(ItemType::Product), after.count(ItemType::Product), percent);
-    guard_drop("store offers", count_offers(*before, *regions), count_offers(after, *regions), percent);
+    if (const uint64_t lost = count_lost_offers(*before, after, *regions); lost > 0) {
+      const uint64_t offers = std::max(lost, count_offers(*before, *regions));
+      guard_drop("store offers", offers, offers - lost, percent);
+    }
   } else if (const Snapshot* holder = call_.view->active(SnapshotType::Product)) {
     const auto products = call_.open(*holder)->store.get();
     guard_drop("store offers", count_offers(*products, *before->regions()),

@@ -37,4 +37,21 @@ uint64_t count_offers(const Store& store, const Regions& regions) {
   return count;
 }
 
+uint64_t count_lost_offers(const Store& before, const Store& after, const Regions& regions) {
+  uint64_t had = 0;
+  uint64_t has = 0;
+  for (ItemNo first = 0;; first += kBlockSlots) {
+    std::vector<ItemPtr> was = before.range(ItemType::Product, first, kBlockSlots);
+    std::vector<ItemPtr> is = after.range(ItemType::Product, first, kBlockSlots);
+    if (was.empty() && is.empty()) return had > has ? had - has : 0;
+    was.resize(kBlockSlots);
+    is.resize(kBlockSlots);
+    for (size_t i = 0; i < kBlockSlots; ++i) {
+      if (was[i] == is[i]) continue;
+      if (exists(was[i])) had += count_offers(*was[i], &regions);
+      if (exists(is[i])) has += count_offers(*is[i], &regions);
+    }
+  }
+}
+
 }  // namespace skua

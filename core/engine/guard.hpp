@@ -15,4 +15,7 @@ void guard_drop(std::string_view what, uint64_t before, uint64_t after, int max_
 uint64_t count_offers(const Item& product, const Regions* regions);
 uint64_t count_offers(const Store& store, const Regions& regions);
 
+/// How many more offers `before` has than `after`, or 0. It skips the items that they share.
+uint64_t count_lost_offers(const Store& before, const Store& after, const Regions& regions);
+
 }  // namespace skua
