@@ -20,3 +20,7 @@ endif()
 
 # GCC 12 reports overlapping copies inside std::string's own operator+ (GCC bug 105329).
 set(SKUA_WARNINGS -Wall -Wextra -Werror $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+if(SKUA_SANITIZE)
+  # GCC's manual says that the sanitizers make this warning report false findings.
+  list(APPEND SKUA_WARNINGS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+endif()
