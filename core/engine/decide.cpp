@@ -19,11 +19,11 @@ class Decider {
   void run(const Item& item) {
     for (Walk walk(item, edit_.steps); walk.next_chunk();) {
       if (!walk.in_head()) floors_.move_to(key::kRegion);
-      if (!walk.has_step() && !floors_.cleared()) continue;
+      if (!walk.has_step() && !empties(key::kRegion)) continue;
       const auto each = [&](std::string_view key, std::string_view stored, const Step* step) {
         visit(key, stored, step);
       };
-      if (walk.in_head() || floors_.cleared()) {
+      if (walk.in_head() || empties(key::kRegion)) {
         walk.pair_up(each);
       } else {
         walk.pair_up_by_region(each, [](std::string_view) {});
@@ -33,12 +33,15 @@ class Decider {
   }
 
  private:
+  /// A removed layer takes its values along even where nothing clears them, as in a carried delete.
+  bool empties(std::string_view key) const { return floors_.cleared() || is_under(key, removed_); }
+
   void visit(std::string_view key, std::string_view stored, const Step* step) {
     const Layer layer = layer_in(stored);
     const bool clears = step != nullptr && step->clears;
     floors_.move_to(key);
     floors_.add(key, layer.floor, clears);
-    if (step == nullptr && !floors_.cleared()) return;
+    if (step == nullptr && !empties(key)) return;
 
     std::string_view given = step != nullptr ? step->cells : std::string_view();
     if (is_refused(key, layer, given)) given = {};
@@ -79,7 +82,7 @@ class Decider {
   void decide_cell(std::string_view key, const Cell& old, const Cell* cell, const Value& implied,
                    CellWriter& out) {
     const bool replaced = floors_.replaces(old.property);
-    if (cell == nullptr && (!replaced || !old.value)) return;
+    if (cell == nullptr && (!old.value || !(replaced || is_under(key, removed_)))) return;
     Value value = cell != nullptr ? cell->value : Value{};
     // A value may outrank its own layer, if it was removed with a version and set again without one.
     if (is_superseded(old) && !is_under(key, removed_)) {

@@ -15,7 +15,11 @@ namespace {
 /// The steps of one write, as they are found. Values are views into the item.
 class Remains {
  public:
-  void clear(std::string_view key) { steps_[std::string(key)].clears = true; }
+  void clear(std::string_view key) {
+    steps_[std::string(key)].clears = true;
+    // A field set's values are in the item's own layer, which is looked at only if it has a step.
+    if (key.starts_with(key::kFieldSet)) steps_.try_emplace(std::string(key::kBase));
+  }
 
   void set(std::string_view key, PropertyNo property, const Value& value) {
     steps_[std::string(key)].cells[property] = value;

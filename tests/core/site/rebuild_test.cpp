@@ -100,5 +100,47 @@ TEST_P(RandomRebuild, TheDifferenceTurnsOneSnapshotIntoTheOtherAndHasNothingMore
 
 INSTANTIATE_TEST_SUITE_P(Seed, RandomRebuild, testing::Range(0U, 5U));
 
+/// An unversioned delete of an item whose parts have different versions is carried as several writes.
+class CarriedDelete : public testing::Test {
+ protected:
+  /// What the next snapshot shows once the item has been deleted there, and put again with only a stock.
+  std::string revived() {
+    const Tick first = active.ticks.take();
+    active.patch(R"({"id": "a", "_delete": true})");
+    next.ticks.take(first + 100);
+    gather_live_writes(active.store, {first}, active.schemas, next.schemas, [&](const Carriage& carriage) {
+      next.commit(plan_carriage(next.bench, carriage, {}, next.now));
+    });
+    EXPECT_EQ(next.view("a"), "null");
+    next.write(next.slice(Method::Put, R"({"id": "a", "stock": 1})", ItemType::Product, {"stock"}));
+    return next.view("a");
+  }
+
+  static constexpr std::string_view kBare = R"({"id":"a","stock":1,"available":true,"on_sale":false})";
+  test::Catalog active;
+  test::Catalog next;
+};
+
+TEST_F(CarriedDelete, RemovesWhatAVersionedPutOfSomeFieldsSet) {
+  for (test::Catalog* each : {&active, &next}) {
+    each->write(each->slice(Method::Put, R"({"id": "a", "_version": 5, "name": "old"})", ItemType::Product,
+                            {"name"}));
+    each->patch(R"({"id": "a", "_version": 7, "price": 2})");
+  }
+  EXPECT_EQ(revived(), kBare);
+  // The name keeps its own version, and does not get the item's.
+  next.patch(R"({"id": "a", "_version": 6, "name": "new"})");
+  EXPECT_EQ(Doc(next.view("a"))["name"], Doc(R"("new")"));
+}
+
+TEST_F(CarriedDelete, RemovesValuesThatOnlyTheNextSnapshotHas) {
+  active.put(R"({"id": "a", "_version": 1})");
+  active.patch(R"({"id": "a", "_version": 7, "price": 2})");
+  next.put(R"({"id": "north"})", ItemType::Region);
+  next.put(R"({"id": "a", "_version": 5, "brand": "old", "overrides": {
+      "sku": {"s": {"properties": {"price": 3}}}, "region": {"north": {"properties": {"price": 4}}}}})");
+  EXPECT_EQ(revived(), kBare);
+}
+
 }  // namespace
 }  // namespace skua
