@@ -114,7 +114,7 @@ class Tabulator {
       if (cell != nullptr && cell->is_array()) {
         line += csv_text(out_.value(*cell).take());
       } else if (cell != nullptr) {
-        line += cell->is_string() ? csv_text(cell->text) : std::string(cell->text);
+        line += cell->is_string() ? csv_text(cell->text) : csv_number(cell->text);
       }
       line += ',';
     }
@@ -158,6 +158,15 @@ class Tabulator {
   static std::string csv_text(std::string_view text) {
     return fmt::format("\"{}{}\"", importing::needs_formula_guard(text) ? "'" : "",
                        absl::StrReplaceAll(as_absl(text), {{"\"", "\"\""}}));
+  }
+
+  /// 1.234 could be a thousand and more, and 1.2340 cannot.
+  static std::string csv_number(std::string_view text) {
+    return fmt::format(
+        "{}{}", text,
+        text.size() > 4 && text[text.size() - 4] == '.' && text.find_first_of("eE") == std::string_view::npos
+            ? "0"
+            : "");
   }
 
   /// Whether a cell would be read back as this very value.
@@ -254,7 +263,7 @@ void export_items(const CommonOptions& common, const ExportOptions& options) {
   print_line(
       common.json
           ? out.begin_object().member("count", count).member("snapshotId", snapshot->id).end_object().take()
-          : fmt::format("{} of the snapshot {} are in {}", count_of(count, type), snapshot->id,
+          : fmt::format("Wrote {} of the snapshot {} to {}", count_of(count, type), snapshot->id,
                         options.file));
 }
 

@@ -13,10 +13,13 @@ std::string exact(const std::string& column, std::string_view type) {
     return fmt::format(
         "CASE WHEN NOT isnan({0}) THEN coalesce(try_cast({0}::VARCHAR AS JSON), to_json({0}::VARCHAR)) END",
         column);
-  if (type.starts_with("DECIMAL") && !type.ends_with(']'))
-    return fmt::format(
-        R"(regexp_replace(regexp_replace({}::VARCHAR, '^(-?)\.', '\10.'), '(\.\d*[1-9])0*$|\.0*$', '\1')::JSON)",
+  if (type.starts_with("DECIMAL") && !type.ends_with(']')) {
+    const std::string digits = fmt::format(
+        R"(regexp_replace(regexp_replace({}::VARCHAR, '^(-?)\.', '\10.'), '(\.\d*[1-9])0*$|\.0*$', '\1'))",
         column);
+    // A number passes through a double on its way out, so a long one goes as text.
+    return fmt::format("CASE WHEN length({0}) > 15 THEN to_json({0}) ELSE {0}::JSON END", digits);
+  }
   if (type == "BLOB") return fmt::format("coalesce(try(decode({0})), {0}::VARCHAR)", column);
   if (type == "TIMESTAMP WITH TIME ZONE") return fmt::format("make_timestamp(epoch_us({}))", column);
   return column;

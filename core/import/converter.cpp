@@ -24,7 +24,7 @@ std::string Converter::convert(const SourceRecord& record) {
   if (record.columns == nullptr) throw Problem(*record.problem);
   is_text_ = record.is_text;
   const Json* id = find_id(record);
-  if (is_text_ && id != nullptr) refuse_if_rounded(id_, "id");
+  if (is_text_ && !is_export_ && id != nullptr) refuse_if_rounded(id_, "id");
   // The last record may have thrown half-way.
   if (out_.size() > 0) out_.take();
 
@@ -136,7 +136,7 @@ void Converter::write_column(std::string_view name, const Json& value) {
 
 void Converter::write_scalar(const Json& value, const ColumnPlan& column) {
   const Property& property = *column.property;
-  if (is_text_ && property.name == "gtin") refuse_if_rounded(value.text, property.name);
+  if (is_text_ && !is_export_ && property.name == "gtin") refuse_if_rounded(value.text, property.name);
   if (!value.is_string() || (property.type == Tag::String && !property.list)) {
     out_.value(value);
   } else if (is_blank(value)) {

@@ -35,6 +35,8 @@ class Converter {
   const Plan& plan_;
   const Taxonomy& taxonomy_;
   const Column* id_column_;
+  /// An export's codes are what the catalog holds, however they look.
+  const bool is_export_ = survey_.find("category_paths") != nullptr;
   std::string_view id_;
   bool is_text_ = false;
   JsonWriter out_;

@@ -12,7 +12,9 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
 
-std::string fixture(std::string_view name) { return fmt::format("{}/tests/e2e/files/{}", SKUA_SOURCE_DIR, name); }
+std::string fixture(std::string_view name) {
+  return fmt::format("{}/tests/e2e/files/{}", SKUA_SOURCE_DIR, name);
+}
 
 std::string content_of(const std::filesystem::path& path) {
   std::ostringstream content;
@@ -22,7 +24,9 @@ std::string content_of(const std::filesystem::path& path) {
 
 class Files : public ServerTest {
  protected:
-  std::string file(std::string_view content) { return server.folder().write(fmt::format("file{}", ++made_), content); }
+  std::string file(std::string_view content) {
+    return server.folder().write(fmt::format("file{}", ++made_), content);
+  }
 
   /// What `--json` prints. Fails the test unless the exit status is as given.
   Doc import(std::vector<std::string> arguments, int status = 0) {
@@ -51,21 +55,26 @@ TEST_F(Files, ATableAsPeopleSaveItGivesTheSameCatalog) {
             R"({"name": "Café crème, 12\" tin", "price": 1234.5, "stock": 1200, "organic": true,
                 "added": "2027-03-14T00:00:00Z", "zip": "01234", "category_paths": ["Drinks > Coffee"]})");
   const Doc clean(site.items("product"));
-  EXPECT_EQ(catalog_of(file("Price list;;\r\n\r\n SKU ;TITLE;Price;Stock;Organic;Added;ZIP;Category;\r\n"
-                            "007;Caf\xe9 cr\xe8me, 12\" tin;1.234,50 \x80;1.200;Ja;14.03.2027;01234;Drinks>Coffee;\r\n;;;\r\n"
-                            "A2;Bob\x92s tea;19,99 \x80;0;Nein;02.01.2027;98101;Drinks>Tea;\r\nTotal;;1.254,49;;;;;;\r\n")),
+  EXPECT_EQ(
+      catalog_of(file(
+          "Price list;;\r\n\r\n SKU ;TITLE;Price;Stock;Organic;Added;ZIP;Category;\r\n"
+          "007;Caf\xe9 cr\xe8me, 12\" tin;1.234,50 \x80;1.200;Ja;14.03.2027;01234;Drinks>Coffee;\r\n;;;\r\n"
+          "A2;Bob\x92s tea;19,99 \x80;0;Nein;02.01.2027;98101;Drinks>Tea;\r\nTotal;;1.254,49;;;;;;\r\n")),
+      clean);
+  EXPECT_EQ(catalog_of(file(
+                "\ufeffsku\ttitle\tprice\tstock\torganic\tadded\tzip\tcategory\r"
+                "007\tCafé crème, 12\" tin\t$1,234.50\t1,200\tY\t3/14/2027\t=\"01234\"\tDrinks > Coffee\r"
+                "A2\tBob’s tea\t$19.99\t0\tN\t1/2/2027\t98101\tDrinks > Tea")),
             clean);
-  EXPECT_EQ(catalog_of(file("\ufeffsku\ttitle\tprice\tstock\torganic\tadded\tzip\tcategory\r"
-                            "007\tCafé crème, 12\" tin\t$1,234.50\t1,200\tY\t3/14/2027\t=\"01234\"\tDrinks > Coffee\r"
-                            "A2\tBob’s tea\t$19.99\t0\tN\t1/2/2027\t98101\tDrinks > Tea")),
-            clean);
-  for (const char* name : {"plain.xlsx", "plain.xls", "plain.parquet"}) EXPECT_EQ(catalog_of(fixture(name)), clean) << name;
+  for (const char* name : {"plain.xlsx", "plain.xls", "plain.parquet"})
+    EXPECT_EQ(catalog_of(fixture(name)), clean) << name;
 }
 
 TEST_F(Files, AnAmbiguousColumnStopsTheImportUntilAnOptionSettlesIt) {
   const std::string path = file("id;price;added\nA;1,234;03/04/2027\n");
   EXPECT_THAT(import({path}, 1).json(), AllOf(HasSubstr("'price'"), HasSubstr("--decimal-mark")));
-  EXPECT_THAT(import({path, "--decimal-mark", "comma"}, 1).json(), AllOf(HasSubstr("'added'"), HasSubstr("--date-order")));
+  EXPECT_THAT(import({path, "--decimal-mark", "comma"}, 1).json(),
+              AllOf(HasSubstr("'added'"), HasSubstr("--date-order")));
   import({path, "--decimal-mark", "comma", "--date-order", "dmy"});
   EXPECT_EQ(product("A").only({"price", "added"}), R"({"price": 1.234, "added": "2027-04-03T00:00:00Z"})");
 }
@@ -76,8 +85,10 @@ TEST_F(Files, ColumnsAreNamedAsTheHeaderSpellsThem) {
 }
 
 TEST_F(Files, ABadRowFailsAloneWithItsLine) {
-  const Doc report = import({file("id,name,price\nA,\"Two\nlines\",1\nB,Tea, green,2\nC,\"Open,3\nD,\"Jam\",free\n"
-                                  "4.00638E+12,Pot,5\nF,\"Best\" mug,6\nG,\"Cup\",7\n")}, 1);
+  const Doc report =
+      import({file("id,name,price\nA,\"Two\nlines\",1\nB,Tea, green,2\nC,\"Open,3\nD,\"Jam\",free\n"
+                   "4.00638E+12,Pot,5\nF,\"Best\" mug,6\nG,\"Cup\",7\n")},
+             1);
   EXPECT_EQ(report["errors"].pluck("line"), "[4, 5, 6, 7]");
   EXPECT_EQ(Doc(site.items("product")).pluck("name"), R"(["Two\nlines", "\"Best\" mug", "Cup"])");
 }
@@ -104,7 +115,8 @@ TEST_F(Files, ShopifysRowsBecomeVariantsUnderOldAndNewHeaders) {
   EXPECT_EQ(variants["LS-S-W"]["properties"].only({"price", "sale_price", "size", "gtin"}),
             R"({"price": 49, "sale_price": 39, "size": "S", "gtin": "0012345678905"})");
   EXPECT_EQ(variants["M / White"]["properties"].only({"available", "sale_price"}), R"({"available": true})");
-  EXPECT_EQ(product("mug").only({"price", "sale_price", "sku", "overrides"}), R"({"price": 12.5, "sku": "MUG-1"})");
+  EXPECT_EQ(product("mug").only({"price", "sale_price", "sku", "overrides"}),
+            R"({"price": 12.5, "sku": "MUG-1"})");
   EXPECT_TRUE(product("cap")["overrides"]["sku"].has("L"));
 
   const Site shopper = site.as(site.make_key(R"(["find"])"));
@@ -116,8 +128,9 @@ TEST_F(Files, ShopifysRowsBecomeVariantsUnderOldAndNewHeaders) {
 TEST_F(Files, WooCommercesVariationsFindTheirParents) {
   import({fixture("woocommerce.csv")});
   const Doc pot = product("10");
-  EXPECT_EQ(pot.only({"description", "category_paths", "max_price"}),
-            R"({"description": "Cast iron.\nHeavy.", "category_paths": ["Kitchen > Pots, pans", "Gifts"], "max_price": 32})");
+  EXPECT_EQ(
+      pot.only({"description", "category_paths", "max_price"}),
+      R"({"description": "Cast iron.\nHeavy.", "category_paths": ["Kitchen > Pots, pans", "Gifts"], "max_price": 32})");
   EXPECT_EQ(pot["overrides"]["sku"]["pot-black"]["properties"]["color"].str(), "Black");
   EXPECT_EQ(pot["overrides"]["sku"]["Red"]["properties"]["available"], "false");
   EXPECT_EQ(product("11").only({"hidden", "effective_price", "sale_end"}),
@@ -155,7 +168,9 @@ TEST_F(Files, AStorePriceFileChangesOnlyItsOffers) {
   import({file("Store ID;Name;Lat;Lng\nn;North;45,760;4,84\ns;South;;\n"), "--type", "region"});
   EXPECT_EQ(site.view("region", "n").ok()["location"], R"({"lat": 45.76, "lon": 4.84})");
   import({file("id;Store;price\nmug;n;11,50\nmug;s;12\n"), "--region-column", "Store"});
-  const Doc report = import({file("id,sku,store,stock\nmug,,n,3\ncap,L,s,0\nmug,,west,1\nnone,,n,1\n"), "--region-column", "store"}, 1);
+  const Doc report = import(
+      {file("id,sku,store,stock\nmug,,n,3\ncap,L,s,0\nmug,,west,1\nnone,,n,1\n"), "--region-column", "store"},
+      1);
   EXPECT_EQ(report["errors"].pluck("line"), "[4, 5]");
   const Doc offers = product("mug")["overrides"]["region"];
   EXPECT_EQ(offers["n"]["properties"].only({"price", "stock"}), R"({"price": 11.5, "stock": 3})");
@@ -168,7 +183,9 @@ TEST_F(Files, ADryRunCountsWhatTheImportThenDoes) {
   std::string cursor = site.delta_cursor();
   const std::string next = file("id,price,colour\nA,1.00,\nB,5,\nC,3,red\nE,6,\nF,free,\n");
   const Doc counts = import({next, "--sync", "--force", "--dry-run"}, 1)["counts"];
-  EXPECT_EQ(counts, R"({"received": 5, "added": 1, "changed": 3, "unchanged": 1, "stale": 0, "deleted": 1, "rejected": 1})");
+  EXPECT_EQ(
+      counts,
+      R"({"received": 5, "added": 1, "changed": 3, "unchanged": 1, "stale": 0, "deleted": 1, "rejected": 1})");
   EXPECT_TRUE(site.deltas(cursor).empty());
   EXPECT_EQ(import({next, "--sync", "--force"}, 1)["counts"], counts.without({"added"}));
 }
@@ -196,7 +213,8 @@ TEST_F(Files, RealExportsComeOutRight) {
   const std::filesystem::path makeup = shared_data("makeup");
   if (makeup.empty()) GTEST_SKIP() << "the makeup data is not here";
   EXPECT_EQ(import({makeup / "dataset_products.csv"})["counts"]["changed"].integer(), 931);
-  EXPECT_EQ(product("1048").only({"price", "tag_list"}), R"({"price": 5, "tag_list": ["cruelty free", "Vegan"]})");
+  EXPECT_EQ(product("1048").only({"price", "tag_list"}),
+            R"({"price": 5, "tag_list": ["cruelty free", "Vegan"]})");
   EXPECT_THAT(product("1048")["product_colors"].str(), testing::StartsWith("[{"));
   import({shared_data("woocommerce") / "sample_products.csv", "--site", "woo"});
   EXPECT_EQ(Site(server, "woo").view("product", "741").ok()["overrides"]["sku"].size(), 3);
