@@ -1,9 +1,21 @@
 #include "core/find/offers.hpp"
 
+#include <cstring>
+#include <utility>
+
 namespace skua::find {
 namespace {
 
 constexpr RegionNo kNoRegion = std::numeric_limits<RegionNo>::max();
+
+/// In whole blocks, so it may fall a little short.
+size_t common_prefix(std::string_view left, std::string_view right) {
+  constexpr size_t kBlock = 32;
+  const size_t most = std::min(left.size(), right.size());
+  size_t same = 0;
+  while (same + kBlock <= most && std::memcmp(&left[same], &right[same], kBlock) == 0) same += kBlock;
+  return same;
+}
 
 /// Reads an item's offers a region at a time.
 class RegionReader {
@@ -21,24 +33,44 @@ class RegionReader {
   /// The layers of the next region.
   std::string_view take() {
     const RegionNo wanted = region();
-    if (rest_.empty()) {
-      rest_ = chunks_.front().bytes();
-      chunks_ = chunks_.subspan(1);
-    }
+    open_chunk();
     const std::string_view from = rest_;
     for (ByteReader in(rest_); !in.done() && key::number_in(in.text()) == wanted; rest_ = in.rest())
       in.text();
     return from.substr(0, from.size() - rest_.size());
   }
 
-  void skip_chunks_shared_with(RegionReader& other) {
-    if (!rest_.empty() || !other.rest_.empty()) return;
+  /// Moves both past the chunks that they share, and then past the regions that have the same bytes.
+  void skip_shared_with(RegionReader& other) {
+    if (rest_ != other.rest_) return;
+    rest_ = other.rest_ = {};
     const auto shared = std::ranges::mismatch(chunks_, other.chunks_, &Chunk::same_as);
     chunks_ = {shared.in1, chunks_.end()};
     other.chunks_ = {shared.in2, other.chunks_.end()};
+    if (chunks_.empty() || other.chunks_.empty()) return;
+    open_chunk();
+    other.open_chunk();
+    // A region is the same in both if all is the same up to the key of the next.
+    const size_t same = common_prefix(rest_, other.rest_);
+    size_t skipped = 0;
+    RegionNo current = kNoRegion;
+    for (ByteReader in(rest_); !in.done(); in.text()) {
+      const size_t start = rest_.size() - in.rest().size();
+      const RegionNo next = key::number_in(in.text());
+      if (rest_.size() - in.rest().size() > same) break;
+      if (std::exchange(current, next) != next) skipped = start;
+    }
+    rest_.remove_prefix(skipped);
+    other.rest_.remove_prefix(skipped);
   }
 
  private:
+  void open_chunk() {
+    if (!rest_.empty()) return;
+    rest_ = chunks_.front().bytes();
+    chunks_ = chunks_.subspan(1);
+  }
+
   std::span<const Chunk> chunks_;
   std::string_view rest_;
 };
@@ -98,7 +130,7 @@ void OfferChanges::add(ItemType type, ItemNo number, const Item* before, const I
   RegionReader old(before);
   RegionReader now(after);
   for (;;) {
-    old.skip_chunks_shared_with(now);
+    old.skip_shared_with(now);
     const RegionNo region = std::min(old.region(), now.region());
     if (region == kNoRegion) return;
     const std::string_view old_layers = old.region() == region ? old.take() : "";

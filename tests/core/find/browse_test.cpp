@@ -105,6 +105,26 @@ TEST_F(Browse, PriceSortsByTheCheapestMatchingVariantInOneOfManyRegions) {
   EXPECT_EQ(blue_in("s1999").pluck("price"), "[25, 26]");
 }
 
+TEST_F(Browse, AChangeToOneOfManyOffersReachesJustThatStore) {
+  constexpr int kStores = 150;
+  for (int store = 0; store < kStores; ++store)
+    put(fmt::format(R"({{"id": "s{}"}})", store), ItemType::Region);
+  put(R"({"id": "a", "price": 1000})");
+  std::vector<int> prices(kStores, 1000);
+  for (int turn = 0; turn < 500; ++turn) {
+    const int store = turn * 37 % kStores;
+    const bool removes = turn % 7 == 0;
+    prices[store] = removes ? 1000 : turn;
+    patch(fmt::format(R"({{"id": "a", "overrides": {{"region": {{"s{}": {}}}}}}})", store,
+                      removes ? "null" : fmt::format(R"({{"properties": {{"price": {}}}}})", turn)));
+  }
+  for (int store = 0; store < kStores; ++store) {
+    EXPECT_EQ(
+        ids({{"region", fmt::format("s{}", store)}, {"filter", fmt::format("price:{}", prices[store])}}), "a")
+        << store;
+  }
+}
+
 TEST_F(Browse, ACategoryIncludesThoseBelowItAndFollowsAMove) {
   put(R"([{"id": "1", "name": "Food"}, {"id": "10", "name": "Toys"}, {"id": "2", "name": "Fruit", "parent_id": "1"}, {"id": "3", "name": "Nuts", "parent_id": "1"}])",
       ItemType::Category);
