@@ -103,7 +103,8 @@ class Regrouped : public Source {
       size_t bytes = 0;
       if (documents_.size() < group.size()) documents_.resize(group.size());
       for (const Place& place : group) {
-        if ((bytes += place.size) > kMaxRecordBytes)
+        bytes += place.size;
+        if (bytes > kMaxRecordBytes)
           throw Problem(Fault::TooLarge, "record_too_large", "the rows of this item are too large");
         spool.read(place.offset, place.size, text_);
         rows.push_back(&documents_[rows.size()].parse(text_, kMaxNesting * 2));

@@ -57,7 +57,8 @@ class Feed : public Source, private XmlReader {
 
   void on_end(std::string_view name, std::string_view text) override {
     if (open_.empty()) return;
-    if ((bytes_ += name.size() + text.size()) > kMaxRecordBytes)
+    bytes_ += name.size() + text.size();
+    if (bytes_ > kMaxRecordBytes)
       throw Problem(Fault::TooLarge, "record_too_large",
                     fmt::format("the item on line {} is too large", first_line_));
     Open element = std::move(open_.back());

@@ -123,7 +123,7 @@ class Unfolded : public Source {
   void read(const Visitor& visit) override {
     source_->read([&](SourceRecord record) {
       try {
-        if (record.columns != nullptr) record.columns = &rewrite(*record.columns);
+        if (record.columns != nullptr) record.columns = rewrite(*record.columns);
       } catch (const Problem& problem) {
         record.columns = nullptr;
         record.problem = &problem;
@@ -136,27 +136,27 @@ class Unfolded : public Source {
   }
 
  private:
-  const Json& rewrite(const Json& record) {
+  const Json* rewrite(const Json& record) {
     if (takes_points_ && record.find(kExactColumn) == nullptr) return with_location(record);
     for (const Json& member : record) {
-      if (member.key == kExactColumn) return document_.parse(with_exact_values(record, member));
+      if (member.key == kExactColumn) return &document_.parse(with_exact_values(record, member));
       if (member.key == "variants" && holds_variants(record, member))
-        return document_.parse(with_variants(record, member));
+        return &document_.parse(with_variants(record, member));
     }
-    return record;
+    return &record;
   }
 
   /// Joins a store's two coordinates. No coordinate has thousands, so a comma in one is a decimal mark.
-  const Json& with_location(const Json& record) {
+  const Json* with_location(const Json& record) {
     const Json* latitude = nullptr;
     const Json* longitude = nullptr;
     for (const Json& member : record) {
       const std::string plain = plain_name(member.key);
-      if (plain == "location") return record;
+      if (plain == "location") return &record;
       if (plain == "lat" || plain == "latitude") latitude = &member;
       if (plain == "lon" || plain == "lng" || plain == "long" || plain == "longitude") longitude = &member;
     }
-    if (latitude == nullptr || longitude == nullptr) return record;
+    if (latitude == nullptr || longitude == nullptr) return &record;
     JsonWriter out;
     out.begin_object();
     for (const Json& member : record) {
@@ -168,7 +168,7 @@ class Unfolded : public Source {
     out.key("location");
     is_blank(*latitude) && is_blank(*longitude) ? out.null()
                                                 : out.value(degrees(latitude) + ',' + degrees(longitude));
-    return document_.parse(out.end_object().take());
+    return &document_.parse(out.end_object().take());
   }
 
   static std::string with_exact_values(const Json& record, const Json& cell) {

@@ -270,9 +270,9 @@ class WooCommerce : public Layout {
     if (parent.find("published") != nullptr || is_hidden) item.set_flag("hidden", is_hidden);
     hidden += is_hidden;
     // Under another name, the user's column is still there for the plan to find.
-    const std::string_view column = !id_column_.empty()             ? id_column_
-                                    : cell_of(parent, "id").empty() ? "sku"
-                                                                    : "id";
+    const std::string column = !id_column_.empty()             ? id_column_
+                               : cell_of(parent, "id").empty() ? "sku"
+                                                               : "id";
     if (column == "id" || id_column_.empty()) {
       item.set_text("id", cell_of(parent, column));
       item.values.erase("woocommerce_id");

@@ -90,11 +90,22 @@ class DateScanner {
     }
     const std::optional<std::string> time = read_time();
     if (!time) return {};
+    return interpret(parts, separator, *time);
+  }
+
+ private:
+  struct Part {
+    int value = 0;
+    /// 0 for a month's name.
+    size_t digits = 0;
+  };
+
+  static Readings interpret(const std::array<Part, 3>& parts, char separator, const std::string& time) {
     const auto [a, b, c] = parts;
     const auto date = [&](Part year, Part month, Part day) {
       if ((year.digits != 4 && year.digits != 2) || day.digits == 0 || day.digits > 2) return std::string();
       if (year.digits == 2) year.value += year.value < 70 ? 2000 : 1900;
-      const std::string iso = fmt::format("{}-{:02}-{:02}{}", year.value, month.value, day.value, *time);
+      const std::string iso = fmt::format("{}-{:02}-{:02}{}", year.value, month.value, day.value, time);
       return year.value >= 1800 && parse_datetime(iso) ? iso : std::string();
     };
     const auto only = [](const std::string& iso) { return Readings{iso, iso, {}}; };
@@ -108,13 +119,6 @@ class DateScanner {
     if (separator == '.') return only(date(c, b, a));
     return {date(c, a, b), date(c, b, a), {}};
   }
-
- private:
-  struct Part {
-    int value = 0;
-    /// 0 for a month's name.
-    size_t digits = 0;
-  };
 
   size_t skip(std::string_view characters) {
     const size_t count = std::min(rest_.find_first_not_of(characters), rest_.size());
