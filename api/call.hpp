@@ -88,6 +88,11 @@ class Call {
   /// The snapshot that holds items of a type: `snapshotId`, or else the active one.
   const Snapshot& holder(ItemType type) const { return view->holder(type, parameters.one("snapshotId")); }
 
+  /// A site with no active snapshot for a type has no such items, so a read finds none.
+  bool holds_nothing(ItemType type) const {
+    return !parameters.one("snapshotId") && view->active(holder_of(type)) == nullptr;
+  }
+
   /// The body of a request that is not a batch, as a JSON object. It lasts as long as the call.
   const Json& json();
 

@@ -7,12 +7,7 @@
 namespace skua::api {
 namespace {
 
-/// Gathers what a search of this item type reads, and gives it to `answer(snapshot, parameters, context)`.
-Response with_context(Call& call, ItemType type, auto&& answer) {
-  const bool is_insider = call.caller.may(scope::kRead);
-  if (call.parameters.one("snapshotId") && !is_insider) {
-    throw Problem(Fault::Forbidden, "forbidden", "'snapshotId' needs the scope read", "snapshotId");
-  }
+std::pair<LiveSnapshotPtr, Schemas> open_index(const Call& call, ItemType type) {
   const Snapshot& snapshot = call.holder(type);
   if (!snapshot.reaches_find()) {
     throw Problem(
@@ -23,12 +18,29 @@ Response with_context(Call& call, ItemType type, auto&& answer) {
   const LiveSnapshotPtr live = call.open(snapshot);
   if (!live->indexed.has(0, kPatience))
     throw Problem(Fault::Unavailable, "indexing", "the index is being built; try again");
+  return {live, call.view->schemas(snapshot)};
+}
 
+std::pair<LiveSnapshotPtr, Schemas> empty_catalog(const Call& call) {
+  const auto live = std::make_shared<LiveSnapshot>();
+  live->store.set(std::make_shared<Store>(call.site->names));
+  live->index.set(std::make_shared<find::Index>());
+  Schemas schemas;
+  for (const ItemType type : kItemTypes) schemas[type] = std::make_shared<Schema>(type);
+  return {live, schemas};
+}
+
+/// Gathers what a search of this item type reads, and gives it to `answer(snapshot, parameters, context)`.
+Response with_context(Call& call, ItemType type, auto&& answer) {
+  const bool is_insider = call.caller.may(scope::kRead);
+  if (call.parameters.one("snapshotId") && !is_insider) {
+    throw Problem(Fault::Forbidden, "forbidden", "'snapshotId' needs the scope read", "snapshotId");
+  }
+  const auto [live, schemas] = call.holds_nothing(type) ? empty_catalog(call) : open_index(call, type);
   Parameters parameters;
   for (const auto& [name, value] : call.parameters.pairs()) {
     if (name != "snapshotId") parameters.add(name, value);
   }
-  const Schemas schemas = call.view->schemas(snapshot);
   const CategoryTreePtr categories = live->store.get()->categories();
   const RegionsPtr regions = call.regions();
   const Audience audience = is_insider ? Audience() : Audience{true, call.caller.client->properties};

@@ -13,10 +13,7 @@ std::shared_ptr<const Store> store_of(const Call& call) {
   return call.open(call.holder(call.item_type()))->store.get();
 }
 
-/// A site with no active snapshot of the type has no such items.
-bool holds_nothing(const Call& call) {
-  return !call.parameters.one("snapshotId") && call.view->active(holder_of(call.item_type())) == nullptr;
-}
+bool holds_nothing(const Call& call) { return call.holds_nothing(call.item_type()); }
 
 Problem unknown_id(const Call& call) {
   return {Fault::NotFound, "unknown_id",

@@ -138,6 +138,7 @@ TEST_F(EmptySite, HasNoItemsInViewAndItsDeltaCursorMissesNone) {
   EXPECT_EQ(site.view("product", "A"), 404);
   EXPECT_EQ(server.get(site.path("streaming-view", "product/A/history")), 404);
   EXPECT_EQ(site.count("product"), 0);
+  EXPECT_EQ(site.find("query=tea&facet=brand&sort=price+asc")["numFound"], "0");
   const Doc page = server.get(site.path("streaming-view", "product")).ok();
   EXPECT_EQ(page.only({"items", "cursor"}), R"({"items": [], "cursor": null})");
 
