@@ -34,6 +34,7 @@ class FanOut final : public DeltaActor {
     queue.most_items = message.most_items;
     if (message.want == Pull::Want::Again && queue.sent) return message.reply(*queue.sent);
     if (message.want == Pull::Want::Everything) queue.backlog = everything();
+    if (message.want == Pull::Want::Next) source_.site->sinks.set_moved(message.sink, self_.now());
     queue.sent.reset();
     queue.waiting = std::move(message.reply);
     deliver(message.sink, queue);

@@ -120,6 +120,7 @@ std::map<std::string, Setter> job_and_alert_setters(Settings& settings) {
       {"alerts.remind_every", duration(alerts.remind_every)},
       {"alerts.down_after", duration(alerts.down_after)},
       {"alerts.behind_after", duration(alerts.behind_after)},
+      {"alerts.catch_up_within", duration(alerts.catch_up_within)},
       {"alerts.rejected.within", duration(alerts.rejected_within)},
       {"alerts.rejected.records", whole(alerts.rejected_records, 1, 1'000'000'000)},
       {"alerts.rejected.percent", whole(alerts.rejected_percent, 0, 100)},

@@ -58,7 +58,8 @@ alerts:
   timeout: 10s           # For one attempt to send.
   remind_every: 1d       # While an alert fires.
   down_after: 2s         # How long a sink may be down,
-  behind_after: 10s      # or lack a change.
+  behind_after: 10s      # or stand still while it lacks a change.
+  catch_up_within: 15m   # How far behind it may be while it is moving, as in a bulk load.
   rejected: {within: 5m, records: 10, percent: 1}  # It takes both the count and the share.
   min_free_bytes: 256MiB
 

@@ -186,6 +186,7 @@ class MirrorSink final : public SinkActor {
     }
     Follower& follower = *lane.follower;
     const uint64_t behind = follower.behind();
+    const bool had_work = lane.part || follower.has_work();
     if (!is_published_) {
       for (const SchemaPtr& schema : schemas(lane.number).values) mirror_->define(lane.number, schema);
     }
@@ -195,6 +196,7 @@ class MirrorSink final : public SinkActor {
     }
     if (follower.has_work()) follower.work();
     if (follower.has_work() || lane.part) schedule();
+    if (had_work) site_->sinks.set_moved(sink_, self_.now());
     lane.set_aside = mirror_->count_set_aside(lane.number);
     lane.is_moving = follower.position() || follower.behind() < behind;
     if (lane.is_moving) lane.failures = {};

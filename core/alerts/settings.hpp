@@ -39,6 +39,8 @@ struct AlertSettings {
   Micros remind_every = kDay;
   Micros down_after = 2 * kSecond;
   Micros behind_after = 10 * kSecond;
+  /// How far behind a sink may be for as long as it is moving, as in a bulk load.
+  Micros catch_up_within = 15 * kMinute;
   Micros rejected_within = 5 * kMinute;
   uint64_t rejected_records = 10;
   uint64_t rejected_percent = 1;

@@ -47,10 +47,13 @@ void SinkWatch::look(const std::vector<SinkStatus>& sinks, const std::set<std::s
 
     // An outage does not make a second alert for the lag that comes with it.
     const Micros waited = now - std::max({sink.lag.since, start_, last_down_[sink.name]});
+    const bool stands_still = now - sink.moved >= settings.behind_after;
+    const bool is_behind =
+        waited >= settings.behind_after && (stands_still || waited >= settings.catch_up_within);
     // After a restart, the backlog that is found then seems new.
     const bool is_old =
         sink.lag.since <= start_ + settings.behind_after || now - sink.lag.since >= settings.behind_after;
-    if (sink.lag.since != 0 && (waited >= settings.behind_after || (is_old && fires(kSinkBehind, sink)))) {
+    if (sink.lag.since != 0 && (is_behind || (is_old && fires(kSinkBehind, sink)))) {
       troubles.push_back(sink_trouble(
           kSinkBehind, sink, "is behind",
           fmt::format("It lacks {} changed items, the oldest from {}.{}", sink.lag.items,

@@ -72,6 +72,10 @@ void SinkBoard::set_lag(std::string_view sink, SnapshotNo snapshot, Lag lag) {
   });
 }
 
+void SinkBoard::set_moved(std::string_view sink, Micros now) {
+  update(sink, [&](Entry& entry) { entry.status.moved = now; });
+}
+
 void SinkBoard::set_overtaken(std::string_view sink, bool overtaken) {
   update(sink, [&](Entry& entry) { entry.status.overtaken = overtaken; });
 }

@@ -33,6 +33,8 @@ struct SinkStatus {
   std::string error;
   Micros down_since = 0;
   Lag lag;
+  /// When it last got on with its work.
+  Micros moved = 0;
   /// The log was trimmed past its cursor, and the resync that follows has not ended, or only just.
   bool overtaken = false;
   /// The rows that its service refused, and that have not landed since.
@@ -54,6 +56,7 @@ class SinkBoard {
   /// An empty error says that it is up.
   void set_error(std::string_view sink, std::string error, Micros now);
   void set_lag(std::string_view sink, SnapshotNo snapshot, Lag lag);
+  void set_moved(std::string_view sink, Micros now);
   void set_overtaken(std::string_view sink, bool overtaken);
   void set_aside(std::string_view sink, uint64_t rows);
 

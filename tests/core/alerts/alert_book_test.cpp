@@ -175,6 +175,29 @@ TEST_F(Sinks, LagIsAnAlertOnlyWhenAChangeHasWaited) {
   EXPECT_THAT(sent(), IsEmpty());
 }
 
+TEST_F(Sinks, OneThatWorksThroughABulkLoadHasLongerToCatchUp) {
+  const auto work_for = [&](Micros time) {
+    pass(time, [&] {
+      board.set_moved("pg", now);
+      watch.look(board.all(), working, settings, book, now);
+    });
+  };
+  board.set_lag("pg", 1, {1'000'000, now});
+  work_for(14 * kMinute);
+  EXPECT_THAT(sent(), IsEmpty());
+  work_for(2 * kMinute);
+  EXPECT_THAT(sent(), ElementsAre("Alert: the sink pg is behind"));
+}
+
+TEST_F(Sinks, OneThatGetsStuckInABulkLoadIsSoonBehind) {
+  board.set_lag("pg", 1, {1'000'000, now});
+  board.set_moved("pg", now + kMinute);
+  watch_for(kMinute + 8 * kSecond);
+  EXPECT_THAT(sent(), IsEmpty());
+  watch_for(4 * kSecond);
+  EXPECT_THAT(sent(), ElementsAre("Alert: the sink pg is behind"));
+}
+
 TEST_F(Sinks, TheAlertsOfARemovedSinkAreResolved) {
   board.set_overtaken("pg", true);
   board.set_aside("pg", 2);
