@@ -38,11 +38,13 @@ std::vector<Stage> stages_of(const Call& call, const Receipt& receipt) {
   // Nothing more happens in a snapshot that has been archived or deleted.
   const bool is_closed =
       snapshot == call.view->snapshots().end() || snapshot->second.state == SnapshotState::Archive;
+  const bool is_new = live && live->stored.time_of(receipt.sequence);
   const auto add = [&](const std::string& service, const Progress* progress) {
     Stage& stage = stages.emplace_back(service, counts.changed, is_closed);
     if (progress == nullptr) return;
     stage.is_done |= progress->has(receipt.sequence);
-    if (const auto time = progress->time_of(receipt.sequence)) stage.took = *time - receipt.batch.arrived;
+    if (const auto time = progress->time_of(receipt.sequence, is_new))
+      stage.took = *time - receipt.batch.arrived;
   };
   add("view", live ? &live->stored : nullptr);
   if (!receipt.reaches_find) return stages;

@@ -21,10 +21,12 @@ bool Progress::has(Sequence sequence, Micros patience) const {
          (patience > 0 && advanced_.wait_for(lock, std::chrono::microseconds(patience), reached));
 }
 
-std::optional<Micros> Progress::time_of(Sequence sequence) const {
+std::optional<Micros> Progress::time_of(Sequence sequence, bool is_new) const {
   const std::lock_guard lock(mutex_);
   const auto step = std::ranges::lower_bound(steps_, sequence, {}, &std::pair<Sequence, Micros>::first);
-  return step == steps_.begin() || step == steps_.end() ? std::nullopt : std::optional(step->second);
+  const bool knows_first = is_new && steps_.size() < kStepsKept;
+  if (step == steps_.end() || (step == steps_.begin() && !knows_first)) return std::nullopt;
+  return step->second;
 }
 
 }  // namespace skua

@@ -21,7 +21,8 @@ class Progress {
   /// Whether it has started, and has the records up to this one. Waits up to `patience` for that.
   bool has(Sequence sequence, Micros patience = 0) const;
   /// When it got a record. Empty if that is yet to come, or was before its start or too many steps ago.
-  std::optional<Micros> time_of(Sequence sequence) const;
+  /// `is_new` says that the service cannot have had the record before, so that its start is when it got it.
+  std::optional<Micros> time_of(Sequence sequence, bool is_new = false) const;
 
  private:
   static constexpr size_t kStepsKept = 100'000;

@@ -259,6 +259,18 @@ TEST_P(EverySink, APausedOneFallsBehindAndVerifyListsWhatItLacks) {
   EXPECT_FALSE(stage["millis"].is_null());
 }
 
+TEST_P(EverySink, StatusTimesAWriteThatCameBeforeItHadStartedOnTheSnapshot) {
+  command("pause").ok();
+  const std::string next = site.make_snapshot(catalog);
+  site.act(next, "complete").ok();
+  const Reply written = site.put("product", offered("early", 1, 2), "snapshotId=" + next);
+  command("resume").ok();
+  const std::string tracked = site.path("streaming-status", tracking_id(written));
+  EXPECT_TRUE(eventually([&] { return server.get(tracked)["state"] == R"("done")"; }));
+  for (const Doc& stage : server.get(tracked)["services"].children())
+    EXPECT_FALSE(stage["millis"].is_null()) << stage;
+}
+
 TEST_P(EverySink, AResyncLeavesItWholeAndFollowing) {
   change().ok();
   command("restart").ok();
