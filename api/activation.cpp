@@ -10,10 +10,11 @@ constexpr int kIndexWaits = 20;
 
 }  // namespace
 
-Activation::Activation(Call& call, const Snapshot* active, const Snapshot* next, bool carries)
-    : call_(call), carries_(carries && active != nullptr && next != nullptr) {
+Activation::Activation(Call& call, const Snapshot* active, const Snapshot* next, bool carries) : call_(call) {
   if (active != nullptr) active_ = {*active, call.open(*active)};
   if (next != nullptr) next_ = {*next, call.open(*next)};
+  const Snapshot* source = carries && next != nullptr ? last_live(*call.view, next->type) : nullptr;
+  if (source != nullptr && source != next) source_ = {*source, call.open(*source)};
 }
 
 std::shared_ptr<const Store> Activation::store_of(const Side& side) const {
@@ -32,16 +33,16 @@ Tick Activation::settle() const {
 }
 
 void Activation::gather(TickRange ticks, const std::function<void(Carriage)>& take) {
-  if (!carries_) return;
+  if (!source_.live) return;
   // Read after the writes have settled, so that it defines all of their properties.
   const SiteViewPtr view = call_.site->view.get();
-  gather_live_writes(*store_of(active_), ticks, view->schemas(*active_.snapshot),
+  gather_live_writes(*store_of(source_), ticks, view->schemas(*source_.snapshot),
                      view->schemas(*next_.snapshot), take);
 }
 
 /// The next snapshot as it would be after the carry-over, which is done to a private copy.
 std::shared_ptr<const Store> Activation::rehearse(Counts& carried) {
-  if (!carries_) return store_of(next_);
+  if (!source_.live) return store_of(next_);
   const auto copy = std::make_shared<Store>(call_.site->names);
   Ticks ticks(settle());
   std::optional<Workbench> bench;
@@ -147,7 +148,7 @@ Counts Activation::run(bool force) {
     next_.live->actor.send(Reconsider());
   }
   const Tick carried_until = settle();
-  if (carries_) carry({next_.snapshot->missed_from, carried_until});
+  if (source_.live) carry({next_.snapshot->missed_from, carried_until});
   await_index(kIndexWaits);
 
   const Tick staged_from = settle();

@@ -43,7 +43,8 @@ class Activation {
   Call& call_;
   Side active_;
   Side next_;
-  bool carries_;
+  /// What live writes are carried from, if any are. With no active snapshot, it is the one that was last.
+  Side source_;
   Counts carried_;
 };
 

@@ -105,7 +105,7 @@ Response activate(Call& call) {
   const Snapshot& snapshot = named(call);
   const Snapshot* active = call.view->active(snapshot.type);
   const bool force = call.parameters.flag("force");
-  Activation activation(call, active, &snapshot, call.parameters.flag("carry", true) && active != &snapshot);
+  Activation activation(call, active, &snapshot, call.parameters.flag("carry", true));
   check_move(snapshot, SnapshotState::Active);
   if (!call.parameters.flag("dryRun")) {
     const Counts carried = active != &snapshot ? activation.run(force) : Counts();

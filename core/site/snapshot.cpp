@@ -65,6 +65,16 @@ void check_move(const Snapshot& snapshot, SnapshotState state) {
   }
 }
 
+const Snapshot* last_live(const SiteView& view, SnapshotType type) {
+  if (const Snapshot* active = view.active(type)) return active;
+  const Snapshot* last = nullptr;
+  for (const auto& [number, snapshot] : view.snapshots()) {
+    const bool is_later = last == nullptr || snapshot.missed_from > last->missed_from;
+    if (snapshot.type == type && snapshot.was_active && is_later) last = &snapshot;
+  }
+  return last;
+}
+
 Documents create_snapshot(const SiteView& view, const Snapshot& snapshot) {
   check_collections(view, snapshot);
   return {{key_of(snapshot), encode(snapshot)}};
@@ -77,9 +87,12 @@ Documents move_snapshot(const SiteView& view, SnapshotNo number, SnapshotState s
   Documents change;
   if (snapshot.state == state) return change;
   const auto move = [&](Snapshot moved, SnapshotState next) {
+    if (moved.state == SnapshotState::Active) {
+      moved.was_active = true;
+      moved.missed_from = now;
+    }
     moved.state = next;
     if (next == SnapshotState::Archive) {
-      moved.missed_from = now;
       for (const ItemType type : kItemTypes) moved.archived_counts[type] = count(moved.number, type);
     }
     change[key_of(moved)] = encode(moved);

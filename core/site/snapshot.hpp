@@ -30,10 +30,12 @@ struct Snapshot {
   std::string name;
   SnapshotType type = SnapshotType::Product;
   SnapshotState state = SnapshotState::Creating;
+  /// It has been active, and has left that state.
+  bool was_active = false;
   /// 0 for an item type that it does not hold.
   ByType<CollectionNo> collections;
   Micros created = 0;
-  /// Live writes from this tick on have passed it by: it was created, or archived, then.
+  /// Live writes from this tick on have passed it by: it was created, or ceased to be active, then.
   Tick missed_from = 0;
   /// Its items when it was last archived, so that listing it does not load it.
   ByType<uint64_t> archived_counts;
@@ -41,7 +43,7 @@ struct Snapshot {
   bool reaches_find() const { return state == SnapshotState::Complete || state == SnapshotState::Active; }
 
   static void fields(auto& self, auto& archive) {
-    archive(self.number, self.name, self.type, self.state, self.created, self.missed_from);
+    archive(self.number, self.name, self.type, self.state, self.was_active, self.created, self.missed_from);
     for (const ItemType type : kItemTypes) archive(self.collections[type], self.archived_counts[type]);
   }
 };
@@ -52,6 +54,9 @@ std::string snapshot_id(SnapshotNo number);
 void check_collections(const SiteView& view, const Snapshot& snapshot);
 /// Throws a Problem (Conflict) unless it may take that state, or has it.
 void check_move(const Snapshot& snapshot, SnapshotState state);
+
+/// The snapshot that live writes went to last: the active one, if there is one. nullptr if none ever was.
+const Snapshot* last_live(const SiteView& view, SnapshotType type);
 
 Documents create_snapshot(const SiteView& view, const Snapshot& snapshot);
 /// Activating one archives another. `count` tells the items of a snapshot that is being archived.

@@ -69,6 +69,25 @@ TEST_F(Rebuild, OnlyLiveWritesAreCarriedAndOnlyIfWanted) {
   EXPECT_EQ(product("B"), R"({"price": 2})");
 }
 
+TEST_F(Rebuild, LiveWritesAreCarriedIfTheActiveSnapshotIsArchivedFirst) {
+  load(R"([{"id": "A", "price": 1}, {"id": "B", "price": 2}])");
+  site.patch("product", R"({"id": "A", "price": 9})").ok();
+  site.act(catalog.products, "archive", "force=true").ok();
+  site.act(site.make_snapshot(catalog), "archive").ok();
+  server.restart();
+  EXPECT_EQ(activate(next)["carried"]["changed"], "1");
+  EXPECT_EQ(product("A"), R"({"price": 9})");
+  expect_stream_gives_view();
+}
+
+TEST_F(Rebuild, OneThatWasArchivedWithoutEverBeingActiveGetsTheLiveWritesSinceItsCreation) {
+  load(R"([{"id": "A", "price": 1}, {"id": "B", "price": 2}])");
+  site.patch("product", R"({"id": "A", "price": 9})").ok();
+  site.act(next, "archive").ok();
+  activate(next).ok();
+  EXPECT_EQ(product("A"), R"({"price": 9})");
+}
+
 TEST_F(Rebuild, WritesAfterARestartAreStillCarried) {
   server.crash_and_restart();
   site.patch("product", R"({"id": "A", "price": 9})").ok();
