@@ -82,7 +82,7 @@ class Opener {
       throw unknown_format("it is a web page");
     SourcePtr items = read_feed(std::move(input));
     const bool is_merchants = choices_.type == ItemType::Product && choices_.region_column.empty();
-    return is_merchants ? regroup(*items, merchant_layout(), options_.on_progress) : std::move(items);
+    return is_merchants ? regrouped(*items, merchant_layout()) : std::move(items);
   }
 
   SourcePtr parquet(const Input& input) const {
@@ -93,10 +93,14 @@ class Opener {
     return unfold(read_json_lines(Input(lines.path())), choices_);
   }
 
+  SourcePtr regrouped(Source& rows, std::unique_ptr<Layout> layout) const {
+    layout->chosen_numbers = choices_.numbers;
+    return regroup(rows, std::move(layout), options_.on_progress);
+  }
+
   SourcePtr shaped(SourcePtr table) const {
     table->facts.type = type_of_table(table->facts.columns);
-    if (auto layout = layout_for(table->facts.columns, choices_))
-      return regroup(*table, std::move(layout), options_.on_progress);
+    if (auto layout = layout_for(table->facts.columns, choices_)) return regrouped(*table, std::move(layout));
     const bool is_export =
         std::ranges::find(table->facts.columns, kExactColumn) != table->facts.columns.end();
     const bool has_stores = table->facts.type.value_or(choices_.type) == ItemType::Region;

@@ -1,4 +1,5 @@
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -79,21 +80,47 @@ class Regrouped : public Source {
   std::deque<Place> gather(Source& rows, Spool& spool, const std::function<void(double)>& on_progress) {
     std::deque<Place> places;
     absl::flat_hash_map<std::string, uint32_t> groups;
+    absl::flat_hash_set<std::string> incomplete;
+    std::string name;
     uint64_t size = 0;
     JsonWriter out;
     rows.read([&](const SourceRecord& row) {
       on_progress(row.progress);
-      if (row.columns == nullptr) return fail(row.line, *row.problem);
-      std::string name = layout_->group_of(*row.columns);
+      if (row.columns == nullptr) return fail_row(row, name, incomplete);
+      layout_->see_prices(*row.columns);
+      name = layout_->group_of(*row.columns);
       auto group = static_cast<uint32_t>(places.size());
-      if (!name.empty()) group = groups.try_emplace(std::move(name), group).first->second;
+      if (!name.empty()) group = groups.try_emplace(name, group).first->second;
       const std::string text = out.value(*row.columns).take();
       places.push_back({size, row.line, static_cast<uint32_t>(text.size()), group});
       spool.write(text);
       size += text.size();
     });
     spool.flush();
+    absl::flat_hash_set<uint32_t> held;
+    for (const std::string& item : incomplete) {
+      if (const auto found = groups.find(item); found != groups.end()) held.insert(found->second);
+    }
+    std::erase_if(places, [&](const Place& place) { return held.contains(place.group); });
     return places;
+  }
+
+  /// An item that has lost a row is left out, since its other rows would replace all of its variants.
+  void fail_row(const SourceRecord& row, const std::string& previous,
+                absl::flat_hash_set<std::string>& incomplete) {
+    const Problem& problem = *row.problem;
+    std::string name = row.damaged == nullptr ? "" : layout_->group_of(*row.damaged);
+    // The cut may come before the item's name, or within it.
+    if (problem.code() == "cut_off" && previous.starts_with(name)) {
+      incomplete.insert(name);
+      name = previous;
+    }
+    if (name.empty() || !is_utf8(name)) return fail(row.line, problem);
+    fail(row.line,
+         Problem(problem.fault(), problem.code(),
+                 fmt::format("{}. The other rows of {} are left out with it", problem.what(), quoted(name)),
+                 problem.field()));
+    incomplete.insert(std::move(name));
   }
 
   void assemble(const Spool& spool, const std::vector<Place>& group) {

@@ -65,6 +65,12 @@ class Feed : public Source, private XmlReader {
     open_.pop_back();
     element.text += text;
     if (open_.empty()) {
+      // A feed of whole items says that a sale is over by leaving its elements out.
+      const auto price = element.children.find("price");
+      if (facts.implied.empty() && price != element.children.end() && price->second.contains(true) &&
+          element.children.contains("title")) {
+        facts.implied = {"sale_price", "sale_start", "sale_end"};
+      }
       return (*visit_)({.columns = &document_.parse(object_of(element)),
                         .key = {},
                         .line = first_line_,

@@ -41,6 +41,11 @@ class Settler {
     planned.convention = of_numbers(column, planned.property->type == Tag::Integer);
     if (column.profile.amounts.european || planned.convention == Convention::European)
       plan_.notes.push_back(fmt::format("{} is read with a decimal comma", column.name));
+    if (planned.property->name == "sale_price" && column.profile.zeros > 0) {
+      plan_.notes.push_back(
+          fmt::format("sale prices of 0, which make an item free (for no sale, leave it empty): {}",
+                      column.profile.zeros));
+    }
     if (!column.profile.other_currency.empty()) {
       plan_.notes.push_back(fmt::format("{} has amounts in both {} and {}, which are not converted",
                                         column.name, column.profile.currency, column.profile.other_currency));
@@ -66,8 +71,9 @@ class Settler {
     if (amounts.shown() != Convention::Unknown || amounts.ambiguous.empty()) return amounts.shown();
     const bool has_point = amounts.ambiguous.find('.') != std::string::npos;
     if (!amounts.american) {
-      // Nobody counts 1.234 pieces, but 5.000 may be five.
-      if (is_whole && !amounts.ambiguous.ends_with("000"))
+      // Nobody counts 1.234 pieces, but 5.000 may be five, unless the file's decimal mark is the other one.
+      const bool is_separator = has_points_ != has_commas_ && has_point == has_commas_;
+      if (is_whole && (is_separator || !amounts.ambiguous.ends_with("000")))
         return has_point ? Convention::European : Convention::American;
       if (has_point && !has_commas_ && (has_points_ || !column.profile.is_text)) return Convention::American;
     }

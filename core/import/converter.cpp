@@ -136,8 +136,12 @@ void Converter::write_column(std::string_view name, const Json& value) {
 
 void Converter::write_scalar(const Json& value, const ColumnPlan& column) {
   const Property& property = *column.property;
-  if (is_text_ && !is_export_ && property.name == "gtin") refuse_if_rounded(value.text, property.name);
-  if (!value.is_string() || (property.type == Tag::String && !property.list)) {
+  const bool is_code = is_text_ && !is_export_ && (property.name == "gtin" || property.name == "sku");
+  if (is_code) refuse_if_rounded(value.text, property.name);
+  if (is_code && property.name == "gtin" && value.text.ends_with(".0")) {
+    // It has passed through a program that took it for a float.
+    out_.value(value.text.substr(0, value.text.size() - 2));
+  } else if (!value.is_string() || (property.type == Tag::String && !property.list)) {
     out_.value(value);
   } else if (is_blank(value)) {
     out_.null();
@@ -190,6 +194,7 @@ void Converter::write_overrides(const Json& node, size_t depth) {
     if (holds_columns && survey_.find(member.key) != nullptr) {
       write_column(member.key, member);
     } else {
+      if (is_text_ && !is_export_ && node.key == "sku") refuse_if_rounded(member.key, "sku");
       out_.key(member.key);
       write_overrides(member, depth + 1);
     }

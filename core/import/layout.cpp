@@ -16,24 +16,24 @@
 namespace skua::importing {
 namespace {
 
-/// Good enough to compare two prices, before their column's convention is known. NaN if it is no number.
-double rough_amount(std::string_view text) {
+/// Good enough to compare two prices. NaN if it is no number.
+double rough_amount(std::string_view text, Convention numbers) {
   const Readings readings = read_amount(trimmed(text));
   double amount = 0;
-  return absl::SimpleAtod(readings.under(Convention::Unknown), &amount) ? amount : std::nan("");
+  return absl::SimpleAtod(readings.under(numbers), &amount) ? amount : std::nan("");
 }
 
 void write_members(JsonWriter& out, const Fields& fields) {
   for (const auto& [name, value] : fields.values) out.key(name).raw(value.json);
 }
 
-void take_cheapest_price(Fields& item, const std::vector<Variant>& variants) {
+void take_cheapest_price(Fields& item, const std::vector<Variant>& variants, Convention numbers) {
   if (!item.text("price").empty()) return;
   const Fields* cheapest = nullptr;
   double lowest = HUGE_VAL;
   for (const Variant& variant : variants) {
-    const double price = rough_amount(variant.fields.text("price"));
-    const double paid = std::fmin(price, rough_amount(variant.fields.text("sale_price")));
+    const double price = rough_amount(variant.fields.text("price"), numbers);
+    const double paid = std::fmin(price, rough_amount(variant.fields.text("sale_price"), numbers));
     if (std::isnan(price) || paid >= lowest) continue;
     lowest = paid;
     cheapest = &variant.fields;
@@ -115,6 +115,7 @@ class Unfolded : public Source {
  public:
   Unfolded(std::unique_ptr<Source> source, const Choices& choices)
       : source_(std::move(source)),
+        numbers_(choices.numbers),
         takes_variants_(choices.type == ItemType::Product && choices.rename_of("variants") == nullptr) {
     facts = source_->facts;
     takes_points_ = facts.type.value_or(choices.type) == ItemType::Region;
@@ -203,7 +204,7 @@ class Unfolded : public Source {
     std::vector<Variant> variants;
     for (const Json& element : list) variants.push_back(variant_of(element, record.find("options")));
     has_variants_ = true;
-    return write_item(std::move(item), variants);
+    return write_item(std::move(item), variants, numbers_);
   }
 
   /// `names` is the product's list of options, which Shopify's JSON numbers as `option1` and so on.
@@ -229,7 +230,7 @@ class Unfolded : public Source {
       }
     }
     if (const Json* compared = element.find("compare_at_price"))
-      set_prices(variant.fields, element.find("price"), compared);
+      set_prices(variant.fields, element.find("price"), compared, numbers_);
     return variant;
   }
 
@@ -242,6 +243,7 @@ class Unfolded : public Source {
   }
 
   std::unique_ptr<Source> source_;
+  Convention numbers_;
   bool takes_variants_;
   bool has_variants_ = false;
   bool takes_points_ = false;
@@ -278,11 +280,11 @@ std::string write_item(const Fields& item) {
   return out.end_object().take();
 }
 
-std::string write_item(Fields item, const std::vector<Variant>& variants) {
+std::string write_item(Fields item, const std::vector<Variant>& variants, Convention numbers) {
   absl::flat_hash_map<std::string, int> uses;
   for (const Variant& variant : variants) ++uses[variant.sku];
   if (!variants.empty()) {
-    take_cheapest_price(item, variants);
+    take_cheapest_price(item, variants, numbers);
     sum_up_stock(item, variants);
   }
   JsonWriter out;
@@ -305,11 +307,11 @@ std::string write_item(Fields item, const std::vector<Variant>& variants) {
   return out.end_object().end_object().end_object().take();
 }
 
-void set_prices(Fields& fields, const Json* charged, const Json* compared) {
+void set_prices(Fields& fields, const Json* charged, const Json* compared, Convention numbers) {
   if (charged == nullptr) return;
   // A compared price that is no number goes on as the price, to be rejected.
   const bool is_sale = compared != nullptr && !is_blank(*compared) && !is_blank(*charged) &&
-                       !(rough_amount(compared->text) <= rough_amount(charged->text));
+                       !(rough_amount(compared->text, numbers) <= rough_amount(charged->text, numbers));
   fields.set("price", is_sale ? *compared : *charged);
   if (compared != nullptr) fields.set("sale_price", is_sale ? *charged : Json{});
 }
@@ -327,6 +329,12 @@ std::string option_name(std::string_view name) {
 }
 
 std::string Layout::option(std::string_view name) { return *options.insert(option_name(name)).first; }
+
+void Layout::see_prices(const Json& row) {
+  for (const Json& cell : row) {
+    if (cell.key.ends_with("price")) prices_.add(cell.text, read_amount(cell.text));
+  }
+}
 
 std::unique_ptr<Layout> layout_for(const std::vector<std::string>& columns, const Choices& choices) {
   const auto first_of = [&](std::initializer_list<std::string_view> names) {
@@ -349,6 +357,12 @@ std::unique_ptr<Layout> layout_for(const std::vector<std::string>& columns, cons
   if (has({"handle", "url_handle"}) && (chosen.empty() || chosen.ends_with("handle")) &&
       has({"option1_value", "variant_price", "variant_sku", "compare_at_price", "image_src",
            "product_image_url"})) {
+    if (has({"hs_code"}) && has({"coo"}) && !has({"price", "variant_price"})) {
+      throw Problem(
+          Fault::Unsupported, "unknown_format",
+          "it is Shopify's inventory export, which would replace each product's variants with ones "
+          "that have no price. Import the product export, or give each store's stock with --region-column");
+    }
     return shopify_layout();
   }
   if (has({"type"}) && has({"regular_price"}) && has({"parent", "visibility_in_catalog", "attribute_1_name"}))

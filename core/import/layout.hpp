@@ -44,11 +44,11 @@ struct Variant {
 /// A record with its variants as `sku` overrides. A variant whose SKU is blank or repeated is keyed by its
 /// options. An item with no price or stock of its own gets its cheapest variant's price, and their sum of
 /// stock.
-std::string write_item(Fields item, const std::vector<Variant>& variants);
+std::string write_item(Fields item, const std::vector<Variant>& variants, Convention numbers);
 std::string write_item(const Fields& item);
 
 /// Sets `price` and `sale_price` from what is charged, and the price that it is compared with.
-void set_prices(Fields& fields, const Json* charged, const Json* compared);
+void set_prices(Fields& fields, const Json* charged, const Json* compared, Convention numbers);
 
 /// The text of a row's cell, trimmed. Empty if it has none.
 std::string_view cell_of(const Json& row, std::string_view column);
@@ -68,6 +68,11 @@ class Layout {
   /// What it does, for the user.
   virtual std::string_view summary() const = 0;
 
+  /// Sees every row before `assemble` sees any, since to compare two prices takes their decimal mark.
+  void see_prices(const Json& row);
+
+  /// The decimal mark that the user named.
+  Convention chosen_numbers = Convention::Unknown;
   /// The properties that tell variants apart, as far as `assemble` has come.
   std::set<std::string, std::less<>> options;
   /// How many items it has made hidden.
@@ -76,6 +81,12 @@ class Layout {
  protected:
   /// Notes the option of that name, and gives its property.
   std::string option(std::string_view name);
+  Convention numbers() const {
+    return chosen_numbers == Convention::Unknown ? prices_.shown() : chosen_numbers;
+  }
+
+ private:
+  Evidence prices_;
 };
 
 /// The property for an option or attribute, which never takes the place of a canonical one.

@@ -108,7 +108,8 @@ class Shopify : public Layout {
       if (!variants[0].sku.empty()) item.set_text("sku", variants[0].sku);
       variants.clear();
     }
-    return variants.empty() && !has_options ? write_item(item) : write_item(std::move(item), variants);
+    return variants.empty() && !has_options ? write_item(item)
+                                            : write_item(std::move(item), variants, numbers());
   }
 
   std::string_view summary() const override {
@@ -182,7 +183,7 @@ class Shopify : public Layout {
         variant.fields.set_text(option(names[i].empty() ? fmt::format("option{}", i + 1) : names[i]), value);
         variant.options.emplace_back(value);
       }
-      set_prices(variant.fields, row.find("price"), row.find("compare_at_price"));
+      set_prices(variant.fields, row.find("price"), row.find("compare_at_price"), numbers());
       if (const auto image = cell_of(row, "variant_image"); !image.empty())
         variant.fields.set_text("image_url", image);
       set_availability(variant.fields, row);
@@ -254,8 +255,9 @@ class WooCommerce : public Layout {
       if (!is_variation(*row) && row != &parent)
         throw Problem(Fault::Invalid, "repeated_id",
                       fmt::format("two products are {}", quoted(group_of(parent))));
-      // A variation that is switched off is not sold.
-      if (row != &parent && is_published(*row)) variants.push_back(variant_of(*row));
+      // A variation that is switched off is not sold. Those of a draft are exported as drafts.
+      const bool is_of_draft = cell_of(*row, "published") == "-1" && !is_published(parent);
+      if (row != &parent && (is_published(*row) || is_of_draft)) variants.push_back(variant_of(*row));
     }
     for_each_attribute(parent, [&](std::string_view name, std::string_view text) {
       const std::string property = option(name);
@@ -277,7 +279,7 @@ class WooCommerce : public Layout {
       item.set_text("id", cell_of(parent, column));
       item.values.erase("woocommerce_id");
     }
-    return write_item(std::move(item), variants);
+    return write_item(std::move(item), variants, numbers());
   }
 
   std::string_view summary() const override {
@@ -375,7 +377,7 @@ class Merchant : public Layout {
   std::string assemble(Rows rows) override {
     const std::string group = group_of(*rows[0]);
     if (group.empty())
-      return rows[0]->find("item_group_id") != nullptr ? write_item(fields_of(*rows[0]), {})
+      return rows[0]->find("item_group_id") != nullptr ? write_item(fields_of(*rows[0]), {}, numbers())
                                                        : write_item(fields_of(*rows[0]));
     std::vector<Variant> variants;
     for (const Json* row : rows) {
@@ -404,7 +406,7 @@ class Merchant : public Layout {
       for (Variant& variant : variants) variant.fields.values.erase(name);
     }
     item.set_text("id", group);
-    return write_item(std::move(item), variants);
+    return write_item(std::move(item), variants, numbers());
   }
 
   std::string_view summary() const override {
@@ -424,7 +426,7 @@ class Merchant : public Layout {
       if (name == "sale_price_effective_date") {
         set_sale_dates(fields, text);
       } else if (name == "additional_image_link" && !cell.is_array()) {
-        fields.set_list(name, split_at(text, ','));
+        fields.set_list(name, split_links(text));
       } else if (name == "google_product_category" && read_amount(text).any()) {
         fields.set_text("google_product_category_id", text);
       } else {
@@ -434,6 +436,11 @@ class Merchant : public Layout {
     const std::string_view currency = read_amount(fields.text("price")).currency;
     if (currency.size() == 3 && absl::ascii_isupper(currency[2])) fields.set_text("currency", currency);
     return fields;
+  }
+
+  /// A comma that no link follows is part of one, as in `w_200,h_200`.
+  static std::vector<std::string> split_links(std::string_view text) {
+    return split_at(absl::StrReplaceAll(as_absl(text), {{",http", "\nhttp"}, {", http", "\nhttp"}}), '\n');
   }
 
   /// Two dates with a slash between them, which is the middle one if the dates have slashes too.

@@ -28,6 +28,8 @@ struct SourceRecord {
   double progress = 0;
   /// Whether its format writes numbers, flags and lists as text, as CSV does.
   bool is_text = false;
+  /// With a problem: a table's cells under their columns, as far as they could be made out.
+  const Json* damaged = nullptr;
 };
 
 /// A file of records, in any format. Each format has one implementation, in adapters/files.
@@ -49,6 +51,8 @@ class Source {
     std::optional<ItemType> type;
     /// The columns that tell variants apart.
     std::set<std::string, std::less<>> options;
+    /// Columns that the file counts as having, even if no record has them.
+    std::vector<std::string> implied{};
     /// How it is read, in words for the user.
     std::vector<std::string> notes;
   };

@@ -116,8 +116,7 @@ class DateScanner {
     if (separator == ' ' || separator == ',') return {};
     if (a.digits == 4) return is_padded || separator == '/' ? only(date(a, b, c)) : Readings{};
     if (c.digits != 4 && separator != '/' && !(is_padded && separator == '.')) return {};
-    if (separator == '.') return only(date(c, b, a));
-    return {date(c, a, b), date(c, b, a), {}};
+    return {date(c, a, b), date(c, b, a), {}, separator == '.'};
   }
 
   size_t skip(std::string_view characters) {
@@ -161,7 +160,7 @@ class DateScanner {
 
   /// What follows the date, as ISO 8601.
   std::optional<std::string> read_time() {
-    if (rest_.empty()) return "";
+    if (rest_.empty() || rest_ == ".") return "";
     if (skip(" ,T") == 0) return {};
     int hour = number().value;
     if (!take(rest_, ":")) return {};
@@ -170,8 +169,8 @@ class DateScanner {
     const std::string_view before = rest_;
     const std::string_view fraction = before.substr(0, take(rest_, ".") ? skip(kDigits) + 1 : 0);
     skip(" ");
-    if (take(rest_, "AM") || take(rest_, "am")) hour %= 12;
-    if (take(rest_, "PM") || take(rest_, "pm")) hour = hour % 12 + 12;
+    if (take(rest_, "AM") || take(rest_, "am") || take(rest_, "a.m.")) hour %= 12;
+    if (take(rest_, "PM") || take(rest_, "pm") || take(rest_, "p.m.")) hour = hour % 12 + 12;
     skip(" ");
     std::ignore = take(rest_, "Z") || take(rest_, "UTC") || take(rest_, "GMT");
     std::string zone(rest_);
@@ -240,8 +239,10 @@ Readings read_date(std::string_view text) {
   if (text.size() < 6 || text.size() > kLongestSpelling) return {};
   if (text.size() >= 10 && text[4] == '-' && text[7] == '-' && parse_datetime(text))
     return {std::string(text), std::string(text), {}};
+  if (text.ends_with("日"))
+    return DateScanner(absl::StrReplaceAll(as_absl(text), {{"年", "/"}, {"月", "/"}, {"日", ""}})).scan();
   const char last = text.back();
-  if (!is_digit(last) && std::string_view("MmZCT").find(last) == kNone) return {};
+  if (!is_digit(last) && std::string_view("MmZCT.").find(last) == kNone) return {};
   return DateScanner(text).scan();
 }
 
@@ -251,7 +252,8 @@ void Evidence::add(std::string_view text, const Readings& readings) {
   american |= readings.european.empty();
   european |= readings.american.empty();
   const bool has_both = !readings.american.empty() && !readings.european.empty();
-  if (has_both && ambiguous.empty() && readings.american != readings.european) ambiguous = text;
+  if (has_both && !readings.leans_european && ambiguous.empty() && readings.american != readings.european)
+    ambiguous = text;
 }
 
 Convention Evidence::shown() const {

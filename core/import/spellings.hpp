@@ -18,12 +18,15 @@ struct Readings {
   std::string european;
   /// The sign or code that stood beside a number.
   std::string_view currency;
+  /// For a date with dots, which has the day first unless its column or the user says otherwise.
+  bool leans_european = false;
 
   bool any() const { return !american.empty() || !european.empty(); }
-  /// With no convention: the only reading, or the American one.
+  /// With no convention: the only reading, or the likelier one.
   const std::string& under(Convention convention) const {
+    const bool is_likelier = american.empty() || (leans_european && !european.empty());
     const bool is_european =
-        convention == Convention::European || (convention == Convention::Unknown && american.empty());
+        convention == Convention::European || (convention == Convention::Unknown && is_likelier);
     return is_european ? european : american;
   }
 };

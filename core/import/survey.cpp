@@ -82,6 +82,7 @@ void Survey::add(const SourceRecord& record) {
 }
 
 void Survey::end_file(const Source::Facts& facts) {
+  for (const std::string& name : facts.implied) mark_in_file(add_value(name, Json{}));
   for (const std::string& name : facts.options) {
     if (const auto found = by_name_.find(name); found != by_name_.end()) found->second->is_option = true;
   }
@@ -135,11 +136,15 @@ Column& Survey::add_value(std::string_view name, const Json& value) {
   return column;
 }
 
+void Survey::mark_in_file(Column& column) const {
+  if (column.files.empty() || column.files.back() != files_.size() - 1)
+    column.files.push_back(files_.size() - 1);
+}
+
 Column& Survey::add_member(std::string_view name, const Json& value) {
   Column& column = add_value(name, value);
   ++column.records;
-  if (column.files.empty() || column.files.back() != files_.size() - 1)
-    column.files.push_back(files_.size() - 1);
+  mark_in_file(column);
   if ((may_be_id(column) || records_ <= kSampleRecords) && !value.text.empty()) {
     // Two files may well describe the same items, so only a repeat within a file counts.
     const uint64_t hash = absl::Hash<std::pair<size_t, std::string_view>>()({files_.size(), value.text});

@@ -114,6 +114,7 @@ class Survey {
   void respell_choices(std::string_view column);
   Column& add_column(std::string_view name);
   Column& add_value(std::string_view name, const Json& value);
+  void mark_in_file(Column& column) const;
   Column& add_member(std::string_view name, const Json& value);
   void add_overrides(const Json& kinds);
 

@@ -83,6 +83,21 @@ std::string_view unguarded(std::string_view text) {
   return text;
 }
 
+/// Text that was pasted from a web page brings spaces that cannot be seen.
+std::string_view unpadded(std::string_view text) {
+  constexpr auto kSpaces = std::to_array<std::string_view>({"\u00a0", "\u200b", "\u3000", "\ufeff"});
+  for (size_t before = 0; before != text.size();) {
+    text = trimmed(text);
+    before = text.size();
+    if (text.empty() || ((text.front() | text.back()) & 0x80) == 0) break;
+    for (const std::string_view space : kSpaces) {
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
+}
+
 /// A word such as "Total", and after it only sums and empty cells.
 bool is_totals(std::span<const Json> cells) {
   const auto label = std::ranges::find_if_not(cells, is_blank);
@@ -121,6 +136,7 @@ class Table : public Source {
       SourceRecord record{.problem = row.problem, .key = {}, .line = row.line, .progress = row.progress};
       const size_t reach = reach_of(row.cells);
       if (row.problem != nullptr) {
+        if (reach > 0) record.damaged = &fill(row.cells);
         visit(record);
       } else if (reach == 0 || repeats_header(row.cells)) {
         return true;
@@ -133,6 +149,7 @@ class Table : public Source {
                               fmt::format("the row has {} cells, and the header has {}", row.cells.size(),
                                           header_.cells.size()));
         record.problem = &problem;
+        record.damaged = &fill(row.cells);
         visit(record);
       } else {
         record.columns = &fill(row.cells);
@@ -154,7 +171,7 @@ class Table : public Source {
     nodes_.resize(1);
     for (size_t i = 0; i < facts.columns.size(); ++i) {
       Json cell = i < cells.size() ? cells[i] : Json{};
-      cell.text = unguarded(is_export_ ? cell.text : trimmed(cell.text));
+      cell.text = unguarded(is_export_ ? cell.text : unpadded(cell.text));
       if (is_blank(cell)) cell = {};
       if (cell.is_null() && !is_named_[i]) continue;
       cell.key = facts.columns[i];

@@ -95,31 +95,69 @@ bool is_blank(const Json& value) {
 }
 
 std::optional<bool> read_flag(std::string_view text) {
-  constexpr auto kYes = std::to_array<std::string_view>({"true",
-                                                         "1",
-                                                         "yes",
-                                                         "y",
-                                                         "on",
-                                                         "ja",
-                                                         "oui",
-                                                         "sí",
-                                                         "si",
-                                                         "wahr",
-                                                         "vrai",
-                                                         "✓",
-                                                         "✔",
-                                                         "in stock",
-                                                         "in_stock",
-                                                         "instock",
-                                                         "available",
-                                                         "preorder",
-                                                         "backorder",
-                                                         "onbackorder",
-                                                         "limited availability",
-                                                         "limited_availability"});
-  constexpr auto kNo = std::to_array<std::string_view>(
-      {"false", "0", "no", "n", "off", "nein", "non", "falsch", "faux", "✗", "✘", "out of stock",
-       "out_of_stock", "outofstock", "sold out", "unavailable", "discontinued"});
+  // With the words that Excel writes for TRUE and FALSE in other languages.
+  static constexpr auto kYes = std::to_array<std::string_view>({"true",
+                                                                "1",
+                                                                "yes",
+                                                                "y",
+                                                                "on",
+                                                                "ja",
+                                                                "oui",
+                                                                "sí",
+                                                                "si",
+                                                                "sim",
+                                                                "wahr",
+                                                                "vrai",
+                                                                "verdadero",
+                                                                "verdadeiro",
+                                                                "vero",
+                                                                "waar",
+                                                                "sant",
+                                                                "sann",
+                                                                "prawda",
+                                                                "✓",
+                                                                "✔",
+                                                                "in stock",
+                                                                "in_stock",
+                                                                "instock",
+                                                                "in-stock",
+                                                                "low stock",
+                                                                "available",
+                                                                "available for order",
+                                                                "preorder",
+                                                                "pre-order",
+                                                                "backorder",
+                                                                "onbackorder",
+                                                                "build_to_order",
+                                                                "limited availability",
+                                                                "limited_availability"});
+  static constexpr auto kNo = std::to_array<std::string_view>({"false",
+                                                               "0",
+                                                               "no",
+                                                               "n",
+                                                               "off",
+                                                               "nein",
+                                                               "non",
+                                                               "nee",
+                                                               "nej",
+                                                               "não",
+                                                               "falsch",
+                                                               "faux",
+                                                               "falso",
+                                                               "onwaar",
+                                                               "falskt",
+                                                               "usann",
+                                                               "FAŁSZ",
+                                                               "✗",
+                                                               "✘",
+                                                               "out of stock",
+                                                               "out_of_stock",
+                                                               "outofstock",
+                                                               "out-of-stock",
+                                                               "sold out",
+                                                               "unavailable",
+                                                               "not available",
+                                                               "discontinued"});
   if (text.size() > 20) return {};
   const auto matches = [&](std::string_view word) {
     return word.size() == text.size() && absl::EqualsIgnoreCase(as_absl(word), as_absl(text));
@@ -173,6 +211,7 @@ void Profile::add_text(std::string_view text) {
   if (const Readings amount = read_amount(text); amount.any()) {
     amounts.add(text, amount);
     codes += is_code(text);
+    zeros += amount.under(Convention::Unknown).find_first_not_of("0.") == std::string::npos;
     if (currency.empty()) currency = amount.currency;
     if (!amount.currency.empty() && amount.currency != currency) other_currency = amount.currency;
   } else {

@@ -32,6 +32,8 @@ struct Profile {
   /// or too long to count anything.
   Evidence amounts;
   uint64_t codes = 0;
+  /// Texts that are an amount of 0.
+  uint64_t zeros = 0;
   /// The first currency that stood beside a number, and another if there was one.
   std::string_view currency;
   std::string_view other_currency;

@@ -43,7 +43,8 @@ constexpr auto kUsualNames = std::to_array<UsualNames>({
     {ItemType::Product, "sale_end", "sale_end_date date_on_sale_to special_to_date"},
     {ItemType::Product, "currency", "currency_code price_currency"},
     {ItemType::Product, "stock",
-     "stock_quantity inventory_quantity stock_level inventory quantity qty stock_qty quantity_in_stock"},
+     "stock_quantity inventory_quantity stock_level inventory quantity qty stock_qty quantity_in_stock "
+     "qty_on_hand quantity_on_hand stock_on_hand"},
     {ItemType::Product, "available", "in_stock is_available availability stock_status"},
     {ItemType::Product, "hidden", "is_hidden"},
     {ItemType::Product, "categories",

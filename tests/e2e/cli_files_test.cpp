@@ -125,6 +125,64 @@ TEST_F(Files, ShopifysRowsBecomeVariantsUnderOldAndNewHeaders) {
   EXPECT_EQ(catalog_of(fixture("shopify_new.csv")), Doc(site.items("product")));
 }
 
+TEST_F(Files, AProductThatLostARowKeepsItsVariants) {
+  const std::string head = "Handle,Title,Option1 Name,Option1 Value,Variant Price\nmug,Mug,,,4\n";
+  import({file(head + "tee,Tee,Size,S,5\ntee,,,M,6\n")});
+  const Doc before = product("tee");
+  for (const char* rows :
+       {"tee,Tee,Size,S,5\ntee,,,M", "tee,Tee,Size,S,5\nte", "tee,Tee, long,Size,S,5\ntee,,,M,6\n"}) {
+    const Doc report = import({file(head + rows)}, 1);
+    EXPECT_EQ(report["counts"].only({"unchanged", "rejected"}), R"({"unchanged": 1, "rejected": 1})") << rows;
+    EXPECT_THAT(report["errors"].json(), HasSubstr("other rows of 'tee'"));
+    EXPECT_EQ(product("tee"), before);
+  }
+  EXPECT_THAT(
+      import({file("Handle,Title,Option1 Name,Option1 Value,SKU,HS Code,COO,Shop\ntee,Tee,Size,S,,,,3\n")}, 1)
+          .json(),
+      HasSubstr("inventory export"));
+  EXPECT_THAT(import({file("Handle,Option1 Value,Variant SKU\ntee,S,4.00638E+12\n")}, 1).json(),
+              HasSubstr("rounded"));
+  EXPECT_EQ(product("tee"), before);
+}
+
+TEST_F(Files, PricesAreComparedUnderTheFilesDecimalMark) {
+  const std::string head = "Handle;Option1 Value;Variant Price;Variant Compare At Price\n";
+  import({file(head + "sofa;;999,50;1.200\nbed;S;899,50;\nbed;L;1.100;\n")});
+  EXPECT_EQ(product("sofa").only({"price", "sale_price"}), R"({"price": 1200, "sale_price": 999.5})");
+  EXPECT_EQ(product("bed")["price"], "899.5");
+  import({file(head + "desk;;900;1.200\n"), "--decimal-mark", "comma"});
+  EXPECT_EQ(product("desk").only({"price", "sale_price"}), R"({"price": 1200, "sale_price": 900})");
+}
+
+TEST_F(Files, ADateWithDotsHasTheDayFirstUnlessSomethingSaysOtherwise) {
+  const std::string rows = "id,sale_start\nA,03.04.2027\n";
+  import({file(rows + "B,2027年3月4日\nC,2027. 03. 04.\n")});
+  EXPECT_EQ(Doc(site.items("product")).pluck("sale_start"),
+            R"(["2027-04-03T00:00:00Z", "2027-03-04T00:00:00Z", "2027-03-04T00:00:00Z"])");
+  EXPECT_EQ(catalog_of(file(rows + "B,03.14.2027 9:30 p.m.\n")).pluck("sale_start"),
+            R"(["2027-03-04T00:00:00Z", "2027-03-14T21:30:00Z"])");
+  import({file(rows), "--date-order", "mdy"});
+  EXPECT_EQ(product("A")["sale_start"].str(), "2027-03-04T00:00:00Z");
+}
+
+TEST_F(Files, CellsMayBeAsOtherProgramsLeftThem) {
+  const Doc report =
+      import({file("id,price,sale_price,Qty On Hand,available,gtin\n"
+                   "A\u00a0,4.50,,\"1,000\",VERDADERO,4006381333931.0\nB,3,0.00,2,ONWAAR,\n")});
+  EXPECT_EQ(product("A").only({"stock", "available", "gtin"}),
+            R"({"stock": 1000, "available": true, "gtin": "4006381333931"})");
+  EXPECT_EQ(product("B")["available"], "false");
+  EXPECT_THAT(report["notes"].json(), HasSubstr("make an item free"));
+  EXPECT_THAT(import({file("id,price,stock\nA,4.50,5\nB,\"3,50\",\"1,000\"\n")}, 1).json(),
+              HasSubstr("--decimal-mark"));
+}
+
+TEST_F(Files, AWooCommerceDraftKeepsItsVariations) {
+  import({file("ID,Type,SKU,Published,Regular price,Parent\n1,variable,D,-1,,\n2,variation,D-S,-1,4,D\n")});
+  EXPECT_EQ(product("1").only({"hidden", "price"}), R"({"hidden": true, "price": 4})");
+  EXPECT_TRUE(product("1")["overrides"]["sku"].has("D-S"));
+}
+
 TEST_F(Files, WooCommercesVariationsFindTheirParents) {
   import({fixture("woocommerce.csv")});
   const Doc pot = product("10");
@@ -146,6 +204,22 @@ TEST_F(Files, AMerchantFeedIsTheSameAsRssAtomAndText) {
             R"({"price": 1089, "size": "41", "available": false})");
   for (const char* name : {"merchant.atom", "merchant.txt"})
     EXPECT_EQ(catalog_of(fixture(name)), Doc(site.items("product"))) << name;
+}
+
+TEST_F(Files, ASaleEndsWhenTheFeedLeavesItOut) {
+  const auto feed = [&](std::string_view more) {
+    return file(fmt::format("<rss><item><g:id>A</g:id><g:price>5 USD</g:price>{}</item></rss>", more));
+  };
+  import(
+      {feed("<g:sale_price>4 USD</g:sale_price><g:additional_image_link>https://a.example/w_2,h_2/a.jpg, "
+            "https://a.example/b.jpg</g:additional_image_link>")});
+  EXPECT_EQ(product("A")["additional_image_link"],
+            R"(["https://a.example/w_2,h_2/a.jpg", "https://a.example/b.jpg"])");
+  import({feed("")});
+  import({feed("<title>Tea</title>"), "--patch"});
+  EXPECT_EQ(product("A")["effective_price"], "4");
+  import({feed("<title>Tea</title>")});
+  EXPECT_EQ(product("A")["effective_price"], "5");
 }
 
 TEST_F(Files, PipeDelimitedFilesInAZipMakeOneCatalog) {
