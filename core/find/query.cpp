@@ -72,6 +72,19 @@ std::optional<Piece> joined(std::span<const Word> words) {
   return means_something ? std::optional(whole) : std::nullopt;
 }
 
+/// Whether the stemmer takes the last piece of a run for an ending. The size in "red S" would then be lost.
+bool swallows(const Piece& whole, const Word& last, std::string_view language) {
+  if (whole.kind != TokenKind::Letters) return false;
+  const size_t ending = (last.parts.empty() ? last.whole : last.parts.back()).folded.size();
+  const std::string_view start = std::string_view(whole.folded).substr(0, whole.folded.size() - ending);
+  const auto is_same_in = [&](std::string_view tag) {
+    return analyse(start, whole.kind, tag).term == analyse(whole.folded, whole.kind, tag).term;
+  };
+  constexpr size_t kLongestEnding = 2;
+  return ending <= kLongestEnding && !start.empty() &&
+         (is_same_in("") || (!language.empty() && is_same_in(language)));
+}
+
 }  // namespace
 
 void check_time(const SearchContext& context) {
@@ -107,7 +120,8 @@ void Query::read(std::vector<Word> all, bool match_all) {
     add_own_readings(first);
     for (size_t last = first + 1; last < std::min(first + kMaxJoinedWords, words.size()); ++last) {
       const std::optional<Piece> whole = joined(std::span(all).subspan(first, last - first + 1));
-      if (whole && !is_filler(all[first])) add(first, last, {&*whole, 1}, Reading::Joined);
+      if (whole && !is_filler(all[first]) && !swallows(*whole, all[last], lens_.language))
+        add(first, last, {&*whole, 1}, Reading::Joined);
     }
     if (merchandising != nullptr) add_synonyms(first, *merchandising);
   }
@@ -115,7 +129,7 @@ void Query::read(std::vector<Word> all, bool match_all) {
 
 void Query::add_own_readings(size_t at) {
   const Word& word = words[at].word;
-  if (word.is_whole)
+  if (word.is_whole && !swallows(word.whole, word, lens_.language))
     add(at, at, {&word.whole, 1}, Reading::Exact, word.parts.empty() ? nullptr : word.parts.data());
   if (!word.parts.empty()) add(at, at, word.parts, Reading::Parts);
   const std::string& folded = word.whole.folded;

@@ -133,6 +133,15 @@ TEST_F(Text, WordsOfDifferentVariantsDoNotMatchTogether) {
   EXPECT_EQ(ids({{"query", "blue"}, {"filter", "size:small"}}), "");
 }
 
+TEST_F(Text, TheSizeSIsNoPluralEnding) {
+  put(R"({"id": "a", "name": "Shirt", "overrides": {"sku": {"one": {"properties": {"colour": "red", "size": "M"}}, "two": {"properties": {"colour": "blue", "size": "S"}}}}})");
+  EXPECT_EQ(found("red S"), "");
+  EXPECT_EQ(found("blue S"), "a");
+  EXPECT_EQ(search({{"query", "shirt s"}})["docs"].pluck("_sku"), R"(["two"])");
+  put_named({"Model S", "Model X"});
+  EXPECT_EQ(found("model-s"), "a");
+}
+
 TEST_F(Text, HighlightsAreEscapedAndCutToAPassage) {
   put(fmt::format(
       R"({{"id": "a", "name": "<img> Crème & batteries", "description": "{0} <i>battery</i> {0}"}})",
