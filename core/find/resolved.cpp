@@ -88,6 +88,14 @@ Value Resolved::priced(const Pricing& pricing, PropertyNo property) const {
   return property == prop::kMinPrice ? range_->min : range_->max;
 }
 
+bool Resolved::is_secret(size_t variant, PropertyNo property) const {
+  const bool of_sale =
+      lens_.type == ItemType::Product && property >= prop::kSalePrice && property <= prop::kSaleEnd;
+  // A variant that is left out of its product's running sale plainly differs from it.
+  return of_sale && lens_.outsider && pricing(variant).sale_is_ahead(item_->clock) &&
+         !pricing(kOwn).on_sale(item_->clock);
+}
+
 Value Resolved::get(size_t variant, PropertyNo property) const {
   if (property == prop::kId) return Value::of_text(item_->id);
   if (is_pricing(lens_.type, property)) return priced(pricing(variant), property);

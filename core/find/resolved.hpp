@@ -47,7 +47,7 @@ class Resolved {
   /// A search has a row for each variant, or one for an item that has none.
   size_t rows() const { return std::max<size_t>(1, variants_.size()); }
   std::string_view sku(size_t variant) const { return variants_[variant].sku; }
-  /// Whether some variant sets a property that satisfies `is_wanted(PropertyNo)`.
+  /// Whether some variant sets a property that satisfies `is_wanted(PropertyNo)`, as far as the lens shows.
   bool varies(auto&& is_wanted) const;
 
   Pricing pricing(size_t variant) const;
@@ -66,6 +66,8 @@ class Resolved {
   /// From the weakest to the strongest.
   std::array<Layer, 6> layers(size_t variant) const;
   Value priced(const Pricing& pricing, PropertyNo property) const;
+  /// Whether the property is part of a sale that the lens must not show, not even by naming the variant.
+  bool is_secret(size_t variant, PropertyNo property) const;
 
   const Item* item_ = nullptr;
   Lens lens_;
@@ -78,8 +80,10 @@ class Resolved {
 
 bool Resolved::varies(auto&& is_wanted) const {
   bool found = false;
-  const auto look = [&](PropertyNo property, const Value&) { found |= is_wanted(property); };
   for (size_t i = 0; i < variants_.size() && !found; ++i) {
+    const auto look = [&](PropertyNo property, const Value&) {
+      found = found || (is_wanted(property) && !is_secret(i, property));
+    };
     variants_[i].own.for_each(look);
     variants_[i].in_region.for_each(look);
   }

@@ -153,6 +153,17 @@ TEST_F(Browse, AnOutsiderSeesASaleOnlyOnceItStarts) {
   EXPECT_EQ(search({})["docs"].pluck("sale_price"), "[5]");
 }
 
+TEST_F(Browse, ADocDoesNotGiveAwayTheComingSaleOfAVariant) {
+  put(R"({"id": "a", "price": 10, "overrides": {"sku": {"one": {"properties": {"sale_price": 5, "sale_start": "2027-01-02"}}}}})");
+  const auto doc = [&] { return search({{"sort", "price asc"}})["docs"][0].only({"id", "_sku"}); };
+  EXPECT_EQ(doc(), R"({"id": "a", "_sku": "one"})");
+  audience.outsider = true;
+  EXPECT_EQ(doc(), R"({"id": "a"})");
+  catalog.now += kDay;
+  for (const Plan& plan : catalog.run(sweep_sales())) feed(plan);
+  EXPECT_EQ(doc(), R"({"id": "a", "_sku": "one"})");
+}
+
 TEST_F(Browse, ACursorNeitherRepeatsNorSkipsWhatKeptItsPlace) {
   for (const char* sort : {"price asc", "_score desc"}) {
     for (int i = 0; i < 40; ++i)
