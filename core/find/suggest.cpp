@@ -22,14 +22,26 @@ struct Completion {
   bool in_names = false;
 };
 
-/// For each doc of each segment: 0 if it is not selected, and otherwise the last completion to count it.
-using Marks = std::vector<std::vector<uint32_t>>;
+/// What is selected in one segment.
+struct SegmentMarks {
+  const Segment* segment = nullptr;
+  /// For each doc: 0 if it is not selected, and otherwise the last completion to count it.
+  std::vector<uint32_t> docs;
+  std::vector<bool> rows;
+};
+using Marks = std::vector<SegmentMarks>;
 
 Marks marks_of(const std::vector<Rows>& selected) {
   Marks marks;
   for (const Rows& rows : selected) {
-    std::vector<uint32_t>& docs = marks.emplace_back(rows.candidates.empty() ? 0 : rows.segment().size());
-    for (const Candidate& candidate : rows.candidates) docs[candidate.doc] = 1;
+    SegmentMarks& own = marks.emplace_back(&rows.segment());
+    if (rows.candidates.empty()) continue;
+    own.docs.resize(rows.segment().size());
+    own.rows.resize(rows.segment().quotes.size());
+    for (const Candidate& candidate : rows.candidates) {
+      own.docs[candidate.doc] = 1;
+      own.rows[candidate.row] = true;
+    }
   }
   return marks;
 }
@@ -38,11 +50,13 @@ Marks marks_of(const std::vector<Rows>& selected) {
 void weigh(Completion& completion, uint32_t mark, const Query& query, Marks& marks) {
   std::array<size_t, 16> by_form{};
   for (const Source& source : query.sources_of(completion.spellings.front())) {
-    std::vector<uint32_t>& docs = marks[source.segment];
+    auto& [segment, docs, rows] = marks[source.segment];
     for (uint32_t at = 0; at < source.list.size && !docs.empty(); ++at) {
       uint32_t& doc = docs[source.list.docs[at]];
-      if (doc == 0 || std::exchange(doc, mark) == mark) continue;
+      if (doc == 0) continue;
       const Posting posting = source.list.postings[at];
+      if (source.of_variant && !rows[segment->first_rows[source.list.docs[at]] + posting.followers]) continue;
+      if (std::exchange(doc, mark) == mark) continue;
       ++completion.count;
       completion.in_names |= posting.name_words != 0;
       by_form[posting.form] += posting.name_words != 0 ? kNameWeight : 1;

@@ -165,6 +165,14 @@ TEST_F(Text, SuggestionsFinishTheLastWordWithWhatCanBeFound) {
   EXPECT_EQ(suggest({{"query", "heat"}})["suggestions"], "[]");
 }
 
+TEST_F(Text, ASuggestionHoldsForOneVariantThatIsShown) {
+  put(R"({"id": "a", "overrides": {"sku": {"one": {"properties": {"colour": "red", "size": "small"}}, "two": {"properties": {"colour": "blue", "size": "short"}}, "zero": {"properties": {"colour": "green", "hidden": true}}}}})");
+  EXPECT_EQ(suggest({{"query", "red s"}})["suggestions"], R"([{"text": "red small", "count": 1}])");
+  EXPECT_EQ(suggest({{"query", "s"}, {"filter", "colour:blue"}})["suggestions"].pluck("text"),
+            R"(["short"])");
+  EXPECT_EQ(suggest({{"query", "gre"}})["suggestions"], "[]");
+}
+
 TEST_F(Text, AnOutsiderLearnsNothingOfPrivateProperties) {
   put(R"({"id": "a", "name": "Import lamp", "note": "clearance imported", "cost": 3})");
   EXPECT_EQ(ranked("clearence"), "a");
