@@ -39,6 +39,13 @@ TEST_F(Text, CaseAccentsWidthAndEndingsDoNotMatter) {
   EXPECT_EQ(found("mens loreal"), "e");
 }
 
+TEST_F(Text, ACommonAbbreviationHasAPlural) {
+  put_named({"Smart TV", "Mount for TVs", "Windows XP"});
+  EXPECT_EQ(found("tvs"), "a b");
+  EXPECT_EQ(found("tv"), "a b");
+  EXPECT_EQ(found("xps"), "");
+}
+
 TEST_F(Text, JoinedAndSplitWordsAgree) {
   put_named({"Wi-Fi router", "WiFi plug", "Wi Fi camera", "Fi and wi"});
   EXPECT_EQ(found("wifi"), "a b c");
