@@ -67,6 +67,17 @@ size_t read_entity(std::string_view rest, std::string& out) {
   return end + 1;
 }
 
+/// The place of the `>` that ends a tag, which is not one in an attribute's value. No tag goes on past a `<`.
+size_t end_of_tag(std::string_view rest) {
+  const std::string_view tag = rest.substr(0, rest.find('<', 1));
+  for (size_t at = 1; at < tag.size(); ++at) {
+    if (tag[at] == '>') return at;
+    if (tag[at - 1] != '=' || (tag[at] != '"' && tag[at] != '\'')) continue;
+    if (const size_t closed = tag.find(tag[at], at + 1); closed != std::string_view::npos) at = closed;
+  }
+  return std::string_view::npos;
+}
+
 size_t read_tag(std::string_view rest, std::string& out) {
   const auto through = [&](std::string_view closer, size_t from) {
     const auto found = std::ranges::search(rest.substr(from), closer, {}, absl::ascii_tolower);
@@ -75,8 +86,8 @@ size_t read_tag(std::string_view rest, std::string& out) {
   if (rest.starts_with("<!--")) return through("-->", 2);
   const size_t start = rest.starts_with("</") || rest.starts_with("<!") ? 2 : 1;
   if (start >= rest.size() || !absl::ascii_isalpha(rest[start])) return 0;
-  const size_t end = rest.find_first_of("<>", start);
-  if (end == std::string_view::npos || rest[end] != '>') return 0;
+  const size_t end = end_of_tag(rest);
+  if (end == std::string_view::npos) return 0;
   const std::string name = lower_case(rest.substr(start, rest.find_first_of(" \t\r\n/>", start) - start));
   if (std::ranges::find(kInlineTags, name) == kInlineTags.end() && !out.empty() && out.back() != ' ')
     out += ' ';

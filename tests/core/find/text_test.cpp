@@ -78,6 +78,12 @@ TEST_F(Text, MarkupIsNotText) {
   for (const char* markup : {"lead", "amp", "secret", "script"}) EXPECT_EQ(found(markup), "") << markup;
 }
 
+TEST_F(Text, AnAttributeMayHoldTheSignThatEndsATag) {
+  put(R"({"id": "a", "description": "<a title='Home > Garden'>Rake</a> <p id='open>Spade"})");
+  EXPECT_EQ(found("rake spade"), "a");
+  EXPECT_EQ(found("garden"), "");
+}
+
 TEST_F(Text, ALanguageIsSearchedStemmedAndReturned) {
   put(R"({"id": "a", "name": "Running shoe", "overrides": {"lang": {"de": {"properties": {"name": "Laufschuhe", "colour": "rot"}}}}})");
   put(R"({"id": "b", "name": "Running sock", "colour": "red"})");
