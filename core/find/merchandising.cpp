@@ -82,6 +82,16 @@ std::vector<Word> words_of(std::string_view text) {
   return words;
 }
 
+std::optional<Piece> joined(std::span<const Word> words) {
+  Piece whole{{}, words.front().whole.kind};
+  for (const Word& word : words) {
+    whole.folded += word.whole.folded;
+    if (word.whole.kind != whole.kind) whole.kind = TokenKind::Code;
+  }
+  const bool means_something = words.size() == 1 ? words[0].is_whole : whole.kind != TokenKind::Number;
+  return means_something ? std::optional(whole) : std::nullopt;
+}
+
 Phrase phrase_of(std::span<const Word> words) {
   Phrase phrase;
   for (const Word& word : words) {
@@ -124,9 +134,15 @@ void Merchandising::add_synonyms(const Json& document) {
   if (two_way && group.texts.size() < 2) throw invalid("words", "'words' must have at least two entries");
   const Json& from = two_way ? to : document.at("from");
   for (const std::string& text : read_list(from, kMaxSynonyms)) {
-    const Phrase phrase = phrase_of(read_words(from.key, text, 1, kMaxSynonymWords));
+    const std::vector<Word> words = read_words(from.key, text, 1, kMaxSynonymWords);
+    const Phrase phrase = phrase_of(words);
     longest_synonym_ = std::max(longest_synonym_, phrase.size());
     groups_by_phrase_[phrase].push_back(groups_.size());
+    // What holds for `wi-fi` holds for `wifi`, unless stemming the run loses its end, as in "size S".
+    const std::optional<Piece> whole = phrase.size() > 1 ? joined(words) : std::nullopt;
+    if (!whole) continue;
+    const Term run = analyse(whole->folded, whole->kind, "").term;
+    if (run != phrase.front()) groups_by_phrase_[Phrase{run}].push_back(groups_.size());
   }
   groups_.push_back(std::move(group));
 }

@@ -4,6 +4,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <limits>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -32,6 +33,8 @@ struct Word {
 };
 
 std::vector<Word> words_of(std::string_view text);
+/// The words run together. Empty where that would make one number of two.
+std::optional<Piece> joined(std::span<const Word> words);
 
 /// The stems of a text's parts, by which synonyms and rules know it however it is written.
 using Phrase = std::vector<Term>;

@@ -61,17 +61,6 @@ std::vector<Piece> pieces_of(std::span<const Word> words) {
   return pieces;
 }
 
-/// The words run together. Empty where that would make one number of two.
-std::optional<Piece> joined(std::span<const Word> words) {
-  Piece whole{{}, words.front().whole.kind};
-  for (const Word& word : words) {
-    whole.folded += word.whole.folded;
-    if (word.whole.kind != whole.kind) whole.kind = TokenKind::Code;
-  }
-  const bool means_something = words.size() == 1 ? words[0].is_whole : whole.kind != TokenKind::Number;
-  return means_something ? std::optional(whole) : std::nullopt;
-}
-
 /// Whether the stemmer takes the last piece of a run for an ending. The size in "red S" would then be lost.
 bool swallows(const Piece& whole, const Word& last, std::string_view language) {
   if (whole.kind != TokenKind::Letters) return false;
@@ -147,7 +136,13 @@ void Query::add_synonyms(size_t first, const Merchandising& merchandising) {
   for (size_t last = first; last < words.size() && phrase.size() < merchandising.longest_synonym(); ++last) {
     const Phrase own = phrase_of({&words[last].word, 1});
     phrase.insert(phrase.end(), own.begin(), own.end());
-    for (const std::vector<Word>* synonym : merchandising.synonyms_of(phrase, lens_.language)) {
+    std::vector<const std::vector<Word>*> synonyms = merchandising.synonyms_of(phrase, lens_.language);
+    if (const Word& word = words[first].word; synonyms.empty() && last == first && !word.parts.empty() &&
+                                              word.is_whole && !swallows(word.whole, word, "")) {
+      synonyms =
+          merchandising.synonyms_of({analyse(word.whole.folded, word.whole.kind, "").term}, lens_.language);
+    }
+    for (const std::vector<Word>* synonym : synonyms) {
       const std::vector<Piece> pieces = pieces_of(*synonym);
       add(first, last, pieces, Reading::Synonym);
       const std::optional<Piece> whole = joined(*synonym);

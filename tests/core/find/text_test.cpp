@@ -225,6 +225,14 @@ TEST_F(Merchandiser, SynonymsGoOneWayOrBothAndMayHaveSeveralWords) {
   EXPECT_EQ(found("pixel"), "f");
 }
 
+TEST_F(Merchandiser, ASynonymHoldsWithOrWithoutItsHyphen) {
+  put_named({"WLAN hub", "Tee"});
+  add(Kind::Synonyms, R"({"words": ["wi-fi", "wlan"]})");
+  add(Kind::Synonyms, R"({"words": ["tshirt", "tee"]})");
+  for (const char* query : {"wi-fi", "wi fi", "wifi"}) EXPECT_EQ(found(query), "a") << query;
+  EXPECT_EQ(found("t-shirt"), "b");
+}
+
 TEST_F(Merchandiser, StopWordsAreLeftOutUnlessThatLeavesNothing) {
   put_named({"Lamp", "Cheap trick"});
   add(Kind::StopWords, R"({"words": ["Cheap"]})");
