@@ -4,8 +4,8 @@
 
 namespace skua::find {
 
-Facet::Facet(const FacetSpec& spec, uint8_t number, const CategoryTree& categories)
-    : spec_(spec), number_(number), categories_(categories) {
+Facet::Facet(const FacetSpec& spec, uint8_t number, const CategoryTree& categories, std::string_view language)
+    : spec_(spec), number_(number), categories_(categories), language_(language) {
   if (spec.kind == FacetSpec::Kind::Ranges) buckets_.resize(spec.bounds.size() + 1);
 }
 
@@ -156,7 +156,9 @@ void Facet::write_buckets(JsonWriter& out, std::vector<const Bucket*> buckets, s
               property().type);
     out.member("count", bucket->count);
     if (node != nullptr && (!is_path || spec_.kind == FacetSpec::Kind::Tree)) {
-      const Value name = node->item->base().get(prop::kName);
+      Resolved category;
+      category.open(*node->item, {ItemType::Category, {}, language_});
+      const Value name = category.get(Resolved::kOwn, prop::kName);
       out.member("name", name ? name.bytes : node->item->id).member("path", node->path);
     }
     if (spec_.kind == FacetSpec::Kind::Tree) {

@@ -14,8 +14,9 @@ namespace skua::find {
 /// variants or categories have it. It holds views into the Rows that it has counted.
 class Facet {
  public:
-  /// `number` is the one by which it excuses candidates (Candidate::excused_by).
-  Facet(const FacetSpec& spec, uint8_t number, const CategoryTree& categories);
+  /// `number` is the one by which it excuses candidates (Candidate::excused_by). `language` is that of
+  /// categories' names.
+  Facet(const FacetSpec& spec, uint8_t number, const CategoryTree& categories, std::string_view language);
 
   const Property& property() const { return *spec_.property; }
   void count(Rows& rows);
@@ -48,6 +49,7 @@ class Facet {
   const FacetSpec& spec_;
   uint8_t number_;
   const CategoryTree& categories_;
+  std::string_view language_;
   std::vector<Bucket> buckets_;
   absl::flat_hash_map<Key, uint32_t> places_;
   /// Goes up for each item, or group of like items, that is counted.

@@ -196,7 +196,8 @@ Result Search::run(Query& query) const {
   std::vector<Facet> facets;
   facets.reserve(request_.facets.size());
   for (const FacetSpec& spec : request_.facets) {
-    facets.emplace_back(spec, excuse_number(request_, column_of(*spec.property)), context_.categories);
+    facets.emplace_back(spec, excuse_number(request_, column_of(*spec.property)), context_.categories,
+                        request_.lens.language);
   }
   Page page(request_, after ? &after->last : nullptr);
   for (size_t at = 0; at < all.size(); ++at) {

@@ -139,6 +139,18 @@ TEST_F(Browse, ACategoryIncludesThoseBelowItAndFollowsAMove) {
             R"(["Toys", "Food", "Food > Fruit", "Toys > Nuts"])");
 }
 
+TEST_F(Browse, ACategoryFacetHasNamesInTheLanguageAskedFor) {
+  put(R"({"id": "1", "name": "Shoes", "overrides": {"lang": {"de": {"properties": {"name": "Schuhe"}}}}})",
+      ItemType::Category);
+  put(R"({"id": "a", "categories": ["1"]})");
+  const auto facet = [&](const char* language) {
+    return search({{"facet", "categories"}, {"lang", language}})["facets"]["categories"].only(
+        {"name", "path"});
+  };
+  EXPECT_EQ(facet("de-CH"), R"([{"name": "Schuhe", "path": "Shoes"}])");
+  EXPECT_EQ(facet("fr"), R"([{"name": "Shoes", "path": "Shoes"}])");
+}
+
 TEST_F(Browse, AnOutsiderSeesASaleOnlyOnceItStarts) {
   put(R"({"id": "a", "price": 10, "sale_price": 5, "sale_start": "2027-01-02"})");
   EXPECT_EQ(passing("sale_price:5"), "a");
