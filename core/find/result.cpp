@@ -34,7 +34,15 @@ class DocWriter {
   }
 
  private:
-  /// A doc stands for one variant when the search told its variants apart, or when only they have prices.
+  /// Whether the product's own values say that it is available, though no variant is.
+  bool hides_sell_out() const {
+    for (size_t variant = 0; variant < item_.variants(); ++variant) {
+      if (item_.pricing(variant).is_available() && !item_.get(variant, prop::kHidden).is_true()) return false;
+    }
+    return item_.pricing(Resolved::kOwn).is_available();
+  }
+
+  /// A doc stands for one variant when the search told its variants apart, or its own values would mislead.
   bool shows_variant(const Hit& hit) const {
     if (item_.variants() == 0) return false;
     const auto is_asked = [&](PropertyNo varied) {
@@ -48,7 +56,8 @@ class DocWriter {
              });
     };
     return hit.text.by_variant || item_.varies(is_asked) ||
-           (request_.lens.type == ItemType::Product && !item_.pricing(Resolved::kOwn).price);
+           (request_.lens.type == ItemType::Product &&
+            (!item_.pricing(Resolved::kOwn).price || hides_sell_out()));
   }
 
   /// nullptr unless the audience may be given it. The index may be ahead of the search's schema.

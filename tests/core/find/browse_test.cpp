@@ -31,6 +31,14 @@ TEST_F(Browse, FiltersHoldWithinOneVariantWhichTheDocNames) {
             R"(["S", "M", "L"])");
 }
 
+TEST_F(Browse, AProductWhoseVariantsAreAllSoldOutIsNotShownAsAvailable) {
+  put(R"({"id": "a", "price": 10, "overrides": {"sku": {"one": {"properties": {"stock": 0}}, "two": {"properties": {"stock": 0}}}}})");
+  const auto doc = [&] { return search({{"filter", "id:a"}})["docs"][0].only({"available", "_sku"}); };
+  EXPECT_EQ(doc(), R"({"_sku": "one", "available": false})");
+  patch(R"({"id": "a", "overrides": {"sku": {"two": {"properties": {"stock": 1}}}}})");
+  EXPECT_EQ(doc(), R"({"available": true})");
+}
+
 TEST_F(Browse, FacetsCountProductsAndIgnoreTheirOwnFilter) {
   put(kShirts);
   const Doc facets = search({{"filter", "brand:Acme"}, {"facet", "brand"}, {"facet", "colour"}})["facets"];
