@@ -108,9 +108,9 @@ class Walk {
 
  private:
   static std::string_view take_below(std::string_view& pairs, RegionNo region) {
-    const char* const start = pairs.data();
+    const std::string_view all = pairs;
     for (ByteReader in(pairs); !in.done() && key::number_in(in.text()) < region; pairs = in.rest()) in.text();
-    return {start, pairs.data()};
+    return all.substr(0, all.size() - pairs.size());
   }
 
   void merge(std::string_view pairs, auto&& visit, auto&& takes_step) {
