@@ -159,6 +159,8 @@ std::optional<bool> read_flag(std::string_view text) {
                                                                "not available",
                                                                "discontinued"});
   if (text.size() > 20) return {};
+  // A data frame writes a column of 0 and 1 so, if it has a gap.
+  if (text == "1.0" || text == "0.0") return text[0] == '1';
   const auto matches = [&](std::string_view word) {
     return word.size() == text.size() && absl::EqualsIgnoreCase(as_absl(word), as_absl(text));
   };

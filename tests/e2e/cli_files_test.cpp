@@ -177,6 +177,11 @@ TEST_F(Files, CellsMayBeAsOtherProgramsLeftThem) {
               HasSubstr("--decimal-mark"));
 }
 
+TEST_F(Files, AFlagMayBeWrittenAsAFloat) {
+  import({file("ID,Type,Published,In stock?,Regular price,Parent\n1,simple,1.0,0.0,4,\n")});
+  EXPECT_EQ(product("1").only({"hidden", "available"}), R"({"hidden": false, "available": false})");
+}
+
 TEST_F(Files, AWooCommerceDraftKeepsItsVariations) {
   import({file("ID,Type,SKU,Published,Regular price,Parent\n1,variable,D,-1,,\n2,variation,D-S,-1,4,D\n")});
   EXPECT_EQ(product("1").only({"hidden", "price"}), R"({"hidden": true, "price": 4})");
