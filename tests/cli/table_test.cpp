@@ -40,7 +40,9 @@ TEST(Spellings, AmountsHaveOneReadingForEachDecimalMark) {
 TEST(Spellings, DatesHaveOneReadingForEachOrder) {
   EXPECT_THAT(both(read_date("03/04/2027")), Pair("2027-03-04", "2027-04-03"));
   EXPECT_THAT(both(read_date("3/14/27 12:05 AM")), Pair("2027-03-14T00:05:00Z", ""));
-  for (const char* text : {"4.3.2027", "2027/03/04", "Thu, 4 Mar 2027", "March 4th, 2027", "04-Mar-27"})
+  EXPECT_THAT(both(read_date("4.3.2027")), Pair("2027-04-03", "2027-03-04"));
+  EXPECT_TRUE(read_date("4.3.2027").leans_european);
+  for (const char* text : {"2027/03/04", "Thu, 4 Mar 2027", "March 4th, 2027", "04-Mar-27"})
     EXPECT_THAT(both(read_date(text)), Pair("2027-03-04", "2027-03-04")) << text;
   for (const char* text : {"30/02/2027", "1.2.10", "10-12-14", "2020-1-5", "May 2027"})
     EXPECT_FALSE(read_date(text).any()) << text;
