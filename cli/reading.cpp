@@ -112,7 +112,7 @@ void find(const CommonOptions& common, const FindOptions& options) {
   print_rows(docs, query.all("fl").empty() ? usual_columns(type) : member_names(docs));
   print_line(fmt::format("{} of {} found", grouped(docs.size()), grouped(reply.at("numFound").as_integer())));
   if (const Json* dropped = reply.optional("droppedWords"))
-    print_line("Searched without: " + plain_text(dropped));
+    print_line("Some results lack: " + plain_text(dropped));
   if (const Json* spelt = reply.optional("didYouMean")) print_line("Did you mean: " + plain_text(spelt));
   if (const Json* facets = reply.optional("facets")) print_facets(*facets);
 }

@@ -52,7 +52,7 @@ TEST_F(Commands, FindPrintsATableOrTheReply) {
             "B    Black tea  Pot    3\n"
             "A/1  Green tea  Leaf   4.5\n"
             "2 of 2 found\n");
-  EXPECT_THAT(run({"find", "green", "tea", "zzzz"}), HasSubstr("Searched without: zzzz"));
+  EXPECT_THAT(run({"find", "green", "tea", "zzzz"}), HasSubstr("Some results lack: zzzz"));
   EXPECT_THAT(run({"find", "--facet", "colour"}), HasSubstr("colour  count\ngreen   1\n"));
   EXPECT_EQ(
       Doc(run({"find", "--filter", "price:[1 TO *]", "--filter", "-brand:Pot", "tea", "--json"}))["docs"]
