@@ -7,15 +7,20 @@
 
 namespace skua {
 
-/// Calls `work(share, shares)` for each share at once, one share a core, and waits for all of them.
+/// How many cores one piece of work spreads over.
+inline size_t usable_cores() {
+  static const size_t kCores = std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
+  return kCores;
+}
+
+/// Calls `work(share)` for each share at once, the first on this thread, and waits for all of them.
 /// Throws what any of them throws.
-void on_every_core(auto&& work) {
-  const size_t shares = std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
+void in_parallel(size_t shares, auto&& work) {
   std::vector<std::future<void>> others;
   for (size_t share = 1; share < shares; ++share) {
-    others.push_back(std::async(std::launch::async, [&, share] { work(share, shares); }));
+    others.push_back(std::async(std::launch::async, [&, share] { work(share); }));
   }
-  work(size_t{0}, shares);
+  work(size_t{0});
   for (std::future<void>& other : others) other.get();
 }
 

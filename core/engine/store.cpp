@@ -181,7 +181,8 @@ void Store::replay(std::span<const LogRecord> records) {
     sequence_ = record.sequence;
   }
   // Items do not depend on each other, so each core takes some, in runs that share no cache line.
-  on_every_core([&](size_t share, size_t shares) {
+  const size_t shares = usable_cores();
+  in_parallel(shares, [&](size_t share) {
     for (const Redo& redo : redos) {
       if (redo.entry.number / 64 % shares != share) continue;
       advance(*redo.slot, redo.entry, redo.tick, redo.live, redo.time, *names_);

@@ -1,13 +1,11 @@
 #include "core/find/shelf_writer.hpp"
 
-#include <future>
-#include <thread>
+#include "core/base/cores.hpp"
 
 namespace skua::find {
 namespace {
 
 constexpr size_t kLeastUpdatesPerThread = 512;
-constexpr size_t kMaxThreads = 8;
 
 /// Segments of about one size are merged when there are this many.
 constexpr size_t kMergeWidth = 8;
@@ -33,21 +31,18 @@ void ShelfWriter::apply(const Schema& schema, std::span<const ItemUpdate> update
 }
 
 void ShelfWriter::apply_distinct(const Schema& schema, std::span<const ItemUpdate> updates) {
-  static const size_t kThreads = std::clamp<size_t>(std::thread::hardware_concurrency(), 1, kMaxThreads);
-  const size_t threads = std::clamp<size_t>(updates.size() / kLeastUpdatesPerThread, 1, kThreads);
+  const size_t threads = std::clamp<size_t>(updates.size() / kLeastUpdatesPerThread, 1, usable_cores());
   while (stagers_.size() < threads) stagers_.emplace_back(shelf_, lexicon_);
-  const auto stage = [&](size_t share) {
+  std::vector<std::vector<Batch>> staged(threads);
+  in_parallel(threads, [&](size_t share) {
     const size_t from = updates.size() * share / threads;
-    return stagers_[share].stage(schema,
-                                 updates.subspan(from, updates.size() * (share + 1) / threads - from));
-  };
-  std::vector<std::future<std::vector<Batch>>> others;
-  for (size_t share = 1; share < threads; ++share)
-    others.push_back(std::async(std::launch::async, stage, share));
-  std::vector<Batch> batches = stage(0);
-  for (auto& other : others) std::ranges::move(other.get(), std::back_inserter(batches));
+    staged[share] =
+        stagers_[share].stage(schema, updates.subspan(from, updates.size() * (share + 1) / threads - from));
+  });
 
-  for (Batch& batch : batches) publish(batch);
+  for (std::vector<Batch>& batches : staged) {
+    for (Batch& batch : batches) publish(batch);
+  }
   for (std::vector<const Segment*> sources; !(sources = choose_merge()).empty();) merge(sources);
   prune_vocabulary();
 }
