@@ -9,11 +9,12 @@
 namespace skua::api {
 namespace {
 
+bool holds_nothing(const Call& call) { return call.holds_nothing(call.item_type()); }
+
 std::shared_ptr<const Store> store_of(const Call& call) {
+  if (holds_nothing(call)) return std::make_shared<Store>(call.site->names);
   return call.open(call.holder(call.item_type()))->store.get();
 }
-
-bool holds_nothing(const Call& call) { return call.holds_nothing(call.item_type()); }
 
 Problem unknown_id(const Call& call) {
   return {Fault::NotFound, "unknown_id",
@@ -23,7 +24,6 @@ Problem unknown_id(const Call& call) {
 }
 
 Response get_item(Call& call) {
-  if (holds_nothing(call)) throw unknown_id(call);
   const auto store = store_of(call);
   const ItemPtr item = store->find(call.item_type(), call.path("id"));
   if (!exists(item)) throw unknown_id(call);
@@ -77,7 +77,7 @@ Response empty_listing(const Call& call) {
 Response list_items(Call& call) {
   const ItemType type = call.item_type();
   const std::string_view style = call.parameters.choice("responseStyle", {"full", "id", "count"});
-  if (style == "count") return object_with("count", holds_nothing(call) ? 0 : store_of(call)->count(type));
+  if (style == "count") return object_with("count", store_of(call)->count(type));
 
   const std::optional<std::string_view> cursor = call.parameters.one("cursor");
   if (!cursor && holds_nothing(call)) return empty_listing(call);
@@ -105,7 +105,6 @@ Response list_items(Call& call) {
 }
 
 Response history(Call& call) {
-  if (holds_nothing(call)) throw unknown_id(call);
   const ItemPtr item = store_of(call)->find(call.item_type(), call.path("id"));
   if (!item || item->changed == 0) throw unknown_id(call);
   const Tick start = call.page_start();
