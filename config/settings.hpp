@@ -26,6 +26,25 @@ struct SocketSettings {
   Micros stalled_after = 10 * kSecond;
 };
 
+/// Object storage. Empty texts stand for the defaults.
+struct StorageSettings {
+  std::string url;
+  std::string endpoint;
+  std::string public_endpoint;
+  std::string region;
+  std::string access_key_id;
+  std::string secret_access_key;
+  std::string session_token;
+  std::string ca_file;
+  std::string encryption = "default";
+  std::string kms_key;
+  size_t part_bytes = size_t{8} << 20;
+  Micros timeout = 30 * kSecond;
+  uint32_t retries = 3;
+  /// How long a signed URL lasts.
+  Micros url_age = kHour;
+};
+
 /// The server's settings, with their defaults. skua.example.yaml says what each means.
 struct Settings {
   /// Empty for default_data_folder().
@@ -38,6 +57,9 @@ struct Settings {
   AlertSettings alerts;
   JobTimings jobs = default_job_timings();
   SocketSettings sockets;
+  StorageSettings storage;
+  /// Where clients reach the server. Empty to go by each request's Host.
+  std::string public_url;
   size_t audit_entries = 100'000;
   /// Empty for no Postgres sink. It may hold a password.
   std::string postgres_url;

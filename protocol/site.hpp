@@ -14,6 +14,10 @@
 #include "protocol/roster.hpp"
 #include "protocol/sinks.hpp"
 
+namespace skua {
+class ObjectStore;
+}
+
 namespace skua::find {
 class Index;
 }
@@ -91,6 +95,10 @@ struct Registry {
   Roster roster;
   /// Set at shutdown, so that nothing goes on waiting for a sink.
   std::atomic<bool> stopping = false;
+
+  /// The store of `storage.url`, and the way to other folders and buckets. Set before any actor starts.
+  std::shared_ptr<ObjectStore> objects;
+  std::function<std::shared_ptr<ObjectStore>(const std::string& address)> open_objects;
 
   Address<AlertsActor> alerts;
   /// By site.
