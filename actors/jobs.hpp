@@ -6,7 +6,7 @@
 
 namespace skua::actors {
 
-/// Runs each site's jobs, which are those of the environment.
+/// Runs each site's jobs, which are those of the environment and those in its documents.
 Self::Factory<SchedulerActor> scheduler_actor(SitePtr site);
 
 using Notebooks = Directory<std::string, std::shared_ptr<Notebook>>;

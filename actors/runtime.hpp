@@ -1,5 +1,7 @@
 #pragma once
 
+#include <stop_token>
+
 #include "config/live.hpp"
 #include "core/ports/notifier.hpp"
 #include "protocol/site.hpp"
@@ -22,6 +24,9 @@ struct JobCall {
   /// What its last successful run left.
   std::string memo;
   Reply<JobResult> reply;
+  std::string name = {};
+  /// A long run looks at it between steps: the server stops, or the job was changed or removed.
+  std::stop_token stop = {};
 };
 
 /// By name. Each runs in a worker of its own, where it may block, and ends by answering or by throwing.
@@ -41,6 +46,8 @@ struct Environment {
   Registry registry = {};
   config::LiveSettings live{settings};
   Jobs jobs = {};
+  /// By SiteJob::kind.
+  Jobs site_jobs = {};
   Notifier notifier = {};
   /// On the disk that holds the data folder.
   std::function<uint64_t()> free_bytes = {};

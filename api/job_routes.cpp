@@ -44,7 +44,7 @@ Response list_jobs(Call& call) { return page_of(call, "jobs", *jobs_of(call), wr
 Response show_job(Call& call) {
   const auto jobs = jobs_of(call);
   const auto found = jobs->find(call.path("job"));
-  if (found == jobs->end()) throw unknown_job(call.path("job"));
+  if (found == jobs->end()) throw unknown_job(call.path("job"), *jobs);
   JsonWriter out;
   write_job(out, found->first, found->second);
   return {out.take()};

@@ -15,7 +15,7 @@ struct RunJob {
   std::string job;
   Reply<JobRun> reply = {};
 };
-/// Answers once Site::jobs is there.
+/// Answers once Site::jobs is there, with the jobs that the site's documents now have.
 struct AwaitScheduler {
   Reply<Done> reply = {};
 };

@@ -26,7 +26,7 @@ void close_run(JobRecord& record, RunState state, std::string_view message, Micr
 }  // namespace
 
 std::string_view name_of(Trigger trigger) {
-  constexpr std::array<std::string_view, 4> kNames{"schedule", "catch_up", "retry", "request"};
+  constexpr std::array<std::string_view, 5> kNames{"schedule", "catch_up", "retry", "request", "remainder"};
   return kNames.at(static_cast<size_t>(trigger));
 }
 
@@ -75,9 +75,9 @@ void JobRecord::follow_clock(Micros now) {
   if (failures > 0) history.front().finished = std::min(history.front().finished, now);
 }
 
-Problem unknown_job(std::string_view name) {
+Problem unknown_job(std::string_view name, const JobStatuses& known) {
   std::vector<std::string> names;
-  for (const auto& [known, timing] : default_job_timings()) names.push_back(known);
+  for (const auto& [other, status] : known) names.push_back(other);
   return {Fault::NotFound, "unknown_job",
           fmt::format("there is no job {}; the jobs are {}", quoted(name), fmt::join(names, ", ")), "job"};
 }

@@ -10,8 +10,8 @@
 namespace skua {
 
 // These numbers are stored.
-/// CatchUp: it fell due while the site was not running.
-enum class Trigger : uint8_t { Schedule, CatchUp, Retry, Request };
+/// CatchUp: it fell due while the site was not running. Remainder: the last run left work.
+enum class Trigger : uint8_t { Schedule, CatchUp, Retry, Request, Remainder };
 /// Interrupted: the server or the scheduler stopped during the run.
 enum class RunState : uint8_t { Running, Succeeded, Failed, Interrupted };
 
@@ -39,6 +39,8 @@ struct JobResult {
   std::string message;
   /// For the job's next run, such as a cursor. It is stored with the run's end.
   std::string memo = {};
+  /// Whether it left work, so that the next run starts at once. Only for a SiteJob with a revision.
+  bool has_more = false;
 };
 
 /// All that is stored about one job, and what follows from it.
@@ -84,6 +86,6 @@ struct JobStatus {
 using JobStatuses = std::map<std::string, JobStatus, std::less<>>;
 
 /// The Problem (NotFound) for a name that is no job's. It lists those that are.
-Problem unknown_job(std::string_view name);
+Problem unknown_job(std::string_view name, const JobStatuses& known);
 
 }  // namespace skua
