@@ -39,6 +39,8 @@ struct Service {
   WriteGate gate = {};
   Bodies bodies{settings.limits.in_flight_bytes};
   Claims idempotency_keys = {};
+  /// By site, so that each change to a mapping gets a version of its own.
+  Claims mapping_edits = {};
   RateLimit rate_limit = {};
   MerchandisingCache merchandising = {};
 

@@ -14,6 +14,7 @@ find_package(ZLIB REQUIRED)
 
 find_library(CAF_LIBRARY caf_core REQUIRED)
 find_library(JEMALLOC_LIBRARY jemalloc REQUIRED)
+find_library(RE2_LIBRARY re2 REQUIRED)
 find_library(STEMMER_LIBRARY stemmer REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 find_library(ZSTD_LIBRARY zstd REQUIRED)

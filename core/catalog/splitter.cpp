@@ -31,7 +31,7 @@ bool is_keyed(std::string_view text, size_t at) {
 
 }  // namespace
 
-Splitter::Splitter(std::string_view body) : body_(body) {
+Splitter::Splitter(std::string_view body, bool may_be_keyed) : body_(body), may_be_keyed_(may_be_keyed) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   at_ = skip_space(body_, body_.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
   if (is_lines(body_, at_)) mode_ = Mode::Lines;
@@ -57,7 +57,7 @@ std::optional<RawRecord> Splitter::next_line() {
 
 /// Gives nothing if it only steps into an array or a keyed object.
 std::optional<RawRecord> Splitter::next_value() {
-  if (body_[at_] == '[' || (body_[at_] == '{' && is_keyed(body_, at_))) {
+  if (body_[at_] == '[' || (body_[at_] == '{' && may_be_keyed_ && is_keyed(body_, at_))) {
     mode_ = body_[at_++] == '[' ? Mode::Array : Mode::Keyed;
     return {};
   }

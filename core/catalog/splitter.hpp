@@ -23,7 +23,8 @@ struct RawRecord {
 /// an array, one item, one object keyed by id, or several such values one after another.
 class Splitter {
  public:
-  explicit Splitter(std::string_view body);
+  /// Without `may_be_keyed`, an object is always one record.
+  explicit Splitter(std::string_view body, bool may_be_keyed = true);
 
   std::optional<RawRecord> next();
   /// How many bytes have been read.
@@ -39,6 +40,7 @@ class Splitter {
   RawRecord emit_broken(size_t start);
 
   std::string_view body_;
+  bool may_be_keyed_;
   Mode mode_ = Mode::Values;
   size_t at_ = 0;
   size_t counted_to_ = 0;

@@ -9,6 +9,7 @@
 #include "core/catalog/schema.hpp"
 #include "core/catalog/splitter.hpp"
 #include "core/engine/edit.hpp"
+#include "core/mapping/mapping.hpp"
 
 namespace skua {
 
@@ -25,6 +26,10 @@ struct ParseRules {
   RegionsPtr regions;
   std::optional<FieldSet> only;
   Limits limits;
+  /// Applied to each record before it is validated. nullptr for none.
+  mapping::MappingPtr mapping = nullptr;
+  /// When the records were received, for the mapping.
+  Micros arrived = 0;
 };
 
 /// Validates JSON records and turns them into edits. Reuses its buffers, so one serves one thread.
@@ -58,6 +63,7 @@ class RecordParser {
   bool is_put() const { return rules_.method == Method::Put; }
   bool replaces(PropertyNo property) const;
   const Json& read_record(const RawRecord& raw);
+  const Json& map_record(const Json& record, std::string_view key);
   void read_id(const Json& record, std::string_view key);
   void read_base(const Json& record, bool creating, Edit& edit);
   void apply_rules(bool creating);
@@ -73,6 +79,8 @@ class RecordParser {
 
   const ParseRules& rules_;
   JsonDocument document_;
+  /// Made at the first record that needs it.
+  std::shared_ptr<mapping::Mapper> mapper_;
   std::string id_;
   std::vector<PendingCell> cells_;
   std::string values_;

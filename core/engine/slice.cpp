@@ -29,8 +29,8 @@ void recognise(Slice& slice, const Store& store) {
 
 }  // namespace
 
-Slicer::Slicer(std::string_view body)
-    : splitter_(body),
+Slicer::Slicer(std::string_view body, const mapping::Mapping* mapping)
+    : splitter_(body, mapping == nullptr),
       ahead_(splitter_.next()),
       one_line_(body.find('\n') >= body.find_last_not_of(" \r\n")) {}
 

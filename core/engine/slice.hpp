@@ -41,7 +41,8 @@ struct Slice {
 /// Cuts a body into the records of one slice after another. An empty body gives one empty slice.
 class Slicer {
  public:
-  explicit Slicer(std::string_view body);
+  /// `mapping` is the one that the records will go through, if any.
+  explicit Slicer(std::string_view body, const mapping::Mapping* mapping = nullptr);
 
   std::vector<RawRecord> next();
   bool done() const { return !ahead_; }

@@ -9,6 +9,11 @@
 #include "core/site/collection.hpp"
 #include "core/site/snapshot.hpp"
 
+namespace skua::mapping {
+class Library;
+class Mapping;
+}  // namespace skua::mapping
+
 namespace skua {
 
 /// A site's documents at one moment, in usable form. Immutable once shared.
@@ -34,6 +39,10 @@ class SiteView {
   const Snapshot& holder(ItemType type, std::optional<std::string_view> id) const;
   Schemas schemas(const Snapshot& snapshot) const;
 
+  const mapping::Library& mappings() const;
+  /// `NAME`, for its latest version, or `NAME@VERSION`. Throws a Problem (NotFound) if there is none.
+  std::shared_ptr<const mapping::Mapping> mapping(std::string_view reference) const;
+
   /// Gives out the next number of a kind (a key prefix), and adds that to the change.
   uint32_t take_number(std::string_view kind, Documents& change) const;
 
@@ -45,6 +54,8 @@ class SiteView {
   std::map<SnapshotNo, Snapshot> snapshots_;
   std::shared_ptr<const std::map<std::string, Client, std::less<>>> clients_ =
       std::make_shared<std::map<std::string, Client, std::less<>>>();
+  /// nullptr until the site has had one.
+  std::shared_ptr<const mapping::Library> mappings_;
   std::shared_ptr<const Documents> settings_ = std::make_shared<Documents>();
 };
 
