@@ -7,6 +7,7 @@
 
 #include <fstream>
 
+#include "adapters/disk.hpp"
 #include "adapters/sqlite/storage.hpp"
 #include "core/base/problem.hpp"
 #include "core/base/secrets.hpp"
@@ -17,25 +18,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Problem unusable(const fs::path& path, int error) {
-  return {error == ENOSPC ? Fault::DiskFull : Fault::Unavailable, "storage",
-          fmt::format("cannot write {}: {}", path.string(), std::generic_category().message(error))};
-}
-
-void sync(const fs::path& path) {
-  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  const int error = file < 0 || fsync(file) != 0 ? errno : 0;
-  close(file);
-  if (error != 0) throw unusable(path, error);
-}
-
 /// Makes a folder that only its owner can enter, and that outlasts a power cut.
 void make_folder(const fs::path& path) {
   std::error_code error;
   const bool is_new = fs::create_directories(path, error);
   if (!error) fs::permissions(path, fs::perms::owner_all, error);
-  if (error) throw unusable(path, error.value());
-  if (is_new) sync(path / "..");
+  if (error) throw disk_problem(path, error.value());
+  if (is_new) sync_path(path / "..");
 }
 
 }  // namespace
@@ -44,7 +33,7 @@ DataFolder::DataFolder(fs::path path) : path_(std::move(path)) {
   make_folder(path_);
   make_folder(path_ / "sites");
   lock_ = open((path_ / "lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
-  if (lock_ < 0) throw unusable(path_, errno);
+  if (lock_ < 0) throw disk_problem(path_, errno);
   if (flock(lock_, LOCK_EX | LOCK_NB) != 0) {
     close(lock_);
     throw Problem(Fault::Conflict, "in_use",
@@ -77,11 +66,11 @@ SiteStorage DataFolder::open_site(const std::string& name) const {
 
 void DataFolder::write(std::string_view name, std::string_view content) const {
   const fs::path draft = (path_ / name) += ".new";
-  if (!(std::ofstream(draft) << content << std::flush)) throw unusable(draft, errno);
+  if (!(std::ofstream(draft) << content << std::flush)) throw disk_problem(draft, errno);
   fs::permissions(draft, fs::perms::owner_read | fs::perms::owner_write);
-  sync(draft);
+  sync_path(draft);
   fs::rename(draft, path_ / name);
-  sync(path_);
+  sync_path(path_);
 }
 
 std::string DataFolder::secret(std::string_view name) const {

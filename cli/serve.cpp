@@ -11,6 +11,7 @@
 #include "actors/jobs.hpp"
 #include "adapters/data_folder.hpp"
 #include "adapters/notify/notify.hpp"
+#include "adapters/objects/open.hpp"
 #include "adapters/postgres/mirror.hpp"
 #include "adapters/sqlite/audit_log.hpp"
 #include "api/audit.hpp"
@@ -102,6 +103,10 @@ void serve(const ServeOptions& options) {
   actors::Environment environment{settings, system_time,
                                   [&](const std::string& name) { return add_site(folder, name); }};
   environment.jobs = actors::standard_jobs();
+  const objects::Stores stores = objects::open_stores(settings.storage, folder.path(),
+                                                      [&] { return environment.registry.stopping.load(); });
+  environment.registry.objects = stores.own;
+  environment.registry.open_objects = stores.open;
   environment.notifier = send_notice;
   environment.free_bytes = [&] { return folder.free_bytes(); };
   const std::unique_ptr<AuditLog> audit = sqlite::open_audit_log(folder.path() / kAuditFile);

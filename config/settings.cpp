@@ -132,6 +132,27 @@ std::map<std::string, Setter> job_and_alert_setters(Settings& settings) {
   return setters;
 }
 
+std::map<std::string, Setter> storage_setters(Settings& settings) {
+  StorageSettings& storage = settings.storage;
+  const Units seconds{{"s", kSecond}, {"m", kMinute}, {"h", kHour}, {"d", kDay}};
+  return {{"public_url", secret_url(settings.public_url, "http")},
+          {"storage.url", text(storage.url)},
+          {"storage.endpoint", secret_url(storage.endpoint, "http")},
+          {"storage.public_endpoint", secret_url(storage.public_endpoint, "http")},
+          {"storage.region", text(storage.region)},
+          {"storage.access_key_id", text(storage.access_key_id)},
+          {"storage.secret_access_key", text(storage.secret_access_key)},
+          {"storage.session_token", text(storage.session_token)},
+          {"storage.ca_file", text(storage.ca_file)},
+          {"storage.encryption", choice(storage.encryption, {"default", "AES256", "aws:kms"})},
+          {"storage.kms_key", text(storage.kms_key)},
+          {"storage.part_bytes",
+           quantity(storage.part_bytes, {{"MiB", 1 << 20}}, 5 << 20, 512 << 20, "from 5MiB to 512MiB")},
+          {"storage.timeout", quantity(storage.timeout, seconds, kSecond, kHour, "from 1s to 1h")},
+          {"storage.retries", whole(storage.retries, 0, 10)},
+          {"storage.url_age", quantity(storage.url_age, seconds, kSecond, 7 * kDay, "from 1s to 7d")}};
+}
+
 /// Every key, by its dotted path.
 std::map<std::string, Setter> setters(Settings& settings) {
   Limits& limits = settings.limits;
@@ -194,6 +215,7 @@ class Reader {
  public:
   Reader(Settings& settings, std::string_view source) : setters_(setters(settings)), source_(source) {
     setters_.merge(job_and_alert_setters(settings));
+    setters_.merge(storage_setters(settings));
   }
 
   /// `prefix` is empty, or a section's path and a dot.

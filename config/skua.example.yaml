@@ -74,6 +74,26 @@ limits:
   in_flight_bytes: 1GiB  # Request bodies held at once, over all connections.
   search_time: 5s
 
+# Where partners reach this server, for the URLs that it signs. By default, each request's Host.
+# public_url: https://catalog.example.com
+
+# Feeds, signals and old failed batches. With no URL they go to storage/ in the data folder. docs/storage.md has more.
+storage:
+  # url: s3://bucket/prefix            # Or gs://bucket/prefix, or file:///folder.
+  # endpoint: https://minio.internal   # For a service other than Amazon's or Google's.
+  # public_endpoint: https://files.example.com  # That service, as partners reach it.
+  # region: eu-west-1
+  # access_key_id: ...                 # By default AWS_ACCESS_KEY_ID, and so on.
+  # secret_access_key: ${S3_SECRET}
+  # session_token: ...
+  # ca_file: /etc/ssl/private-ca.pem
+  # kms_key: alias/skua
+  encryption: default    # As the bucket is set. Or AES256, or aws:kms.
+  part_bytes: 8MiB       # A larger object is uploaded in parts of this size.
+  timeout: 30s           # To connect, and for a transfer that stands still.
+  retries: 3
+  url_age: 1h            # How long a signed URL lasts.
+
 # Keeps a copy of the catalog in PostgreSQL, behind the views in the schema skua_SITE. Off unless there is a URL.
 # postgres:
 #   url: postgresql://skua:PASSWORD@localhost:5432/catalog

@@ -1,0 +1,244 @@
+#include "adapters/objects/folder.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+
+#include "adapters/disk.hpp"
+#include "core/base/secrets.hpp"
+
+namespace skua::objects {
+namespace {
+
+namespace fs = std::filesystem;
+using Visit = std::function<bool(const ObjectInfo&)>;
+
+/// Under the root, so that a rename stays on one file system. A draft is locked while its writer lives.
+constexpr std::string_view kDrafts = ".drafts/";
+
+ObjectInfo info_of(std::string key, const struct stat& file) {
+  const int64_t nanoseconds = file.st_mtim.tv_sec * 1'000'000'000 + file.st_mtim.tv_nsec;
+  return {std::move(key), static_cast<uint64_t>(file.st_size), nanoseconds / 1000,
+          fmt::format("{:x}-{:x}-{:x}", file.st_size, nanoseconds, file.st_ino)};
+}
+
+/// Nothing unless it is a plain file.
+std::optional<ObjectInfo> info_at(const fs::path& path, const std::string& key) {
+  struct stat file{};
+  if (lstat(path.c_str(), &file) != 0 && errno != ENOENT && errno != ENOTDIR)
+    throw disk_problem(path, errno, "read");
+  return S_ISREG(file.st_mode) ? std::optional(info_of(key, file)) : std::nullopt;
+}
+
+class Reader final : public ObjectReader {
+ public:
+  Reader(const fs::path& path, const std::string& key) : file_(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK) {
+    info_.key = key;
+    info_ = current();
+  }
+
+  const ObjectInfo& info() const override { return info_; }
+
+  std::string read(ByteRange range) override {
+    range = clipped(range, info_.size);
+    std::string bytes(range.length, '\0');
+    size_t done = 0;
+    for (ssize_t count = 1; done < bytes.size() && count > 0; done += count) {
+      count = pread(file_.number(), bytes.data() + done, bytes.size() - done, range.offset + done);
+      if (count < 0) throw disk_problem(info_.key, errno, "read");
+    }
+    // Another program may write a file in place.
+    if (done < bytes.size() || current().etag != info_.etag)
+      throw Problem(Fault::Conflict, "object_changed", quoted(info_.key) + " changed while it was read");
+    return bytes;
+  }
+
+ private:
+  ObjectInfo current() const {
+    struct stat file{};
+    if (fstat(file_.number(), &file) != 0) throw disk_problem(info_.key, errno, "read");
+    return info_of(info_.key, file);
+  }
+
+  Descriptor file_;
+  ObjectInfo info_;
+};
+
+class Writer final : public ObjectWriter {
+ public:
+  Writer(fs::path draft, fs::path target, std::shared_ptr<std::mutex> folders)
+      : draft_(std::move(draft)),
+        target_(std::move(target)),
+        folders_(std::move(folders)),
+        file_(draft_, O_WRONLY | O_CREAT | O_EXCL) {
+    file_.try_lock();
+  }
+  Writer(const Writer&) = delete;
+  Writer& operator=(const Writer&) = delete;
+  ~Writer() override { unlink(draft_.c_str()); }
+
+  void write(std::string_view bytes) override { file_.write(bytes); }
+
+  void commit() override {
+    // The kernel's own stamps are milliseconds apart, which could give two versions one etag.
+    std::array<timespec, 2> times{};
+    clock_gettime(CLOCK_REALTIME, times.data());
+    times[1] = times[0];
+    if (futimens(file_.number(), times.data()) != 0) throw disk_problem(target_, errno);
+    file_.sync();
+    const std::lock_guard lock(*folders_);
+    make_folders(target_.parent_path());
+    if (rename(draft_.c_str(), target_.c_str()) != 0) throw disk_problem(target_, errno);
+    sync_path(target_.parent_path());
+  }
+
+ private:
+  fs::path draft_;
+  fs::path target_;
+  std::shared_ptr<std::mutex> folders_;
+  Descriptor file_;
+};
+
+class Folder final : public ObjectStore {
+ public:
+  Folder(const fs::path& root, const fs::path& scratch)
+      : root_(fs::absolute(root)), scratch_(fs::absolute(scratch)) {}
+
+  std::unique_ptr<ObjectWriter> create(const std::string& key) override {
+    fs::path target = path_of(key);
+    make_folders(root_ / kDrafts);
+    return std::make_unique<Writer>(root_ / kDrafts / random_hex(16), std::move(target), folders_);
+  }
+
+  std::unique_ptr<ObjectReader> open(const std::string& key) override {
+    return std::make_unique<Reader>(*fetch(key), key);
+  }
+
+  std::optional<ObjectInfo> stat(const std::string& key) override { return info_at(path_of(key), key); }
+
+  void remove(const std::string& key) override {
+    const fs::path path = path_of(key);
+    const std::lock_guard lock(*folders_);
+    if (!info_at(path, key)) return;
+    if (unlink(path.c_str()) != 0) throw disk_problem(path, errno, "remove");
+    fs::path folder = fs::path(key).parent_path();
+    while (!folder.empty() && rmdir((root_ / folder).c_str()) == 0) folder = folder.parent_path();
+    sync_path(root_ / folder);
+  }
+
+  void list(const std::string& prefix, const std::string& after, const Visit& visit) override {
+    walk("", prefix, after, visit);
+  }
+
+  LocalFile fetch(const std::string& key) override {
+    auto path = std::make_shared<const fs::path>(path_of(key));
+    if (!info_at(*path, key)) refuse_missing(key);
+    return path;
+  }
+
+  LocalFile scratch_file(std::string_view name) override { return temporary_file(scratch_, name); }
+
+  std::optional<std::string> presign(const std::string& /*key*/, Micros /*now*/,
+                                     Micros /*lifetime*/) override {
+    return std::nullopt;
+  }
+
+  /// Removes what writers left when their process died.
+  void sweep_drafts() const {
+    std::error_code ignored;
+    for (const fs::path& draft : fs::directory_iterator(root_ / kDrafts, ignored)) {
+      if (Descriptor(draft, O_RDONLY).try_lock()) fs::remove(draft, ignored);
+    }
+  }
+
+ private:
+  /// No link is followed, so whoever can put files in the folder cannot make it serve others.
+  fs::path path_of(const std::string& key) const {
+    check_object_key(key);
+    if ((key + "/").starts_with(kDrafts)) throw invalid("key", quoted(key) + " is the store's own");
+    fs::path path = root_;
+    std::error_code ignored;
+    for (const fs::path& part : fs::path(key)) {
+      if (fs::is_symlink(path /= part, ignored))
+        throw invalid("key", quoted(key) + " leads through a symbolic link, and those are not followed");
+    }
+    return path;
+  }
+
+  /// The keys directly in a folder that may lead to a wanted one, in order. A folder's ends with '/'.
+  std::vector<std::string> entries(const std::string& folder, const std::string& prefix,
+                                   const std::string& after) const {
+    std::vector<std::string> keys;
+    std::error_code error;
+    for (fs::directory_iterator entry(root_ / folder, error), end; !error && entry != end;
+         entry.increment(error)) {
+      std::error_code vanished;
+      const bool is_folder = !entry->is_symlink(vanished) && entry->is_directory(vanished);
+      std::string key = folder + entry->path().filename().string() + (is_folder ? "/" : "");
+      const bool matches = key.starts_with(prefix) || (is_folder && prefix.starts_with(key));
+      const bool is_later = key > after || (is_folder && after.starts_with(key));
+      if (matches && is_later && key != kDrafts && key != "lost+found/") keys.push_back(std::move(key));
+    }
+    if (error && (folder.empty() || error != std::errc::no_such_file_or_directory))
+      throw disk_problem(root_ / folder, error.value(), "read");
+    std::ranges::sort(keys);
+    return keys;
+  }
+
+  /// Returns whether to go on.
+  bool walk(const std::string& folder, const std::string& prefix, const std::string& after,
+            const Visit& visit) const {
+    return std::ranges::all_of(entries(folder, prefix, after), [&](const std::string& key) {
+      if (key.ends_with('/')) return walk(key, prefix, after, visit);
+      const std::optional<ObjectInfo> info = info_at(root_ / key, key);
+      return !info || visit(*info);
+    });
+  }
+
+  fs::path root_;
+  fs::path scratch_;
+  /// Keeps a removal from taking an empty folder that a commit has just made.
+  std::shared_ptr<std::mutex> folders_ = std::make_shared<std::mutex>();
+};
+
+}  // namespace
+
+ObjectStorePtr open_folder(const fs::path& root, const fs::path& scratch) {
+  make_folders(root);
+  auto folder = std::make_shared<Folder>(root, scratch);
+  folder->sweep_drafts();
+  return folder;
+}
+
+ObjectStorePtr folder_at(const fs::path& root, const fs::path& scratch) {
+  return std::make_shared<Folder>(root, scratch);
+}
+
+LocalFile temporary_file(const fs::path& scratch, std::string_view name) {
+  check_object_key(name);
+  const fs::path folder = scratch / random_hex(12);
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) throw disk_problem(folder, error.value());
+  return {new fs::path(folder / fs::path(name).filename()), [](const fs::path* file) {
+            std::error_code ignored;
+            fs::remove_all(file->parent_path(), ignored);
+            delete file;
+          }};
+}
+
+void refuse_missing(std::string_view key) {
+  throw Problem(Fault::NotFound, "no_such_object", "there is no object " + quoted(key));
+}
+
+ByteRange clipped(ByteRange range, uint64_t size) {
+  const uint64_t offset = std::min(range.offset, size);
+  return {offset, std::min(range.length, size - offset)};
+}
+
+}  // namespace skua::objects

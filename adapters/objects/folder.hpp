@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/ports/object_store.hpp"
+
+namespace skua::objects {
+
+/// The store in a folder, which is made if need be. Temporary files go under `scratch`.
+ObjectStorePtr open_folder(const std::filesystem::path& root, const std::filesystem::path& scratch);
+/// The same with no I/O, so listing a folder that is not there fails.
+ObjectStorePtr folder_at(const std::filesystem::path& root, const std::filesystem::path& scratch);
+
+// What the stores share.
+
+/// For ObjectStore::scratch_file.
+LocalFile temporary_file(const std::filesystem::path& scratch, std::string_view name);
+[[noreturn]] void refuse_missing(std::string_view key);
+ByteRange clipped(ByteRange range, uint64_t size);
+
+}  // namespace skua::objects

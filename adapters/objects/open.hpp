@@ -1,0 +1,18 @@
+#pragma once
+
+#include "config/settings.hpp"
+#include "core/ports/object_store.hpp"
+
+namespace skua::objects {
+
+struct Stores {
+  ObjectStorePtr own;
+  OpenObjects open;
+};
+
+/// What `storage:` and the AWS_* variables describe. It empties the data folder's `scratch`, and calls no
+/// server. Once `stopping` says so, nothing waits for a bucket. Throws a Problem if the settings cannot work.
+Stores open_stores(const config::StorageSettings& settings, const std::filesystem::path& data_folder,
+                   const std::function<bool()>& stopping);
+
+}  // namespace skua::objects
