@@ -45,6 +45,17 @@ struct StorageSettings {
   Micros url_age = kHour;
 };
 
+/// The limits of each process that runs SQL over signals.
+struct SqlSettings {
+  Micros time = 20 * kSecond;
+  Micros job_time = 10 * kMinute;
+  size_t memory = size_t{1536} << 20;
+  size_t spill = size_t{16} << 30;
+  size_t rows = 100'000;
+  size_t job_rows = 10'000'000;
+  size_t at_once = 2;
+};
+
 /// The server's settings, with their defaults. skua.example.yaml says what each means.
 struct Settings {
   /// Empty for default_data_folder().
@@ -57,6 +68,7 @@ struct Settings {
   AlertSettings alerts;
   JobTimings jobs = default_job_timings();
   SocketSettings sockets;
+  SqlSettings sql;
   StorageSettings storage;
   /// Where clients reach the server. Empty to go by each request's Host.
   std::string public_url;

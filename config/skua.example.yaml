@@ -94,6 +94,16 @@ storage:
   retries: 3
   url_age: 1h            # How long a signed URL lasts.
 
+# SQL over signals. Each query, report and job runs in a process of its own. docs/sql.md has more.
+sql:
+  time: 20s              # For a query or a report.
+  job_time: 10m          # For signals.aggregate, and for each of a site's own jobs.
+  memory: 1536MiB        # For each process.
+  spill: 16GiB           # What each may keep on disk while it runs.
+  rows: 100000           # In a reply.
+  job_rows: 10000000     # In a job's table.
+  at_once: 2             # Queries and reports, over all sites. One job runs beside them.
+
 # Keeps a copy of the catalog in PostgreSQL, behind the views in the schema skua_SITE. Off unless there is a URL.
 # postgres:
 #   url: postgresql://skua:PASSWORD@localhost:5432/catalog

@@ -15,8 +15,9 @@
 #include "protocol/sinks.hpp"
 
 namespace skua {
+class Analyst;
 class ObjectStore;
-}
+}  // namespace skua
 
 namespace skua::find {
 class Index;
@@ -99,6 +100,8 @@ struct Registry {
   /// The store of `storage.url`, and the way to other folders and buckets. Set before any actor starts.
   std::shared_ptr<ObjectStore> objects;
   std::function<std::shared_ptr<ObjectStore>(const std::string& address)> open_objects;
+  /// Runs SQL over signals, and keeps what was learned from them. Set before any actor starts.
+  std::shared_ptr<Analyst> analyst;
 
   Address<AlertsActor> alerts;
   /// By site.

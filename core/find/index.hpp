@@ -40,6 +40,8 @@ struct SearchContext {
   const Merchandising* merchandising = nullptr;
   /// What shoppers' behaviour says of a query, if anything is known. `boost=false` leaves it out.
   std::function<std::vector<LearnedBoost>(std::string_view query)> learned_boosts = {};
+  /// What many shoppers have searched for that starts with a text, the most popular first.
+  std::function<std::vector<std::string>(std::string_view start)> popular_queries = {};
   /// Asked between the steps of a search, which is refused once it says true.
   std::function<bool()> out_of_time = {};
 };
