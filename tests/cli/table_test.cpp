@@ -5,6 +5,7 @@
 #include "adapters/files/input.hpp"
 #include "cli/files.hpp"
 #include "core/import/spellings.hpp"
+#include "support/paths.hpp"
 
 namespace skua::importing {
 namespace {
@@ -73,7 +74,7 @@ TEST(Csv, TheEncodingShowsInShortAndLongFiles) {
 }
 
 TEST(Csv, GivesTheValuesOfCsvSpectrum) {
-  const std::filesystem::path folder = std::filesystem::path(SKUA_SOURCE_DIR) / "../shared/data/csv-spectrum";
+  const std::filesystem::path folder = test::source_path("../shared/data/csv-spectrum");
   if (!exists(folder)) GTEST_SKIP() << "the csv-spectrum data is not here";
   size_t files = 0;
   for (const auto& entry : std::filesystem::directory_iterator(folder / "csvs")) {

@@ -3,6 +3,7 @@
 
 #include "config/settings.hpp"
 #include "core/base/problems.hpp"
+#include "support/paths.hpp"
 
 namespace skua::config {
 namespace {
@@ -23,7 +24,7 @@ std::string smtp_to(const std::string& to) {
 }
 
 TEST(JobSettings, TheExampleShowsTheDefaults) {
-  const Settings example = load_settings(SKUA_SOURCE_DIR "/config/skua.example.yaml");
+  const Settings example = load_settings(test::source_path("config/skua.example.yaml"));
   EXPECT_EQ(example.jobs, Settings().jobs);
   EXPECT_EQ(example.alerts, Settings().alerts);
 }

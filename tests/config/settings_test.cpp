@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "core/base/problems.hpp"
+#include "support/paths.hpp"
 
 namespace skua::config {
 namespace {
@@ -30,7 +31,7 @@ auto values_of(const Settings& settings) {
 }
 
 TEST(Settings, TheExampleShowsTheDefaults) {
-  EXPECT_EQ(values_of(load_settings(SKUA_SOURCE_DIR "/config/skua.example.yaml")), values_of(Settings()));
+  EXPECT_EQ(values_of(load_settings(test::source_path("config/skua.example.yaml"))), values_of(Settings()));
 }
 
 TEST(Settings, EveryKeyIsOptional) {

@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "e2e/harness.hpp"
+#include "support/paths.hpp"
 
 namespace skua::e2e {
 namespace {
@@ -12,9 +13,7 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
 
-std::string fixture(std::string_view name) {
-  return fmt::format("{}/tests/e2e/files/{}", SKUA_SOURCE_DIR, name);
-}
+std::string fixture(std::string_view name) { return test::source_path("tests/e2e/files") / name; }
 
 std::string content_of(const std::filesystem::path& path) {
   std::ostringstream content;

@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <iostream>
+#include "support/paths.hpp"
 
 namespace skua::e2e {
 namespace {
@@ -224,7 +225,7 @@ CatalogTest::CatalogTest(std::string config)
     : ServerTest(std::move(config)), catalog(site.make_catalog(kCustomProperties)) {}
 
 std::filesystem::path shared_data(std::string_view name) {
-  const std::filesystem::path path = std::filesystem::path(SKUA_SOURCE_DIR) / "../shared/data" / name;
+  const std::filesystem::path path = test::source_path("../shared/data") / name;
   return std::filesystem::exists(path) ? path : std::filesystem::path();
 }
 

@@ -13,6 +13,7 @@
 #include <sstream>
 #include <system_error>
 #include <thread>
+#include "support/paths.hpp"
 
 namespace skua::e2e {
 namespace {
@@ -61,7 +62,7 @@ std::ostream& operator<<(std::ostream& out, const Outcome& outcome) {
 }
 
 Process::Process(const std::vector<std::string>& arguments, Environment environment, std::string_view input) {
-  std::vector<std::string> words{SKUA_PROGRAM};
+  std::vector<std::string> words{test::program_path()};
   words.insert(words.end(), arguments.begin(), arguments.end());
   std::vector<std::string> variables = variables_of(std::move(environment), home_.path());
   const std::vector<char*> argv = pointers_to(words);

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <filesystem>
+
+// The one place that knows where the checkout is, so that a compiler cache serves the other files of any
+// clone.
+
+namespace skua::test {
+
+/// A file of the project.
+std::filesystem::path source_path(const std::filesystem::path& relative);
+/// The built `skua`.
+std::filesystem::path program_path();
+
+}  // namespace skua::test
