@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 
+#include "adapters/duckdb/child.hpp"
 #include "cli/commands.hpp"
 #include "cli/export.hpp"
 #include "cli/operating.hpp"
@@ -424,4 +425,7 @@ class CommandLine {
 }  // namespace
 }  // namespace skua::cli
 
-int main(int argc, char** argv) { return skua::cli::CommandLine().run(argc, argv); }
+int main(int argc, char** argv) {
+  if (argc == 2 && argv[1] == skua::duckdb::kChildArgument) return skua::duckdb::child_main();
+  return skua::cli::CommandLine().run(argc, argv);
+}

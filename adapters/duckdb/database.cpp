@@ -61,7 +61,7 @@ std::vector<std::vector<std::string>> Database::query(const std::string& sql) {
   const std::unique_ptr<duckdb_result, void (*)(duckdb_result*)> owner(&result, DUCKDB(destroy_result));
   if (DUCKDB(query)(handles_->connection, sql.c_str(), &result) != DuckDBSuccess) {
     const std::string_view error = DUCKDB(result_error)(&result);
-    throw Problem(Fault::Invalid, "duckdb", repair_utf8(error.substr(0, error.find('\n'))));
+    throw Problem(Fault::Invalid, "duckdb", repair_utf8(error.substr(0, error.find("\n\n"))));
   }
   std::vector<std::vector<std::string>> rows(DUCKDB(row_count)(&result));
   for (idx_t row = 0; row < rows.size(); ++row) {
@@ -72,6 +72,41 @@ std::vector<std::vector<std::string>> Database::query(const std::string& sql) {
     }
   }
   return rows;
+}
+
+void Database::define(const char* name, TextFunction function) {
+  const auto call = [](duckdb_function_info info, duckdb_data_chunk chunk, duckdb_vector output) {
+    static const auto data_of = DUCKDB(string_t_data);
+    static const auto length_of = DUCKDB(string_t_length);
+    static const auto is_valid = DUCKDB(validity_row_is_valid);
+    static const auto assign = DUCKDB(vector_assign_string_element_len);
+    const auto apply = reinterpret_cast<TextFunction>(DUCKDB(scalar_function_get_extra_info)(info));
+    duckdb_vector input = DUCKDB(data_chunk_get_vector)(chunk, 0);
+    auto* texts = static_cast<duckdb_string_t*>(DUCKDB(vector_get_data)(input));
+    uint64_t* validity = DUCKDB(vector_get_validity)(input);
+    DUCKDB(vector_ensure_validity_writable)(output);
+    uint64_t* results = DUCKDB(vector_get_validity)(output);
+    for (idx_t row = 0, rows = DUCKDB(data_chunk_get_size)(chunk); row < rows; ++row) {
+      if (is_valid(validity, row)) {
+        const std::string result = apply({data_of(&texts[row]), length_of(texts[row])});
+        assign(output, row, result.data(), result.size());
+      } else {
+        results[row / 64] &= ~(uint64_t{1} << row % 64);
+      }
+    }
+  };
+  duckdb_scalar_function definition = DUCKDB(create_scalar_function)();
+  duckdb_logical_type text = DUCKDB(create_logical_type)(DUCKDB_TYPE_VARCHAR);
+  DUCKDB(scalar_function_set_name)(definition, name);
+  DUCKDB(scalar_function_add_parameter)(definition, text);
+  DUCKDB(scalar_function_set_return_type)(definition, text);
+  DUCKDB(scalar_function_set_extra_info)(definition, reinterpret_cast<void*>(function), nullptr);
+  DUCKDB(scalar_function_set_function)(definition, call);
+  const duckdb_state state = DUCKDB(register_scalar_function)(handles_->connection, definition);
+  DUCKDB(destroy_logical_type)(&text);
+  DUCKDB(destroy_scalar_function)(&definition);
+  if (state != DuckDBSuccess)
+    throw Problem(Fault::Internal, "duckdb", fmt::format("DuckDB refused the function {}", name));
 }
 
 std::string literal(std::string_view text) {

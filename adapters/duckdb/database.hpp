@@ -19,6 +19,10 @@ class Database {
   /// The rows of a small result, with each value as text.
   std::vector<std::vector<std::string>> query(const std::string& sql);
 
+  using TextFunction = std::string (*)(std::string_view);
+  /// Makes a pure function, which must not throw, callable from SQL. It gives NULL for NULL.
+  void define(const char* name, TextFunction function);
+
  private:
   struct Handles;
   std::unique_ptr<Handles> handles_;

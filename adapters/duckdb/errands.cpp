@@ -1,0 +1,26 @@
+#include <map>
+
+#include "adapters/duckdb/child.hpp"
+#include "adapters/duckdb/database.hpp"
+#include "core/base/archive.hpp"
+
+namespace skua::duckdb {
+namespace {
+
+std::string script(Database& database, std::string_view input) {
+  std::vector<Rows> results;
+  for (const std::string& statement : decode<std::vector<std::string>>(input))
+    results.push_back(database.query(statement));
+  return encode(results);
+}
+
+}  // namespace
+
+Errand errand_named(std::string_view name) {
+  const std::map<std::string_view, Errand> errands{
+      {"script", script},
+  };
+  return errands.at(name);
+}
+
+}  // namespace skua::duckdb
