@@ -73,6 +73,20 @@ Setter period(Micros& target) {
       [&target](const std::string& value) { value == "never" ? void(target = 0) : duration(target)(value); };
 }
 
+Setter flag(bool& target) {
+  return [&target](const std::string& value) {
+    std::string word;
+    choice(word, {"true", "false"})(value);
+    target = word == "true";
+  };
+}
+
+/// Only in days, so that `6m` cannot be taken for months and delete everything.
+Setter retention(Micros& target) {
+  const Setter days = quantity(target, {{"d", kDay}}, kDay, kMost, "a number of days such as 400d, or forever");
+  return [=, &target](const std::string& value) { value == "forever" ? void(target = 0) : days(value); };
+}
+
 /// An empty one sets nothing up. It may hold a secret, so no message repeats it.
 Setter secret_url(std::string& target, std::string_view scheme) {
   return [=, &target](const std::string& value) {
@@ -171,6 +185,11 @@ std::map<std::string, Setter> setters(Settings& settings) {
           {"sockets.stalled_after", duration(settings.sockets.stalled_after)},
           {"audit.entries", whole(settings.audit_entries, 1, 100'000'000)},
           {"limits.search_time", duration(settings.search_time)},
+          {"signals.record_searches", flag(settings.signals.record_searches)},
+          {"signals.write_every", duration(settings.signals.write_every)},
+          {"signals.buffer_bytes", size(settings.signals.buffer_bytes)},
+          {"signals.retention", retention(settings.signals.retention)},
+          {"signals.catalog_retention", retention(settings.signals.catalog_retention)},
           {"sql.time", duration(settings.sql.time)},
           {"sql.job_time", duration(settings.sql.job_time)},
           {"sql.memory", size(settings.sql.memory)},

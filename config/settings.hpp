@@ -56,6 +56,16 @@ struct SqlSettings {
   size_t at_once = 2;
 };
 
+struct SignalSettings {
+  bool record_searches = true;
+  Micros write_every = 5 * kSecond;
+  /// Of the log that holds signals until they are written.
+  size_t buffer_bytes = size_t{4} << 30;
+  /// How long rows are kept. 0 is for ever.
+  Micros retention = 0;
+  Micros catalog_retention = 0;
+};
+
 /// The server's settings, with their defaults. skua.example.yaml says what each means.
 struct Settings {
   /// Empty for default_data_folder().
@@ -68,6 +78,7 @@ struct Settings {
   AlertSettings alerts;
   JobTimings jobs = default_job_timings();
   SocketSettings sockets;
+  SignalSettings signals;
   SqlSettings sql;
   StorageSettings storage;
   /// Where clients reach the server. Empty to go by each request's Host.

@@ -94,6 +94,14 @@ storage:
   retries: 3
   url_age: 1h            # How long a signed URL lasts.
 
+# Shoppers' signals, and the catalog's history, as Parquet in object storage. docs/signals.md has more.
+signals:
+  record_searches: true       # Find's own, as signals of the type `response`.
+  write_every: 5s             # How long a posted signal waits for its file.
+  buffer_bytes: 4GiB          # For each site. Past it, as when the bucket is down for long, posts get 429.
+  retention: forever          # Or a number of days, such as 400d.
+  catalog_retention: forever
+
 # SQL over signals. Each query, report and job runs in a process of its own. docs/sql.md has more.
 sql:
   time: 20s              # For a query or a report.

@@ -19,6 +19,14 @@ class Analyst;
 class ObjectStore;
 }  // namespace skua
 
+namespace skua::parquet {
+class Writer;
+}
+
+namespace skua::signals {
+struct Lakes;
+}
+
 namespace skua::find {
 class Index;
 }
@@ -26,6 +34,8 @@ class Index;
 // What actors publish, so that a read never waits in a mailbox. Any thread may use all of it.
 
 namespace skua::protocol {
+
+struct SiteSignals;
 
 /// A snapshot that is in memory. It outlives restarts of its actors, so reads go on through them.
 struct LiveSnapshot {
@@ -69,6 +79,8 @@ struct Site {
   Intake intake;
   /// nullptr until the scheduler has started.
   Published<JobStatuses> jobs;
+  /// Set before the site is listed, unless the server has no Registry::lakes.
+  std::shared_ptr<SiteSignals> signals;
 
   Address<SiteActor> actor;
   Address<LogActor> log;
@@ -100,6 +112,9 @@ struct Registry {
   /// The store of `storage.url`, and the way to other folders and buckets. Set before any actor starts.
   std::shared_ptr<ObjectStore> objects;
   std::function<std::shared_ptr<ObjectStore>(const std::string& address)> open_objects;
+  /// Writes Parquet files, and gives a site's tables in `objects`. Set before any actor starts.
+  std::shared_ptr<parquet::Writer> parquet;
+  std::function<signals::Lakes(const std::string& site)> lakes;
   /// Runs SQL over signals, and keeps what was learned from them. Set before any actor starts.
   std::shared_ptr<Analyst> analyst;
 

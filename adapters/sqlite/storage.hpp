@@ -17,7 +17,7 @@ std::shared_ptr<Notebook> open_notebook(const std::filesystem::path& file);
 inline SiteStorage open_storage(const std::filesystem::path& folder) {
   const std::shared_ptr<Log> log = open_log(folder / "log.db");
   return {log, open_ledger(folder / "site.db", log), open_checkpoints(folder),
-          open_notebook(folder / "notes.db")};
+          open_notebook(folder / "notes.db"), open_log(folder / "signals.db")};
 }
 
 }  // namespace skua::sqlite

@@ -68,6 +68,8 @@ struct SiteStorage {
   std::shared_ptr<Ledger> ledger;
   std::shared_ptr<Checkpoints> checkpoints;
   std::shared_ptr<Notebook> notebook;
+  /// Holds signals until they are in object storage.
+  std::shared_ptr<Log> signal_log = {};
 };
 
 /// Opens a site's storage, and creates it if it is new.
