@@ -39,6 +39,7 @@ Routes ingest_socket_routes();
 Routes job_routes();
 Routes merchandising_routes();
 Routes rehearsal_routes();
+Routes signal_routes();
 Routes sink_routes();
 Routes site_routes();
 Routes snapshot_routes();

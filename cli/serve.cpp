@@ -65,7 +65,7 @@ sigset_t prepare_process() {
 /// A server that has more sites than it can open could not start again. The last quarter of its files is
 /// for connections and checkpoints.
 SiteStorage add_site(const DataFolder& folder, const std::string& name) {
-  constexpr size_t kFilesPerSite = 12;
+  constexpr size_t kFilesPerSite = 17;
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
   const size_t room = files.rlim_cur / 4 * 3 / kFilesPerSite;

@@ -83,7 +83,8 @@ Setter flag(bool& target) {
 
 /// Only in days, so that `6m` cannot be taken for months and delete everything.
 Setter retention(Micros& target) {
-  const Setter days = quantity(target, {{"d", kDay}}, kDay, kMost, "a number of days such as 400d, or forever");
+  const Setter days =
+      quantity(target, {{"d", kDay}}, kDay, kMost, "a number of days such as 400d, or forever");
   return [=, &target](const std::string& value) { value == "forever" ? void(target = 0) : days(value); };
 }
 

@@ -43,6 +43,8 @@ audit:
 jobs:
   quality.check: {every: 15m}
   quality.reconcile: {every: 1d}
+  signals.compact: {every: 15m}
+  signals.aggregate: {every: 15m}
 
 # With no channel, alerts are only listed and logged. docs/alerts.md has more.
 alerts:

@@ -27,10 +27,15 @@ using JobTimings = std::map<std::string, JobTiming, std::less<>>;
 
 inline constexpr const char* kQualityCheck = "quality.check";
 inline constexpr const char* kQualityReconcile = "quality.reconcile";
+inline constexpr const char* kSignalsCompact = "signals.compact";
+inline constexpr const char* kSignalsAggregate = "signals.aggregate";
 
 /// Every job that a site has. The config takes no other name.
 inline JobTimings default_job_timings() {
-  return {{kQualityCheck, {15 * kMinute}}, {kQualityReconcile, {kDay}}};
+  return {{kQualityCheck, {15 * kMinute}},
+          {kQualityReconcile, {kDay}},
+          {kSignalsCompact, {15 * kMinute}},
+          {kSignalsAggregate, {15 * kMinute}}};
 }
 
 }  // namespace skua

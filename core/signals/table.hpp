@@ -38,7 +38,14 @@ struct Table {
   std::function<LocalFile(const TableFile&)> fetch;
 };
 
+/// These three follow from a row's time, and name the folders of compacted files.
+inline bool is_partition_column(std::string_view name) {
+  return name == "year" || name == "month" || name == "day";
+}
+
 /// The column that says when a row happened.
-inline std::string_view time_column(Which which) { return which == Which::Signals ? "timestamp_tdt" : "time"; }
+inline std::string_view time_column(Which which) {
+  return which == Which::Signals ? "timestamp_tdt" : "time";
+}
 
 }  // namespace skua::signals
