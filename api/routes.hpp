@@ -32,6 +32,7 @@ Routes auth_routes();
 Routes batch_routes();
 Routes collection_routes();
 Routes control_routes();
+Routes dataflow_routes();
 Routes delta_routes();
 Routes find_routes();
 Routes ingest_routes();

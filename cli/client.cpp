@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <fstream>
 #include <random>
@@ -40,31 +39,9 @@ std::string base_url(std::string url) {
   return url.find("://") == std::string::npos ? "http://" + url : url;
 }
 
-std::string query_string(const Parameters& query) {
-  std::string text;
-  for (const auto& [name, value] : query.pairs()) {
-    text.append(text.empty() ? "?" : "&").append(name).append("=").append(url_escaped(value));
-  }
-  return text;
-}
-
 std::string random_key() {
   std::random_device random;
   return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
-}
-
-Fault fault_of(long status) {
-  switch (status) {
-    case 400: return Fault::Invalid;
-    case 401: return Fault::Unauthenticated;
-    case 403: return Fault::Forbidden;
-    case 404: return Fault::NotFound;
-    case 409: return Fault::Conflict;
-    case 413: return Fault::TooLarge;
-    case 429: return Fault::Overloaded;
-    case 503: return Fault::Unavailable;
-    default: return Fault::Internal;
-  }
 }
 
 size_t append_to(char* bytes, size_t /*one*/, size_t count, void* text) {
@@ -85,15 +62,6 @@ Endpoint find_endpoint() {
     return {local, std::move(token), "SKUA_ADMIN_TOKEN"};
   }
   return {local, first_word(data / config::kTokenFile), data / config::kTokenFile};
-}
-
-std::string url_escaped(std::string_view text) {
-  // To libcurl, a length of 0 means a C string.
-  if (text.empty()) return {};
-  const std::unique_ptr<char, decltype(&curl_free)> escaped(
-      curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())), curl_free);
-  if (!escaped) throw std::bad_alloc();
-  return escaped.get();
 }
 
 struct Client::Reply {
@@ -122,7 +90,7 @@ Client::Reply Client::attempt(const Request& request, const std::string& key) {
   if (!key.empty()) curl_slist_append(headers.get(), ("Idempotency-Key: " + key).c_str());
 
   Reply reply;
-  curl_easy_setopt(curl, CURLOPT_URL, (endpoint_.url + request.path + query_string(request.query)).c_str());
+  curl_easy_setopt(curl, CURLOPT_URL, (endpoint_.url + request.target()).c_str());
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
   // An id may be "..".
   curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
@@ -153,7 +121,7 @@ Client::Reply Client::attempt(const Request& request, const std::string& key) {
 }
 
 JsonDocument Client::send(const Request& request) {
-  const std::string key = request.once_only ? random_key() : "";
+  const std::string key = request.once_only && request.key.empty() ? random_key() : request.key;
   const bool can_repeat = request.once_only || request.method == "GET";
   std::chrono::milliseconds waited{};
   for (std::chrono::milliseconds pause = 100ms;; pause = std::min<std::chrono::milliseconds>(pause * 2, 5s)) {
@@ -183,39 +151,23 @@ void Client::refuse(const Reply& reply) const {
                   fmt::format("no answer from {} ({}). Start the server with `skua serve`, or set SKUA_URL",
                               endpoint_.url, curl_easy_strerror(reply.outcome)));
   }
-  const Fault fault = fault_of(reply.status);
+  const Fault fault = loader::fault_of(reply.status);
   if (fault == Fault::Unauthenticated) {
     throw Problem(fault, "unauthenticated",
                   endpoint_.token.empty() ? fmt::format("{} needs a token. Set SKUA_TOKEN", endpoint_.url)
                                           : fmt::format("{} does not accept the token in {}", endpoint_.url,
                                                         endpoint_.token_source));
   }
-  std::array<std::string, 3> parts;
-  try {
-    const JsonDocument document(reply.body);
-    const Json& problem = document.root();
-    parts = {std::string(problem.at("code").text), std::string(problem.at("detail").text),
-             std::string(problem.string_or("field", ""))};
-  } catch (const Problem&) {
-    parts = {"unexpected_reply",
-             fmt::format("{} answered {} with {}, which is not Skua's", endpoint_.url, reply.status,
-                         skua::quoted(reply.body)),
-             ""};
-  }
-  throw Problem(fault, parts[0], parts[1], parts[2]);
-}
-
-void Client::for_each(const std::string& path, const Parameters& query, std::string_view list,
-                      const std::function<void(const Json&)>& visit) {
-  std::string cursor;
-  do {
-    Parameters paged = query;
-    paged.add("limit", "5000");
-    if (!cursor.empty()) paged.add("cursor", cursor);
-    const JsonDocument page = get(path, std::move(paged));
-    for (const Json& element : page.root().at(list)) visit(element);
-    cursor = page.root().string_or("cursor", "");
-  } while (!cursor.empty());
+  const auto problem = [&] {
+    try {
+      return loader::problem_in(reply.status, reply.body);
+    } catch (const Problem&) {
+      return Problem(fault, "unexpected_reply",
+                     fmt::format("{} answered {} with {}, which is not Skua's", endpoint_.url, reply.status,
+                                 skua::quoted(reply.body)));
+    }
+  };
+  throw problem();
 }
 
 }  // namespace skua::cli

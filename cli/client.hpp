@@ -5,8 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/base/json.hpp"
-#include "core/base/parameters.hpp"
+#include "loader/api.hpp"
 
 namespace skua::cli {
 
@@ -22,39 +21,18 @@ struct Endpoint {
 /// another URL.
 Endpoint find_endpoint();
 
-/// A piece of a path, or a query's name or value.
-std::string url_escaped(std::string_view text);
-
-struct Request {
-  std::string_view method;
-  std::string path;
-  Parameters query{};
-  std::string_view body{};
-  /// Gives it an Idempotency-Key, so that it is also sent again if the connection breaks.
-  bool once_only = false;
-};
+using loader::Request;
+using loader::url_escaped;
 
 /// One connection to the API. For one thread at a time.
-class Client {
+class Client : public loader::Api {
  public:
   explicit Client(Endpoint endpoint = find_endpoint());
 
   const Endpoint& endpoint() const { return endpoint_; }
 
   /// Tries again for about a minute while the server is overloaded or restarting.
-  /// Throws a Problem, with the server's own code and words, for any reply but 200.
-  JsonDocument send(const Request& request);
-
-  JsonDocument get(std::string path, Parameters query = {}) {
-    return send({"GET", std::move(path), std::move(query)});
-  }
-  JsonDocument post(std::string path, std::string_view body = {}, Parameters query = {}) {
-    return send({"POST", std::move(path), std::move(query), body});
-  }
-
-  /// Visits each element of a paged list, which is the member `list` of every page.
-  void for_each(const std::string& path, const Parameters& query, std::string_view list,
-                const std::function<void(const Json&)>& visit);
+  JsonDocument send(const Request& request) override;
 
  private:
   struct Reply;

@@ -11,7 +11,6 @@
 
 #include "adapters/duckdb/parquet.hpp"
 #include "adapters/files/input.hpp"
-#include "cli/import_report.hpp"
 #include "cli/terminal.hpp"
 #include "core/base/json_writer.hpp"
 #include "core/base/text.hpp"

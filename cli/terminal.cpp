@@ -96,8 +96,6 @@ void print_json(const Json& value) { print_line(JsonWriter().value(value).take()
 
 void print_remark(std::string_view line) { std::fputs(printable(line).append("\n").c_str(), stderr); }
 
-std::string grouped(int64_t number) { return fmt::format("{}", fmt::group_digits(number)); }
-
 std::string plain_text(const Json* value) {
   if (value == nullptr) return {};
   if (value->is_object()) return JsonWriter().value(*value).take();

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/base/json.hpp"
+#include "loader/words.hpp"
 
 /// All that the commands print goes through here, so that no text from a file or a server can act on a
 /// terminal.
@@ -21,8 +22,8 @@ void print_json(const Json& value);
 /// Prints one line on standard error.
 void print_remark(std::string_view line);
 
-/// 19406 gives "19,406".
-std::string grouped(int64_t number);
+using loader::count_of;
+using loader::grouped;
 
 /// A value as people read it: text without quotes, a list with commas, and nothing for null or nullptr.
 std::string plain_text(const Json* value);

@@ -110,7 +110,7 @@ Setter mail_address(Setter set) {
 }
 
 /// The keys that take a list, or one value. Their setters are called for each element.
-constexpr auto kListKeys = std::to_array<std::string_view>({"alerts.smtp.to"});
+constexpr auto kListKeys = std::to_array<std::string_view>({"dataflows.sources", "alerts.smtp.to"});
 
 /// Where the first key is given, the second must be.
 constexpr auto kNeeds =
@@ -166,6 +166,24 @@ std::map<std::string, Setter> storage_setters(Settings& settings) {
           {"storage.timeout", quantity(storage.timeout, seconds, kSecond, kHour, "from 1s to 1h")},
           {"storage.retries", whole(storage.retries, 0, 10)},
           {"storage.url_age", quantity(storage.url_age, seconds, kSecond, 7 * kDay, "from 1s to 7d")}};
+}
+
+std::map<std::string, Setter> dataflow_setters(DataflowSettings& dataflows) {
+  const auto add_source = [&dataflows](const std::string& place) {
+    const bool is_place = place.starts_with('/') || place.starts_with("file:///") ||
+                          place.starts_with("s3://") || place.starts_with("gs://");
+    if (!is_place || (place + "/").find("/{site}/") == std::string::npos) {
+      throw invalid("",
+                    fmt::format("takes places that are each one site's own, such as /srv/feeds/{{site}} or "
+                                "s3://feeds/{{site}}, not {}",
+                                quoted(place)));
+    }
+    dataflows.sources.push_back(place);
+  };
+  return {{"dataflows.sources", add_source},
+          {"dataflows.files_per_run", whole(dataflows.files_per_run, 1, 100'000)},
+          {"dataflows.settle", duration(dataflows.settle)},
+          {"dataflows.file_bytes", size(dataflows.file_bytes)}};
 }
 
 /// Every key, by its dotted path.
@@ -243,6 +261,7 @@ class Reader {
   Reader(Settings& settings, std::string_view source) : setters_(setters(settings)), source_(source) {
     setters_.merge(job_and_alert_setters(settings));
     setters_.merge(storage_setters(settings));
+    setters_.merge(dataflow_setters(settings.dataflows));
   }
 
   /// `prefix` is empty, or a section's path and a dot.

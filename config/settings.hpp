@@ -66,6 +66,16 @@ struct SignalSettings {
   Micros catalog_retention = 0;
 };
 
+struct DataflowSettings {
+  /// Where a site's own administrators may have a dataflow read. Each has `{site}` as one of its parts.
+  std::vector<std::string> sources;
+  size_t files_per_run = 1500;
+  /// How long a file must have stayed as it is.
+  Micros settle = 5 * kSecond;
+  /// The most that one file may have, and may expand to.
+  size_t file_bytes = size_t{16} << 30;
+};
+
 /// The server's settings, with their defaults. skua.example.yaml says what each means.
 struct Settings {
   /// Empty for default_data_folder().
@@ -80,6 +90,7 @@ struct Settings {
   SocketSettings sockets;
   SignalSettings signals;
   SqlSettings sql;
+  DataflowSettings dataflows;
   StorageSettings storage;
   /// Where clients reach the server. Empty to go by each request's Host.
   std::string public_url;

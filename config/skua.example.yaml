@@ -104,6 +104,13 @@ signals:
   retention: forever          # Or a number of days, such as 400d.
   catalog_retention: forever
 
+# Scheduled ingest of files. docs/dataflows.md has more.
+dataflows:
+  # sources: ["/srv/feeds/{site}", "s3://feeds/{site}"]  # Where a site's own admin may read. By default nowhere.
+  files_per_run: 1500
+  settle: 5s             # How long a file must have stayed as it is.
+  file_bytes: 16GiB      # For one file, also once it is expanded.
+
 # SQL over signals. Each query, report and job runs in a process of its own. docs/sql.md has more.
 sql:
   time: 20s              # For a query or a report.

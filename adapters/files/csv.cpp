@@ -112,7 +112,8 @@ class CsvGrid : public Grid {
     for (size_t at = 0; at < text_.size(); at += parser_.size, line += parser_.lines) {
       const std::optional<Problem> problem = read_row(text_.substr(at));
       const double progress = static_cast<double>(at) / static_cast<double>(text_.size());
-      if (!visit({parser_.cells, problem ? &*problem : nullptr, line, progress})) break;
+      const std::string_view raw = trimmed(text_.substr(at, std::min(parser_.size, kMostKeptBytes)));
+      if (!visit({parser_.cells, problem ? &*problem : nullptr, line, progress, raw})) break;
       input_.reached(at);
     }
     input_.release();

@@ -44,6 +44,8 @@ struct Child {
 struct Outline {
   /// Whether it has the member that `--id` names.
   bool has_chosen_id = false;
+  /// Whether it has a member that only a record has.
+  bool is_record = false;
   size_t members = 0;
   size_t objects = 0;
   /// The member that is named for the item type, as `products` is.
@@ -59,8 +61,9 @@ struct Outline {
 /// kNone if the file ends or is malformed before that.
 class Pass {
  public:
-  Pass(Input& input, const importing::Choices& choices, const importing::Source::Visitor& visit)
-      : input_(input), text_(input.bytes()), choices_(choices), visit_(visit) {}
+  Pass(Input& input, const ReadOptions& options, const importing::Choices& choices,
+       const importing::Source::Visitor& visit)
+      : input_(input), text_(input.bytes()), options_(options), choices_(choices), visit_(visit) {}
 
   void run(std::string_view records) {
     size_t at = skip_space(text_, 0);
@@ -70,7 +73,8 @@ class Pass {
       at = skip_space(text_, read_value(at, records, 0));
     }
     if (at == kNone) {
-      fail(intact_to_, {Fault::Invalid, "cut_off", "the file is cut off or malformed from here on"});
+      fail(intact_to_, text_.size(),
+           {Fault::Invalid, "cut_off", "the file is cut off or malformed from here on"});
     }
   }
 
@@ -124,14 +128,15 @@ class Pass {
     if (text_[at] != '{') return read_record({{}, at});
 
     const Outline outline = outline_of(at);
+    if (outline.is_record) return read_record({{}, at});
     if (const std::optional<Child> inner = depth < kMaxWrappers ? wrapped(outline) : std::nullopt) {
       return walk(at, [&](const Child& child) {
         return child.value == inner->value ? read_value(child.value, {}, depth + 1)
                                            : skip(child.value, kMaxWrappers);
       });
     }
-    const bool is_keyed = outline.objects * 2 >= outline.members && !outline.has_chosen_id &&
-                          !has_column(outline, {"id", "name", "price"});
+    const bool is_keyed = !options_.is_plain && outline.objects * 2 >= outline.members &&
+                          !outline.has_chosen_id && !has_column(outline, {"id", "name", "price"});
     return is_keyed ? read_children(at) : read_record({{}, at});
   }
 
@@ -164,6 +169,8 @@ class Pass {
     const bool holds_objects = opening == '[' && inside == '{';
     const bool may_hold_records = holds_objects || opening == '{' || (opening == '[' && inside == ']');
     ++outline.members;
+    outline.is_record |= importing::is_error_list(child.name()) ||
+                         (options_.is_plain && (child.name() == "type" || child.name() == "params"));
     outline.objects += opening == '{';
 
     const std::string plain = may_hold_records ? importing::plain_name(child.name()) : "";
@@ -219,8 +226,8 @@ class Pass {
                       fmt::format("a record must be a JSON object, not {}", record.columns->kind_name()));
       }
     } catch (const Problem& problem) {
-      if (problem.code() != "invalid_utf8") return fail(child.value, problem);
-      return fail(child.value,
+      if (problem.code() != "invalid_utf8") return fail(child.value, end, problem);
+      return fail(child.value, end,
                   {problem.fault(), problem.code(),
                    fmt::format("{}. If the file has another encoding, name it: --encoding windows-1252",
                                problem.what())});
@@ -228,8 +235,9 @@ class Pass {
     visit_(record);
   }
 
-  void fail(size_t at, const Problem& problem) {
+  void fail(size_t at, size_t end, const Problem& problem) {
     importing::SourceRecord record = locate(at);
+    record.text = text_.substr(at, std::min(end - at, kMostKeptBytes));
     record.problem = &problem;
     visit_(record);
   }
@@ -245,6 +253,7 @@ class Pass {
 
   Input& input_;
   std::string_view text_;
+  const ReadOptions& options_;
   const importing::Choices& choices_;
   const importing::Source::Visitor& visit_;
   JsonDocument document_;
@@ -256,19 +265,23 @@ class Pass {
 
 class JsonSource : public importing::Source {
  public:
-  /// With no `records`, it is JSON Lines.
-  JsonSource(Input input, std::optional<std::string> records, importing::Choices choices)
-      : input_(std::move(input)), records_(std::move(records)), choices_(std::move(choices)) {}
+  /// With no `options`, it is JSON Lines.
+  JsonSource(Input input, std::optional<ReadOptions> options, importing::Choices choices)
+      : input_(std::move(input)),
+        is_lines_(!options),
+        options_(std::move(options).value_or(ReadOptions())),
+        choices_(std::move(choices)) {}
 
   void read(const Visitor& visit) override {
-    Pass pass(input_, choices_, visit);
-    records_ ? pass.run(*records_) : pass.read_lines(0);
+    Pass pass(input_, options_, choices_, visit);
+    is_lines_ ? pass.read_lines(0) : pass.run(options_.records);
     input_.release();
   }
 
  private:
   Input input_;
-  std::optional<std::string> records_;
+  bool is_lines_;
+  ReadOptions options_;
   importing::Choices choices_;
 };
 
@@ -281,8 +294,9 @@ bool looks_like_json(std::string_view text) {
   return head.empty() || head[0] == '{' || head[0] == '[' || head.find("\n{\"") != kNone;
 }
 
-std::unique_ptr<importing::Source> read_json(Input input, std::string records, importing::Choices choices) {
-  return std::make_unique<JsonSource>(std::move(input), std::move(records), std::move(choices));
+std::unique_ptr<importing::Source> read_json(Input input, const ReadOptions& options,
+                                             importing::Choices choices) {
+  return std::make_unique<JsonSource>(std::move(input), options, std::move(choices));
 }
 
 std::unique_ptr<importing::Source> read_json_lines(Input input) {

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "adapters/files/input.hpp"
+#include "adapters/files/open.hpp"
 #include "core/import/source.hpp"
 #include "core/import/survey.hpp"
 
@@ -14,9 +15,10 @@ namespace skua::files {
 bool looks_like_json(std::string_view text);
 
 /// Reads JSON Lines, or one or more JSON values. Each is an array of records, a record, an object of records
-/// keyed by id, or an object that wraps one of those at the path `records`. If that is empty, the members'
-/// names and shapes decide.
-std::unique_ptr<importing::Source> read_json(Input input, std::string records, importing::Choices choices);
+/// keyed by id, or an object that wraps one of those at the path `options.records`. If that is empty, the
+/// members' names and shapes decide.
+std::unique_ptr<importing::Source> read_json(Input input, const ReadOptions& options,
+                                             importing::Choices choices);
 
 /// Reads each line as a record, whatever its members.
 std::unique_ptr<importing::Source> read_json_lines(Input input);

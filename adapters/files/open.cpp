@@ -74,14 +74,14 @@ class Opener {
           "reads");
     if (std::ranges::count(head, '\0') > 4 || head.starts_with("%PDF") || head.starts_with("\xe2\x80\xb0PNG"))
       throw unknown_format("it is not text");
-    if (looks_like_json(input.bytes()))
-      return unfold(read_json(std::move(input), options_.records, choices_), choices_);
+    if (looks_like_json(input.bytes())) return unfolded(read_json(std::move(input), options_, choices_));
     if (!head.starts_with('<')) return shaped(read_csv(input, options_.delimiter));
     if (absl::StartsWithIgnoreCase(as_absl(head), "<!doctype html") ||
         absl::StartsWithIgnoreCase(as_absl(head), "<html"))
       throw unknown_format("it is a web page");
     SourcePtr items = read_feed(std::move(input));
-    const bool is_merchants = choices_.type == ItemType::Product && choices_.region_column.empty();
+    const bool is_merchants =
+        !options_.is_plain && choices_.type == ItemType::Product && choices_.region_column.empty();
     return is_merchants ? regrouped(*items, merchant_layout()) : std::move(items);
   }
 
@@ -90,7 +90,7 @@ class Opener {
       throw Problem(Fault::Invalid, "cut_off", "the Parquet file is cut off");
     const Spool lines;
     duckdb::parquet_to_json_lines(input.path(), lines.path());
-    return unfold(read_json_lines(Input(lines.path())), choices_);
+    return unfolded(read_json_lines(Input(lines.path())));
   }
 
   SourcePtr regrouped(Source& rows, std::unique_ptr<Layout> layout) const {
@@ -98,7 +98,12 @@ class Opener {
     return regroup(rows, std::move(layout), options_.on_progress);
   }
 
+  SourcePtr unfolded(SourcePtr records) const {
+    return options_.is_plain ? std::move(records) : unfold(std::move(records), choices_);
+  }
+
   SourcePtr shaped(SourcePtr table) const {
+    if (options_.is_plain) return table;
     table->facts.type = type_of_table(table->facts.columns);
     if (auto layout = layout_for(table->facts.columns, choices_)) return regrouped(*table, std::move(layout));
     const bool is_export =

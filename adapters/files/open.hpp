@@ -1,12 +1,17 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "core/import/source.hpp"
 #include "core/import/survey.hpp"
+
+namespace skua::mapping {
+class Mapping;
+}
 
 namespace skua::files {
 
@@ -17,6 +22,13 @@ struct ReadOptions {
   std::string records{};
   std::string delimiter{};
   std::string sheet{};
+  /// Takes the records as they are, and not as a catalog's: no shop's rows are put together, and no mapping
+  /// is applied.
+  bool is_plain = false;
+  /// Reshapes each record. It may name a table's columns as the header spells them.
+  std::shared_ptr<const mapping::Mapping> mapping{};
+  /// The most that a file may expand to.
+  size_t most_bytes = std::numeric_limits<size_t>::max();
   /// Hears, from 0 to 1, of the passes over a file that opening it takes.
   std::function<void(double)> on_progress = [](double) {};
 };

@@ -15,6 +15,8 @@ namespace skua::files {
 
 /// Past the server's default limit, which may have been raised, but small enough to hold in memory.
 inline constexpr size_t kMaxRecordBytes = size_t{64} << 20;
+/// Of the text of a record that cannot be read.
+inline constexpr size_t kMostKeptBytes = size_t{1} << 20;
 
 /// Decoded text, with libcsv. With no delimiter, it is the one under which the first rows make the best
 /// table.

@@ -33,7 +33,34 @@ class SqliteNotebook final : public Notebook {
     database_.run("REPLACE INTO notes VALUES (?, ?, ?)", key, Database::checksum(note), note);
   }
 
+  std::vector<std::pair<std::string, std::string>> list(std::string_view prefix, std::string_view from,
+                                                        size_t count) override {
+    const std::string first = std::string(prefix).append(from);
+    const std::string end = end_of(prefix);
+    std::vector<std::pair<std::string, std::string>> notes;
+    const std::lock_guard lock(mutex_);
+    for (Rows row = database_.query(
+             "SELECT key, note, sum FROM notes WHERE key >= ? AND key < ? ORDER BY key", first, end);
+         notes.size() < count && row.next();) {
+      notes.emplace_back(row.bytes(0).substr(prefix.size()),
+                         database_.verified(row.bytes(1), row.integer(2)));
+    }
+    return notes;
+  }
+
+  void erase(std::string_view prefix) override {
+    const std::lock_guard lock(mutex_);
+    database_.run("DELETE FROM notes WHERE key >= ? AND key < ?", prefix, end_of(prefix));
+  }
+
  private:
+  /// The first key after all that start with the prefix.
+  static std::string end_of(std::string_view prefix) {
+    std::string end(prefix);
+    ++end.back();
+    return end;
+  }
+
   std::mutex mutex_;
   Database database_;
 };

@@ -66,7 +66,7 @@ void Converter::write_columns(const Json& record) {
   for (const Json& member : record) {
     if (!is_envelope(member.key)) {
       write_column(member.key, member);
-    } else if (is_text_ && member.is_null()) {
+    } else if (is_error_list(member.key) || (is_text_ && member.is_null())) {
       continue;
     } else if (is_text_ && member.key == "_delete") {
       const std::optional<bool> flag = read_flag(trimmed(member.text));

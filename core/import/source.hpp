@@ -30,6 +30,8 @@ struct SourceRecord {
   bool is_text = false;
   /// With a problem: a table's cells under their columns, as far as they could be made out.
   const Json* damaged = nullptr;
+  /// With a problem: the record as the file has it, where there is such a text.
+  std::string_view text{};
 };
 
 /// A file of records, in any format. Each format has one implementation, in adapters/files.
@@ -47,6 +49,8 @@ class Source {
   struct Facts {
     /// The names in its header, if it has one.
     std::vector<std::string> columns;
+    /// The same, as the header spells them.
+    std::vector<std::string> headings{};
     /// The item type that its header shows, whichever the user named.
     std::optional<ItemType> type;
     /// The columns that tell variants apart.

@@ -120,6 +120,7 @@ class Table : public Source {
     for (const std::string& cell : header_.cells) {
       const std::string_view text = unguarded(cell);
       std::string name = is_export_ || is_envelope(text) ? std::string(text) : column_name(text);
+      facts.headings.emplace_back(unpadded(text));
       is_named_.push_back(!name.empty());
       if (name.empty()) name = fmt::format("column_{}", facts.columns.size() + 1);
       while (++uses[name] > 1) name = fmt::format("{}_{}", name, uses[name]);
@@ -133,7 +134,8 @@ class Table : public Source {
   void read(const Visitor& visit) override {
     grid_->read([&](const Row& row) {
       if (row.line <= header_.line) return true;
-      SourceRecord record{.problem = row.problem, .key = {}, .line = row.line, .progress = row.progress};
+      SourceRecord record{
+          .problem = row.problem, .key = {}, .line = row.line, .progress = row.progress, .text = row.text};
       const size_t reach = reach_of(row.cells);
       if (row.problem != nullptr) {
         if (reach > 0) record.damaged = &fill(row.cells);

@@ -20,6 +20,8 @@ struct Row {
   const Problem* problem = nullptr;
   uint64_t line = 0;
   double progress = 0;
+  /// As the file has it, if that is text.
+  std::string_view text{};
 };
 
 class Grid {

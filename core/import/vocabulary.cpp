@@ -182,9 +182,11 @@ std::string legal_name(std::string_view name) {
   return legal.empty() ? "unnamed" : legal;
 }
 
+bool is_error_list(std::string_view key) { return key == "_errors" || key == "_validationErrors"; }
+
 bool is_envelope(std::string_view key) {
   return key == "overrides" ||
-         (key.starts_with('_') && (key == "_version" || key == "_delete" || key == "_errors"));
+         (key.starts_with('_') && (key == "_version" || key == "_delete" || is_error_list(key)));
 }
 
 }  // namespace skua::importing

@@ -48,4 +48,7 @@ std::string legal_name(std::string_view name);
 /// Whether a member belongs to Skua's own record shape, and is no column.
 bool is_envelope(std::string_view key);
 
+/// Whether it is the member in which a failed record says why it failed.
+bool is_error_list(std::string_view key);
+
 }  // namespace skua::importing

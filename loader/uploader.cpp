@@ -1,13 +1,20 @@
-#include "cli/uploader.hpp"
+#include "loader/uploader.hpp"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 
-#include "cli/terminal.hpp"
+#include "core/base/bytes.hpp"
 
-namespace skua::cli {
+namespace skua::loader {
 namespace {
 
 constexpr size_t kBatchBytes = size_t{1} << 20;
+
+std::string text_of(const Json& object, std::string_view name) {
+  const Json* member = object.find(name);
+  return std::string(member != nullptr ? member->text : "");
+}
 
 }  // namespace
 
@@ -42,10 +49,11 @@ void Tally::keep_first_rejections() {
   rejections.resize(std::min(rejections.size(), kMaxErrorsInReply));
 }
 
-void Uploader::add(std::string_view record, uint64_t line) {
+void Uploader::add(std::string_view record, uint64_t line, const Problem* cause) {
   if (!filling_.lines.empty() && filling_.body.size() + record.size() >= kBatchBytes) dispatch(false);
   filling_.body.append(record).push_back('\n');
   filling_.lines.push_back(line);
+  if (cause != nullptr && filling_.causes.size() < kMaxErrorsInReply) filling_.causes.emplace(line, *cause);
 }
 
 void Uploader::finish(bool wait) {
@@ -56,6 +64,7 @@ void Uploader::finish(bool wait) {
 
 void Uploader::dispatch(bool wait) {
   if (on_its_way_.valid()) tally_.add(on_its_way_.get());
+  filling_.number = batches_++;
   on_its_way_ = std::async(std::launch::async,
                            [this, wait, batch = std::exchange(filling_, {})] { return send(batch, wait); });
 }
@@ -65,9 +74,15 @@ Tally Uploader::send(const Batch& batch, bool wait) const {
   const std::string rehearsed = rehearsal_.empty() ? "" : rehearsal_ + '\n' + batch.body;
   request.body = rehearsal_.empty() ? batch.body : rehearsed;
   request.once_only = true;
+  if (!request.key.empty()) {
+    const std::string place = fmt::format("{} {} {} {} {} {}", request.key, file_, batch.number,
+                                          batch.lines[0], request.method, request.target());
+    const Digest key = digest(batch.body, digest(place).low);
+    request.key = fmt::format("{:016x}{:016x}", key.high, key.low);
+  }
   if (wait) request.query.add("wait", "find");
   try {
-    return read_reply(client_.send(request).root(), batch);
+    return read_reply(api_.send(request).root(), batch);
   } catch (const Problem& problem) {
     // A record that is past a limit fails the request if it is alone in it.
     const bool is_past_limit =
@@ -75,7 +90,7 @@ Tally Uploader::send(const Batch& batch, bool wait) const {
     if (!is_past_limit) throw;
     if (batch.lines.size() == 1) {
       Tally alone;
-      alone.reject(file_, batch.lines[0], plain_text(JsonDocument(batch.body).root().find("id")), problem);
+      alone.reject(file_, batch.lines[0], text_of(JsonDocument(batch.body).root(), "id"), problem);
       return alone;
     }
   }
@@ -83,8 +98,9 @@ Tally Uploader::send(const Batch& batch, bool wait) const {
   const auto middle = batch.lines.begin() + std::ssize(batch.lines) / 2;
   size_t cut = 0;
   for (auto line = batch.lines.begin(); line != middle; ++line) cut = batch.body.find('\n', cut) + 1;
-  Tally both = send({batch.body.substr(0, cut), {batch.lines.begin(), middle}}, false);
-  both.add(send({batch.body.substr(cut), {middle, batch.lines.end()}}, wait));
+  Tally both =
+      send({batch.body.substr(0, cut), {batch.lines.begin(), middle}, batch.causes, batch.number}, false);
+  both.add(send({batch.body.substr(cut), {middle, batch.lines.end()}, batch.causes, batch.number}, wait));
   return both;
 }
 
@@ -98,7 +114,7 @@ Tally Uploader::read_reply(const Json& reply, const Batch& batch) const {
   tally.rejected = counts.at("rejected").as_integer();
   if (rehearsal_.empty()) {
     tally.tracking_id = reply.at("statusTracker").at("trackingId").text;
-    tally.find_is_behind = !plain_text(reply.find("behind")).empty();
+    tally.find_is_behind = reply.find("behind") != nullptr;
     if (tally.rejected > 0) tally.failed_batches.push_back(tally.tracking_id);
   } else {
     tally.added = reply.at("added").as_integer();
@@ -107,11 +123,16 @@ Tally Uploader::read_reply(const Json& reply, const Batch& batch) const {
   }
   if (tally.rejected == 0) return tally;
   for (const Json& error : reply.at("errors")) {
-    const auto text = [&](std::string_view name) { return plain_text(error.find(name)); };
-    tally.rejections.push_back({file_, batch.lines.at(error.at("line").as_integer() - 1), text("id"),
-                                text("property"), text("code"), text("message")});
+    const uint64_t line = batch.lines.at(error.at("line").as_integer() - 1);
+    if (const auto cause = batch.causes.find(line); cause != batch.causes.end()) {
+      const Problem& problem = cause->second;
+      tally.rejections.push_back({file_, line, {}, problem.field(), problem.code(), problem.what()});
+    } else {
+      tally.rejections.push_back({file_, line, text_of(error, "id"), text_of(error, "property"),
+                                  text_of(error, "code"), text_of(error, "message")});
+    }
   }
   return tally;
 }
 
-}  // namespace skua::cli
+}  // namespace skua::loader

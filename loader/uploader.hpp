@@ -2,14 +2,15 @@
 
 #include <cstdint>
 #include <future>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "cli/client.hpp"
 #include "core/base/problem.hpp"
+#include "loader/api.hpp"
 
-namespace skua::cli {
+namespace skua::loader {
 
 struct Rejection {
   /// The file's place among those of the import.
@@ -55,20 +56,20 @@ struct Tally {
 };
 
 /// Sends one file's records in batches, in order. One batch is on its way while the next one fills, so the
-/// client belongs to this object until `finish` returns.
+/// API belongs to this object until `finish` returns.
 class Uploader {
  public:
   /// `request` has all but a body. With a `rehearsal`, each body starts with that line, and nothing is
-  /// written.
-  Uploader(Client& client, Request request, size_t file, Tally& tally, std::string rehearsal = {})
-      : client_(client),
+  /// written. If the request has a key, each batch's own is made from that and from what the batch holds.
+  Uploader(Api& api, Request request, size_t file, Tally& tally, std::string rehearsal = {})
+      : api_(api),
         request_(std::move(request)),
         rehearsal_(std::move(rehearsal)),
         file_(file),
         tally_(tally) {}
 
-  /// The record is one line of JSON.
-  void add(std::string_view record, uint64_t line);
+  /// The record is one line of JSON. A `cause` is reported in place of the server's reason to reject it.
+  void add(std::string_view record, uint64_t line, const Problem* cause = nullptr);
   /// Sends the rest. With `wait`, it returns once Find has it all.
   void finish(bool wait);
 
@@ -77,19 +78,24 @@ class Uploader {
     std::string body;
     /// For each record: its line in the file.
     std::vector<uint64_t> lines;
+    /// By line.
+    std::map<uint64_t, Problem> causes{};
+    /// Its place among the file's batches.
+    size_t number = 0;
   };
 
   void dispatch(bool wait);
   Tally send(const Batch& batch, bool wait) const;
   Tally read_reply(const Json& reply, const Batch& batch) const;
 
-  Client& client_;
+  Api& api_;
   const Request request_;
   const std::string rehearsal_;
   const size_t file_;
   Tally& tally_;
   Batch filling_;
+  size_t batches_ = 0;
   std::future<Tally> on_its_way_;
 };
 
-}  // namespace skua::cli
+}  // namespace skua::loader

@@ -1,0 +1,52 @@
+#include "loader/plain_import.hpp"
+
+#include <fmt/format.h>
+
+#include "core/base/json_writer.hpp"
+#include "core/base/text.hpp"
+
+namespace skua::loader {
+namespace {
+
+std::string plain_record(JsonWriter& out, const importing::SourceRecord& record) {
+  out.begin_object();
+  for (const Json& member : *record.columns) {
+    if (!importing::is_error_list(member.key) && !(record.is_text && member.is_null()))
+      out.member(member.key, member);
+  }
+  return out.end_object().take();
+}
+
+}  // namespace
+
+PlainOutcome load_plain(Api& api, const Request& request, const std::vector<InputFile>& inputs,
+                        files::ReadOptions reading, Listener& listener, uint64_t skip) {
+  reading.is_plain = true;
+  const std::vector<NamedSource> sources = open_files(inputs, std::move(reading), {}, listener);
+  PlainOutcome outcome;
+  JsonWriter out;
+  uint64_t seen = 0;
+  for (const NamedSource& named : sources) {
+    const size_t file = outcome.files.size();
+    outcome.files.push_back(named.name);
+    Uploader uploader(api, request, file, outcome.tally);
+    const auto send = [&](const importing::SourceRecord& record) {
+      listener.progress("Importing",
+                        (static_cast<double>(file) + record.progress) / static_cast<double>(sources.size()));
+      ++seen;
+      if (record.columns != nullptr || record.problem->code() != "cut_off") outcome.whole_records = seen;
+      if (seen <= skip) return;
+      if (record.columns != nullptr) return uploader.add(plain_record(out, record), record.line);
+      // In an array, so that the server cannot take any part of it for a record.
+      uploader.add(out.begin_array().value(repair_utf8(record.text)).end_array().take(), record.line,
+                   record.problem);
+    };
+    about_file(named.name, [&] { named.source->read(send); });
+    uploader.finish(false);
+    for (const std::string& note : named.source->facts.notes)
+      listener.note(fmt::format("{}: {}", named.name, note));
+  }
+  return outcome;
+}
+
+}  // namespace skua::loader
