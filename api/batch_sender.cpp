@@ -19,7 +19,8 @@ class BatchSender {
       : call_(call), batch_(batch), body_(body), type_(call.item_type()), sent_{std::move(before), nullptr} {}
 
   Sent send() {
-    Slicer slicer(*body_);
+    if (const auto reference = call_.parameters.one("mapping")) mapping_ = call_.view->mapping(*reference);
+    Slicer slicer(*body_, mapping_.get());
     const uint64_t done = sent_.receipt.counts.received;
     do {
       std::vector<RawRecord> records = slicer.next();
@@ -51,7 +52,9 @@ class BatchSender {
                     call_.view->collection(snapshot.collections[type_]).schema,
                     call_.regions(),
                     {},
-                    call_.service.live.get().limits};
+                    call_.service.live.get().limits,
+                    mapping_,
+                    batch_.arrived};
     if (batch_.field_set != 0) {
       const FieldSetNo number = batch_.field_set - 1;
       slice->rules.only = FieldSet{number, call_.site->names->name(NameKind::FieldSet, number)};
@@ -107,6 +110,8 @@ class BatchSender {
   const BatchInfo& batch_;
   const std::shared_ptr<const std::string>& body_;
   ItemType type_;
+  /// One version serves the whole batch.
+  mapping::MappingPtr mapping_;
   Parcel flying_;
   Awaited<Written> answer_;
   Sent sent_;

@@ -40,6 +40,7 @@ Tick sync_named(std::string_view id) {
 BatchInfo begin_batch(const Call& call, Method method) {
   if (call.parameters.one("wait")) call.parameters.choice("wait", {"find", "all"});
   call.holder(call.item_type());
+  if (const auto mapping = call.parameters.one("mapping")) call.view->mapping(*mapping);
   BatchInfo batch;
   batch.id = call.site->ticks.take();
   batch.method = method;
@@ -77,6 +78,7 @@ Response answer(const Call& call, const Sent& sent) {
 Digest digest_of_request(const Call& call, const BatchInfo& batch, std::string_view body) {
   std::string facts;
   Encoder{facts}(call.item_type(), batch.method, call.parameters.one("snapshotId").value_or(""), batch.sync,
+                 call.parameters.one("mapping").value_or(""),
                  batch.field_set == 0 ? "" : call.site->names->name(NameKind::FieldSet, batch.field_set - 1));
   return digest(body, digest(facts).low);
 }
@@ -175,8 +177,9 @@ FieldSetNo intern_fields(const Call& call, const Schema& schema, const std::vect
 Routes ingest_routes() {
   constexpr std::string_view kItems = "/streaming-ingest/v1/{site}/{itemType}";
   return {{"PUT", kItems, scope::kIngest, write<Method::Put>,
-           Accepts{"snapshotId", "wait", "fields", "fieldSet", "syncId"}},
-          {"PATCH", kItems, scope::kIngest, write<Method::Patch>, Accepts{"snapshotId", "wait", "syncId"}},
+           Accepts{"snapshotId", "wait", "fields", "fieldSet", "syncId", "mapping"}},
+          {"PATCH", kItems, scope::kIngest, write<Method::Patch>,
+           Accepts{"snapshotId", "wait", "syncId", "mapping"}},
           {"DELETE", "/streaming-ingest/v1/{site}/{itemType}/{id}", scope::kIngest, remove,
            Accepts{"snapshotId", "wait", "syncId", "_version"}},
           {"POST", "/streaming-ingest/v1/{site}/{itemType}/field-sets", scope::kIngest, create_field_set,

@@ -39,6 +39,7 @@ void take_batches(Session& session, const Feed& feed) {
 Response open(Call& call) {
   call.holder(call.item_type());
   if (call.parameters.one("wait")) call.parameters.choice("wait", {"find", "all"});
+  if (const auto mapping = call.parameters.one("mapping")) call.view->mapping(*mapping);
   Feed feed;
   feed.method = call.parameters.choice("method", {"PUT", "PATCH"});
   feed.key_prefix = call.parameters.one("idempotencyKey").value_or("");
@@ -47,7 +48,7 @@ Response open(Call& call) {
   for (const auto& [name, value] : call.parameters.pairs()) {
     if (name != "method" && name != "idempotencyKey" && name != "firstBatch") shared.add(name, value);
   }
-  if (feed.method == "PATCH") shared.allow_only(Accepts{"snapshotId", "wait", "syncId"});
+  if (feed.method == "PATCH") shared.allow_only(Accepts{"snapshotId", "wait", "syncId", "mapping"});
   feed.target = target_of(path_in(call.request.target()), shared);
   return Session(call, scope::kIngest).accept([feed](Session& session) { take_batches(session, feed); });
 }
@@ -56,8 +57,8 @@ Response open(Call& call) {
 
 Routes ingest_socket_routes() {
   return {{kSocket, "/streaming-ingest/v1/{site}/{itemType}", scope::kIngest, open,
-           Accepts{"snapshotId", "wait", "fields", "fieldSet", "syncId", "method", "idempotencyKey",
-                   "firstBatch"}}};
+           Accepts{"snapshotId", "wait", "fields", "fieldSet", "syncId", "mapping", "method",
+                   "idempotencyKey", "firstBatch"}}};
 }
 
 }  // namespace skua::api

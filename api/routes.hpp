@@ -38,6 +38,8 @@ Routes find_routes();
 Routes ingest_routes();
 Routes ingest_socket_routes();
 Routes job_routes();
+Routes mapping_routes();
+Routes mapping_preview_routes();
 Routes merchandising_routes();
 Routes rehearsal_routes();
 Routes signal_routes();

@@ -51,7 +51,8 @@ bool asks_deletion(const Json& record) {
 
 bool is_envelope(std::string_view key) {
   return key == "id" || key == "overrides" ||
-         (key.starts_with('_') && (key == "_version" || key == "_delete" || key == "_errors"));
+         (key.starts_with('_') &&
+          (key == "_version" || key == "_delete" || key == "_errors" || key == "_validationErrors"));
 }
 
 }  // namespace
@@ -96,8 +97,26 @@ const Json& RecordParser::read_record(const RawRecord& raw) {
     throw reject("not_an_object", "",
                  fmt::format("a record must be a JSON object, not {}", record.kind_name()));
   }
+  if (rules_.mapping) return map_record(record, key, raw.position);
   read_id(record, key);
   return record;
+}
+
+const Json& RecordParser::map_record(const Json& record, std::string_view key, uint64_t position) {
+  if (!key.empty()) read_id(record, key);
+  if (!mapper_) mapper_ = std::make_shared<mapping::Mapper>(rules_.mapping, rules_.limits, rules_.arrived);
+  const Json* mapped = nullptr;
+  try {
+    mapped = &mapper_->map_item(record, key, position);
+  } catch (const Problem&) {
+    // A full sync keeps the item of a rejected record, so the id matters even now.
+    const Json* id = mapper_->map_id(record, key, position);
+    if (id != nullptr && id->text.size() <= rules_.limits.id_bytes)
+      id_ = id->is_number() ? canonical_number(id->text) : id->text;
+    throw;
+  }
+  read_id(*mapped, {});
+  return *mapped;
 }
 
 void RecordParser::read_id(const Json& record, std::string_view key) {

@@ -63,7 +63,7 @@ class RecordParser {
   bool is_put() const { return rules_.method == Method::Put; }
   bool replaces(PropertyNo property) const;
   const Json& read_record(const RawRecord& raw);
-  const Json& map_record(const Json& record, std::string_view key);
+  const Json& map_record(const Json& record, std::string_view key, uint64_t position);
   void read_id(const Json& record, std::string_view key);
   void read_base(const Json& record, bool creating, Edit& edit);
   void apply_rules(bool creating);

@@ -11,6 +11,7 @@ uint64_t digest_seed(const Slice& slice) {
   Encoder put(facts);
   put(slice.batch.live, slice.batch.field_set, slice.rules.regions->fingerprint(),
       slice.rules.schema->with_rules().size());
+  if (slice.rules.mapping) put(slice.rules.mapping->fingerprint());
   return digest(facts).low;
 }
 
@@ -30,7 +31,7 @@ void recognise(Slice& slice, const Store& store) {
 }  // namespace
 
 Slicer::Slicer(std::string_view body, const mapping::Mapping* mapping)
-    : splitter_(body, mapping == nullptr),
+    : splitter_(body, mapping == nullptr || !mapping->reads_top_of(body)),
       ahead_(splitter_.next()),
       one_line_(body.find('\n') >= body.find_last_not_of(" \r\n")) {}
 
@@ -47,7 +48,8 @@ std::vector<RawRecord> Slicer::next() {
 void prepare(Slice& slice, std::span<const RawRecord> records, const Store& store) {
   slice.records.reserve(records.size());
   for (const RawRecord& raw : records) slice.records.push_back({raw});
-  if (slice.rules.method == Method::Put) recognise(slice, store);
+  const bool is_repeatable = !slice.rules.mapping || slice.rules.mapping->is_repeatable();
+  if (slice.rules.method == Method::Put && is_repeatable) recognise(slice, store);
 
   RecordParser parser(slice.rules);
   Encoder put(slice.edits);

@@ -58,8 +58,11 @@ class Mapper {
   /// `record` is an object. No text is written or parsed, so this is the fast way.
   const Json& map(const Json& record);
   /// For a catalog item, which keeps its `id` unless a rule gives it another. `key` is its key in a body that
-  /// is keyed by id, or empty.
-  const Json& map_item(const Json& record, std::string_view key);
+  /// is keyed by id, or empty. With its `position` in the batch, `uuid()` gives the same when it is mapped
+  /// again.
+  const Json& map_item(const Json& record, std::string_view key, uint64_t position = 0);
+  /// What map_item would give as `id`, though other rules fail. nullptr if there is none.
+  const Json* map_id(const Json& record, std::string_view key, uint64_t position = 0);
   /// Also throws for text that is not a JSON object.
   std::string map_text(std::string_view record);
 

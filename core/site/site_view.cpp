@@ -6,6 +6,7 @@
 
 #include "core/base/archive.hpp"
 #include "core/base/problem.hpp"
+#include "core/mapping/library.hpp"
 
 namespace skua {
 namespace {
@@ -56,6 +57,7 @@ SiteView SiteView::with(const Documents& change, Names& names) const {
   std::map<CollectionNo, std::shared_ptr<Schema>> schemas;
   std::shared_ptr<std::map<std::string, Client, std::less<>>> clients;
   std::shared_ptr<Documents> settings;
+  std::shared_ptr<mapping::Library> library;
   JsonDocument json;
   // In key order, a collection comes before its definitions.
   for (const auto& [whole_key, value] : change) {
@@ -81,6 +83,9 @@ SiteView SiteView::with(const Documents& change, Names& names) const {
       put_or_erase(next.snapshots_, number_in(key), value);
     } else if (consume(key, Client::kKey)) {
       put_or_erase(writable(next.clients_, clients), std::string(key), value);
+    } else if (consume(key, mapping::Library::kKey)) {
+      if (!library) next.mappings_ = library = std::make_shared<mapping::Library>(mappings());
+      library->apply(key, value);
     } else if (value.empty()) {
       writable(next.settings_, settings).erase(whole_key);
     } else {
@@ -139,6 +144,15 @@ Schemas SiteView::schemas(const Snapshot& snapshot) const {
     if (snapshot.collections[type] != 0) schemas[type] = collection(snapshot.collections[type]).schema;
   }
   return schemas;
+}
+
+const mapping::Library& SiteView::mappings() const {
+  static const mapping::Library kNone;
+  return mappings_ ? *mappings_ : kNone;
+}
+
+mapping::MappingPtr SiteView::mapping(std::string_view reference) const {
+  return mappings().find(reference).compiled();
 }
 
 uint32_t SiteView::take_number(std::string_view kind, Documents& change) const {
