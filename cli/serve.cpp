@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include <csignal>
+#include <thread>
 
 #include "actors/actors.hpp"
 #include "actors/jobs.hpp"
@@ -132,6 +133,7 @@ void serve(const ServeOptions& options) {
   folder.write(config::kAddressFile, server.url() + "\n");
   spdlog::info("Skua {} is listening on {}, with its data in {}", SKUA_VERSION, server.url(),
                folder.path().string());
+  const std::jthread storage_check([&] { objects::warn_if_unusable(*stores.own); });
 
   for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP;) {
     api::InnerRequest request({.via = api::kViaSignal,

@@ -12,7 +12,10 @@ function(skua_tests name folder)
   # Test code itself gains nothing from optimisation, and compiles three times faster without.
   target_compile_options(${name} PRIVATE -O0)
   target_link_libraries(${name} PRIVATE GTest::gmock_main ${ARGN})
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST TEST_FILTER -Minio* PROPERTIES TIMEOUT 600)
+  if(name STREQUAL e2e_tests)
+    gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST TEST_FILTER Minio* PROPERTIES TIMEOUT 600 LABELS all)
+  endif()
 endfunction()
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)

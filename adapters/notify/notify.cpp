@@ -1,8 +1,5 @@
 #include "adapters/notify/notify.hpp"
 
-#include <absl/strings/match.h>
-#include <arpa/inet.h>
-#include <curl/curl.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -10,49 +7,17 @@
 #include <memory>
 #include <system_error>
 
+#include "adapters/curl.hpp"
 #include "core/base/problem.hpp"
 #include "core/base/secrets.hpp"
 
 namespace skua {
 namespace {
 
-using List = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
+using curl::List;
+using curl::list_of;
 
 Problem undelivered(const std::string& why) { return {Fault::Unavailable, "undelivered", why}; }
-
-List list_of(const std::vector<std::string>& lines) {
-  List list(nullptr, curl_slist_free_all);
-  for (const std::string& line : lines) list.reset(curl_slist_append(list.release(), line.c_str()));
-  return list;
-}
-
-class Url {
- public:
-  explicit Url(const std::string& text) {
-    const CURLUcode code = curl_url_set(url_.get(), CURLUPART_URL, text.c_str(), 0);
-    if (code != CURLUE_OK)
-      throw undelivered(fmt::format("the URL is not valid: {}", curl_url_strerror(code)));
-  }
-
-  /// Empty if it has none.
-  std::string part(CURLUPart which) const {
-    char* text = nullptr;
-    curl_url_get(url_.get(), which, &text, 0);
-    const std::unique_ptr<char, decltype(&curl_free)> owned(text, curl_free);
-    return text != nullptr ? text : "";
-  }
-
-  /// libcurl never asks a resolver for "localhost".
-  bool is_loopback() const {
-    const std::string host = part(CURLUPART_HOST);
-    in_addr address{};
-    if (inet_pton(AF_INET, host.c_str(), &address) == 1) return ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET;
-    return absl::EqualsIgnoreCase(host, "localhost") || host == "[::1]";
-  }
-
- private:
-  std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> url_{curl_url(), curl_url_cleanup};
-};
 
 /// Ends an exchange at a deadline or a stop. libcurl's own timeout and abort are not enough: it then waits up
 /// to two minutes for the answer to SMTP's QUIT. It may close its sockets at any time, so these are
@@ -95,6 +60,7 @@ class Transfer {
   Transfer(const std::string& address, const char* protocols, Micros timeout, std::stop_token stop)
       : url(address), breaker_(timeout, std::move(stop)) {
     if (!curl_) throw std::bad_alloc();
+    if (!url.fault().empty()) throw undelivered(fmt::format("the URL is not valid: {}", url.fault()));
     set(CURLOPT_URL, address.c_str());
     set(CURLOPT_PROTOCOLS_STR, protocols);
     set(CURLOPT_NOSIGNAL, 1L);
@@ -132,13 +98,13 @@ class Transfer {
     throw undelivered(why);
   }
 
-  const Url url;
+  const curl::Url url;
 
  private:
   static size_t discard(char* /*bytes*/, size_t /*one*/, size_t count, void* /*data*/) { return count; }
 
   Breaker breaker_;
-  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl_{curl_easy_init(), curl_easy_cleanup};
+  curl::Handle curl_{curl_easy_init(), curl_easy_cleanup};
 };
 
 void post(const AlertSettings& settings, const Notice& notice, const std::stop_token& stop) {

@@ -53,8 +53,7 @@ class Reader final : public ObjectReader {
       if (count < 0) throw disk_problem(info_.key, errno, "read");
     }
     // Another program may write a file in place.
-    if (done < bytes.size() || current().etag != info_.etag)
-      throw Problem(Fault::Conflict, "object_changed", quoted(info_.key) + " changed while it was read");
+    if (done < bytes.size() || current().etag != info_.etag) refuse_changed(info_.key);
     return bytes;
   }
 
@@ -234,6 +233,10 @@ LocalFile temporary_file(const fs::path& scratch, std::string_view name) {
 
 void refuse_missing(std::string_view key) {
   throw Problem(Fault::NotFound, "no_such_object", "there is no object " + quoted(key));
+}
+
+void refuse_changed(std::string_view key) {
+  throw Problem(Fault::Conflict, "object_changed", quoted(key) + " changed while it was read");
 }
 
 ByteRange clipped(ByteRange range, uint64_t size) {

@@ -14,6 +14,7 @@ ObjectStorePtr folder_at(const std::filesystem::path& root, const std::filesyste
 /// For ObjectStore::scratch_file.
 LocalFile temporary_file(const std::filesystem::path& scratch, std::string_view name);
 [[noreturn]] void refuse_missing(std::string_view key);
+[[noreturn]] void refuse_changed(std::string_view key);
 ByteRange clipped(ByteRange range, uint64_t size);
 
 }  // namespace skua::objects

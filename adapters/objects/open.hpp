@@ -15,4 +15,7 @@ struct Stores {
 Stores open_stores(const config::StorageSettings& settings, const std::filesystem::path& data_folder,
                    const std::function<bool()>& stopping);
 
+/// Logs a warning if the store cannot be listed, so that a wrong setting shows before a job meets it.
+void warn_if_unusable(ObjectStore& store);
+
 }  // namespace skua::objects

@@ -75,6 +75,16 @@ install_duckdb() {
     src/duckdb/src/include/duckdb.h "$folder"
 }
 
+# Debian has no MinIO. The tests look for it in this folder.
+install_minio() {
+  local folder=$SKUA_CACHE/minio-2025.01.20
+  [[ ! -x $folder/bin/minio ]] || return 0
+  command -v micromamba >/dev/null || fail "micromamba is needed to install MinIO from conda-forge"
+  echo "Fetching MinIO"
+  micromamba create --yes --quiet --override-channels --channel=conda-forge --prefix="$folder" \
+    minio-server=2025.01.20.14.49.07
+}
+
 # build PRESET [TARGET]: configures and builds, with one compiler for each core.
 build() {
   install_duckdb

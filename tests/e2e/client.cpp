@@ -75,6 +75,7 @@ Reply Client::send(std::string_view method, std::string_view path, std::string_v
   CURL* curl = fresh_handle();
   curl_easy_setopt(curl, CURLOPT_URL, (url() + std::string(path)).c_str());
   curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, std::string(method).c_str());
+  curl_easy_setopt(curl, CURLOPT_NOBODY, method == "HEAD" ? 1L : 0L);
   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, lines);
   curl_easy_setopt(curl, CURLOPT_PROXY, "");
   curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);

@@ -14,6 +14,8 @@
 namespace skua::e2e {
 namespace {
 
+constexpr std::string_view kLength = "Content-Length: ";
+
 struct HungUp {};
 
 template <auto kFree>
@@ -21,7 +23,8 @@ struct Free {
   void operator()(auto* pointer) const { kFree(pointer); }
 };
 
-/// Writes a new key and its certificate into one file.
+}  // namespace
+
 void make_certificate(const std::filesystem::path& path) {
   const std::unique_ptr<EVP_PKEY, Free<EVP_PKEY_free>> key(EVP_EC_gen("P-256"));
   const std::unique_ptr<X509, Free<X509_free>> certificate(X509_new());
@@ -38,8 +41,6 @@ void make_certificate(const std::filesystem::path& path) {
   PEM_write_bio_X509(file.get(), x);
   PEM_write_bio_PrivateKey(file.get(), key.get(), nullptr, nullptr, 0, nullptr, nullptr);
 }
-
-}  // namespace
 
 /// One connection. Reading throws HungUp at its end.
 class Peer {
@@ -134,7 +135,6 @@ std::vector<std::string> Listener::await(size_t count) const {
 
 void Webhook::talk(Peer& peer) {
   const std::string head = peer.until("\r\n\r\n");
-  constexpr std::string_view kLength = "Content-Length: ";
   std::string body(std::stoul(head.substr(head.find(kLength) + kLength.size())), ' ');
   for (char& c : body) c = peer.byte();
   const bool is_right = head.starts_with(fmt::format("POST {} ", kSecretPath)) &&
@@ -145,6 +145,19 @@ void Webhook::talk(Peer& peer) {
   if (answer == 200) bodies.record(body);
   peer.say(fmt::format("HTTP/1.1 {} X\r\nConnection: close\r\n\r\n{}", answer,
                        answer == 200 ? "ok" : kSecretPath));
+}
+
+void ScriptedServer::talk(Peer& peer) {
+  const std::string head = peer.until("\r\n\r\n");
+  if (head.find("Expect: 100-continue") != std::string::npos) peer.say("HTTP/1.1 100 Continue\r\n\r\n");
+  if (const size_t at = head.find(kLength); at != std::string::npos) {
+    for (size_t left = std::stoul(head.substr(at + kLength.size())); left > 0; --left) peer.byte();
+  }
+  const size_t turn = requests.entries().size();
+  requests.record(head);
+  if (turn >= replies_.size()) return;
+  if (replies_[turn].empty()) peer.stay_silent();
+  peer.say(replies_[turn]);
 }
 
 MailServer::MailServer() { make_certificate(certificate()); }

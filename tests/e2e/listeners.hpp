@@ -16,6 +16,9 @@ namespace skua::e2e {
 
 class Peer;
 
+/// Writes a certificate for 127.0.0.1, signed by itself, and then its new key into one file.
+void make_certificate(const std::filesystem::path& path);
+
 /// Talks to one connection at a time on a free port, and keeps what the talk records.
 class Listener {
  public:
@@ -54,6 +57,23 @@ class Webhook {
 
  private:
   void talk(Peer& peer);
+};
+
+/// Gives each HTTP request the next of these whole replies, and hangs up. An empty one is never sent.
+class ScriptedServer {
+ public:
+  explicit ScriptedServer(std::vector<std::string> replies) : replies_(std::move(replies)) {}
+
+  std::string url() const { return "http://" + requests.address(); }
+
+ private:
+  void talk(Peer& peer);
+
+  std::vector<std::string> replies_;
+
+ public:
+  /// Their heads.
+  Listener requests{[this](Peer& peer) { talk(peer); }};
 };
 
 /// An SMTP server that takes any login but a wrong one, and any recipient but gone@. It must outlive the

@@ -2,9 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <netinet/in.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -28,16 +26,7 @@ bool succeeds(pid_t process) {
 
 }  // namespace
 
-PostgresServer::PostgresServer() : reservation_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
-  const int yes = 1;
-  sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
-  socklen_t size = sizeof address;
-  auto* generic = reinterpret_cast<sockaddr*>(&address);
-  require(setsockopt(reservation_, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes) == 0 &&
-              bind(reservation_, generic, size) == 0 && getsockname(reservation_, generic, &size) == 0,
-          "no free port");
-  port_ = ntohs(address.sin_port);
-
+PostgresServer::PostgresServer() {
   const std::string password_file = folder_.write("password", kPassword);
   if (geteuid() == 0) {
     for (const std::string& path : {folder_.path().string(), password_file})
@@ -53,7 +42,6 @@ PostgresServer::PostgresServer() : reservation_(socket(AF_INET, SOCK_STREAM | SO
 
 PostgresServer::~PostgresServer() {
   stop();
-  close(reservation_);
   if (testing::Test::HasFailure())
     fmt::print("PostgreSQL's log:\n{:.6000}\n", read_file(folder_.path() / "log"));
 }
@@ -75,7 +63,8 @@ pid_t PostgresServer::spawn(std::vector<std::string> command) const {
 }
 
 void PostgresServer::start() {
-  pid_ = spawn({kPostgres, "-D", "data", "-h", "127.0.0.1", "-p", std::to_string(port_), "-k", "", "-F"});
+  pid_ = spawn(
+      {kPostgres, "-D", "data", "-h", "127.0.0.1", "-p", std::to_string(port_.number()), "-k", "", "-F"});
   require(static_cast<bool>(comes_to("SELECT 1", "1")),
           "PostgreSQL did not start: " + read_file(folder_.path() / "log"));
 }
@@ -98,7 +87,7 @@ void PostgresServer::back_up() { replace_files("data", "backup"); }
 void PostgresServer::restore() { replace_files("backup", "data"); }
 
 std::string PostgresServer::url_of(std::string_view role) const {
-  return fmt::format("postgresql://{}:{}@127.0.0.1:{}/postgres", role, kPassword, port_);
+  return fmt::format("postgresql://{}:{}@127.0.0.1:{}/postgres", role, kPassword, port_.number());
 }
 
 postgres::Connection PostgresServer::session() const {

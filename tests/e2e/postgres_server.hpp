@@ -39,9 +39,7 @@ class PostgresServer {
   void replace_files(const char* from, const char* to);
 
   TempDir folder_;
-  /// Bound and never listening. It keeps the port while the server is down.
-  int reservation_ = -1;
-  int port_ = 0;
+  ReservedPort port_;
   pid_t pid_ = 0;
   std::optional<postgres::Connection> session_;
 };

@@ -1,8 +1,10 @@
 #include "e2e/process.hpp"
 
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -61,8 +63,9 @@ std::ostream& operator<<(std::ostream& out, const Outcome& outcome) {
              << "\nstderr: " << outcome.err;
 }
 
-Process::Process(const std::vector<std::string>& arguments, Environment environment, std::string_view input) {
-  std::vector<std::string> words{test::program_path()};
+Process::Process(const std::vector<std::string>& arguments, Environment environment, std::string_view input,
+                 const std::filesystem::path& program) {
+  std::vector<std::string> words{program.empty() ? test::program_path() : program};
   words.insert(words.end(), arguments.begin(), arguments.end());
   std::vector<std::string> variables = variables_of(std::move(environment), home_.path());
   const std::vector<char*> argv = pointers_to(words);
@@ -124,5 +127,18 @@ size_t Process::peak_memory_bytes() const {
   const std::string status = read_file("/proc/" + std::to_string(pid_) + "/status");
   return std::stoull(status.substr(status.find(kLabel) + kLabel.size())) * 1024;
 }
+
+ReservedPort::ReservedPort() : socket_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
+  const int yes = 1;
+  sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
+  socklen_t size = sizeof address;
+  auto* generic = reinterpret_cast<sockaddr*>(&address);
+  if (setsockopt(socket_, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes) != 0 ||
+      bind(socket_, generic, size) != 0 || getsockname(socket_, generic, &size) != 0)
+    throw std::system_error(errno, std::generic_category(), "no free port");
+  number_ = ntohs(address.sin_port);
+}
+
+ReservedPort::~ReservedPort() { close(socket_); }
 
 }  // namespace skua::e2e

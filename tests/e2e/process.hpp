@@ -37,8 +37,9 @@ std::ostream& operator<<(std::ostream& out, const Outcome& outcome);
 /// It inherits only PATH and the sanitizers' options; its home and working folder are temporary.
 class Process {
  public:
+  /// A `program` runs in place of `skua`.
   explicit Process(const std::vector<std::string>& arguments, Environment environment = {},
-                   std::string_view input = {});
+                   std::string_view input = {}, const std::filesystem::path& program = {});
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process();
@@ -59,6 +60,21 @@ class Process {
   TempDir home_;
   pid_t pid_ = 0;
   std::optional<int> status_;
+};
+
+/// A port on loopback that is bound and never listens, so that a server keeps it while it is down.
+class ReservedPort {
+ public:
+  ReservedPort();
+  ReservedPort(const ReservedPort&) = delete;
+  ReservedPort& operator=(const ReservedPort&) = delete;
+  ~ReservedPort();
+
+  int number() const { return number_; }
+
+ private:
+  int socket_;
+  int number_ = 0;
 };
 
 }  // namespace skua::e2e
