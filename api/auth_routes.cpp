@@ -26,6 +26,9 @@ Response create_client(Call& call) {
   client.name = name_in(body);
   client.scopes = parse_scopes(body.at("scopes").as_strings());
   if (client.scopes == 0) throw invalid("scopes", "a client needs at least one scope");
+  if ((client.scopes & scope::kFeeds) != 0)
+    throw invalid("scopes",
+                  "only a partner has the scope feeds: add one with PUT /partners/v1/{site}/{name}");
   if (const Json* properties = body.optional("properties")) client.properties = properties->as_strings();
   client.long_lived = body.boolean_or("longLived", false);
   client.created = call.arrived;

@@ -46,9 +46,16 @@ Response preflight(std::string methods) {
 
 void RateLimit::admit(const config::BrowserSettings& settings, std::string_view client_id,
                       const Request& request, Micros now) {
-  if (settings.requests_per_second == 0) return;
-  const Micros cost = kSecond / settings.requests_per_second;
   const size_t caller = absl::HashOf(client_id, address_of(settings, request));
+  if (admits(caller, settings.requests_per_second, settings.burst, now)) return;
+  throw Problem(
+      Fault::Overloaded, "rate_limited",
+      fmt::format("this key may make {} requests a second from one address", settings.requests_per_second));
+}
+
+bool RateLimit::admits(size_t caller, int64_t per_second, int64_t burst, Micros now) {
+  if (per_second == 0) return true;
+  const Micros cost = kSecond / per_second;
   const std::lock_guard lock(mutex_);
   if (rested_.size() >= kMaxCallers) {
     absl::erase_if(rested_, [&](const auto& entry) { return entry.second <= now; });
@@ -56,13 +63,10 @@ void RateLimit::admit(const config::BrowserSettings& settings, std::string_view 
   }
   Micros& rested = rested_[caller];
   // The upper bound matters only if the clock is set back.
-  rested = std::clamp(rested, now, now + cost * settings.burst);
-  if (rested + cost > now + cost * settings.burst) {
-    throw Problem(
-        Fault::Overloaded, "rate_limited",
-        fmt::format("this key may make {} requests a second from one address", settings.requests_per_second));
-  }
+  rested = std::clamp(rested, now, now + cost * burst);
+  if (rested + cost > now + cost * burst) return false;
   rested += cost;
+  return true;
 }
 
 }  // namespace skua::api

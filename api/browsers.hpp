@@ -24,6 +24,8 @@ class RateLimit {
   /// Counts a request. Throws a Problem (Overloaded) if it is one too many.
   void admit(const config::BrowserSettings& settings, std::string_view client_id, const Request& request,
              Micros now);
+  /// Counts a request of any other caller. False if it is one too many.
+  bool admits(size_t caller, int64_t per_second, int64_t burst, Micros now);
 
  private:
   std::mutex mutex_;

@@ -13,6 +13,7 @@ find_package(yaml-cpp REQUIRED)
 find_package(ZLIB REQUIRED)
 
 find_library(CAF_LIBRARY caf_core REQUIRED)
+find_library(ISAL_LIBRARY isal REQUIRED)
 find_library(JEMALLOC_LIBRARY jemalloc REQUIRED)
 find_library(RE2_LIBRARY re2 REQUIRED)
 find_library(STEMMER_LIBRARY stemmer REQUIRED)

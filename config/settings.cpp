@@ -202,6 +202,8 @@ std::map<std::string, Setter> setters(Settings& settings) {
           {"sockets.token_within", duration(settings.sockets.token_within)},
           {"sockets.ping_every", duration(settings.sockets.ping_every)},
           {"sockets.stalled_after", duration(settings.sockets.stalled_after)},
+          {"feeds.keep", duration(settings.feeds.keep)},
+          {"feeds.anomaly_percent", whole(settings.feeds.anomaly_percent, 1, 1'000'000)},
           {"audit.entries", whole(settings.audit_entries, 1, 100'000'000)},
           {"limits.search_time", duration(settings.search_time)},
           {"signals.record_searches", flag(settings.signals.record_searches)},

@@ -76,6 +76,12 @@ struct DataflowSettings {
   size_t file_bytes = size_t{16} << 30;
 };
 
+struct FeedSettings {
+  /// How long deltas stay.
+  Micros keep = 7 * kDay;
+  int64_t anomaly_percent = 20;
+};
+
 /// The server's settings, with their defaults. skua.example.yaml says what each means.
 struct Settings {
   /// Empty for default_data_folder().
@@ -88,6 +94,7 @@ struct Settings {
   AlertSettings alerts;
   JobTimings jobs = default_job_timings();
   SocketSettings sockets;
+  FeedSettings feeds;
   SignalSettings signals;
   SqlSettings sql;
   DataflowSettings dataflows;

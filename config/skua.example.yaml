@@ -41,10 +41,18 @@ audit:
 
 # `every: never` runs a job only on request. `late_after` is its period, but from 5s to 1h.
 jobs:
+  feeds.snapshot: {every: 1d}
+  feeds.delta: {every: 15m}
+  feeds.expire: {every: 15m}
   quality.check: {every: 15m}
   quality.reconcile: {every: 1d}
   signals.compact: {every: 15m}
   signals.aggregate: {every: 15m}
+
+# Partners' files. docs/feeds.md has more.
+feeds:
+  keep: 7d               # How long deltas stay.
+  anomaly_percent: 20    # A figure that moves by more from one snapshot to the next raises an alert.
 
 # With no channel, alerts are only listed and logged. docs/alerts.md has more.
 alerts:

@@ -37,6 +37,8 @@ namespace skua::protocol {
 
 struct SiteSignals;
 
+class Feeds;
+
 /// A snapshot that is in memory. It outlives restarts of its actors, so reads go on through them.
 struct LiveSnapshot {
   static constexpr Sequence kNoAppend = std::numeric_limits<Sequence>::max();
@@ -79,6 +81,8 @@ struct Site {
   Intake intake;
   /// nullptr until the scheduler has started.
   Published<JobStatuses> jobs;
+  /// Set before the site is listed.
+  std::shared_ptr<Feeds> feeds;
   /// Set before the site is listed, unless the server has no Registry::lakes.
   std::shared_ptr<SiteSignals> signals;
 

@@ -25,6 +25,9 @@ struct JobTiming {
 
 using JobTimings = std::map<std::string, JobTiming, std::less<>>;
 
+inline constexpr const char* kFeedsSnapshot = "feeds.snapshot";
+inline constexpr const char* kFeedsDelta = "feeds.delta";
+inline constexpr const char* kFeedsExpire = "feeds.expire";
 inline constexpr const char* kQualityCheck = "quality.check";
 inline constexpr const char* kQualityReconcile = "quality.reconcile";
 inline constexpr const char* kSignalsCompact = "signals.compact";
@@ -32,9 +35,9 @@ inline constexpr const char* kSignalsAggregate = "signals.aggregate";
 
 /// Every job that a site has. The config takes no other name.
 inline JobTimings default_job_timings() {
-  return {{kQualityCheck, {15 * kMinute}},
-          {kQualityReconcile, {kDay}},
-          {kSignalsCompact, {15 * kMinute}},
+  return {{kFeedsSnapshot, {kDay}},           {kFeedsDelta, {15 * kMinute}},
+          {kFeedsExpire, {15 * kMinute}},     {kQualityCheck, {15 * kMinute}},
+          {kQualityReconcile, {kDay}},        {kSignalsCompact, {15 * kMinute}},
           {kSignalsAggregate, {15 * kMinute}}};
 }
 

@@ -14,7 +14,7 @@
 namespace skua {
 namespace {
 
-constexpr std::array<std::string_view, 5> kScopeNames{"admin", "ingest", "read", "find", "signals"};
+constexpr std::array<std::string_view, 6> kScopeNames{"admin", "ingest", "read", "find", "signals", "feeds"};
 
 }  // namespace
 
@@ -52,7 +52,7 @@ std::string issue_credentials(Client& client, std::string_view site) {
 
 std::string make_token(const Client& client, Scopes scopes, Micros expires, std::string_view signing_key) {
   const std::string claims = fmt::format("{}.{}.{}", client.id, scopes, expires);
-  return claims + "." + hmac_hex(signing_key, claims);
+  return claims + "." + hmac_hex(signing_key, claims + client.secret_hash);
 }
 
 Scopes scopes_of(std::string_view bearer, const Client& client, Micros now, std::string_view signing_key) {

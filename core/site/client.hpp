@@ -17,6 +17,8 @@ inline constexpr Scopes kIngest = 2;
 inline constexpr Scopes kRead = 4;
 inline constexpr Scopes kFind = 8;
 inline constexpr Scopes kSignals = 16;
+/// Only a partner's client has it.
+inline constexpr Scopes kFeeds = 32;
 }  // namespace scope
 
 /// Throws a Problem (Invalid) that lists the scopes.
@@ -54,7 +56,8 @@ std::string issue_credentials(Client& client, std::string_view site);
 inline std::string_view client_in(std::string_view bearer) { return bearer.substr(0, bearer.find('.')); }
 inline std::string_view site_in(std::string_view bearer) { return bearer.substr(0, bearer.find('-')); }
 
-/// An access token. It is signed and not stored, so it outlives a restart, and ends with its client.
+/// An access token. It is signed and not stored, so it outlives a restart, and ends with its client
+/// or that client's secret.
 std::string make_token(const Client& client, Scopes scopes, Micros expires, std::string_view signing_key);
 
 /// What a key or token of this client may do. 0 if it is false or has expired.
