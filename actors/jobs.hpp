@@ -16,6 +16,9 @@ Self::Factory<AlertsActor> alerts_actor(std::shared_ptr<const Notebooks> noteboo
 /// One for each name in default_job_timings().
 Jobs standard_jobs();
 
+/// Moves a site's old failed records to object storage.
+void archive_batches(Self& self, const JobCall& call);
+
 /// Tells the alerts actor that an actor has crashed too often.
 void report_spent_budget(const Registry& registry, const std::string& actor, const std::string& cause);
 

@@ -133,6 +133,8 @@ void reconcile(Self& self, const JobCall& call) { std::make_shared<Reconciliatio
 
 }  // namespace
 
-Jobs standard_jobs() { return {{kQualityCheck, check}, {kQualityReconcile, reconcile}}; }
+Jobs standard_jobs() {
+  return {{kBatchesArchive, archive_batches}, {kQualityCheck, check}, {kQualityReconcile, reconcile}};
+}
 
 }  // namespace skua::actors

@@ -1,6 +1,7 @@
 #include <spdlog/spdlog.h>
 
 #include "actors/actors.hpp"
+#include "core/batches/failures.hpp"
 #include "core/site/checkpoint_policy.hpp"
 #include "core/site/recovery.hpp"
 
@@ -288,7 +289,11 @@ class Writer final : public SnapshotActor {
     if (self_.now() < next_purge_ || chores_.contains(Chore::Tombstones)) return;
     const ItemType type = kItemTypes.at(purges_++ % kItemTypes.size());
     next_purge_ = self_.now() + std::min(settings_.engine.tombstone_age, kHour) / kItemTypes.size();
-    start_chore(Chore::Tombstones, sweep_tombstones(type));
+    const auto step = [this, type, sweep = Sweep()](Workbench& bench, Micros now) mutable {
+      if (!sweep) sweep = sweep_tombstones(type, site_->storage.ledger->failures().oldest());
+      return sweep(bench, now);
+    };
+    start_chore(Chore::Tombstones, step);
   }
 
   /// Starts and ends the sales that are due, or wakes when the next is.

@@ -1,5 +1,6 @@
 #include "api/activation.hpp"
 
+#include "core/batches/failures.hpp"
 #include "core/engine/guard.hpp"
 
 namespace skua::api {
@@ -34,6 +35,7 @@ Tick Activation::settle() const {
 
 void Activation::gather(TickRange ticks, const std::function<void(Carriage)>& take) {
   if (!source_.live) return;
+  ticks.late_before = next_.snapshot->missed_from;
   // Read after the writes have settled, so that it defines all of their properties.
   const SiteViewPtr view = call_.site->view.get();
   gather_live_writes(*store_of(source_), ticks, view->schemas(*source_.snapshot),
@@ -108,6 +110,20 @@ void Activation::carry(TickRange ticks) {
   });
 }
 
+/// Leaves tombstones for what the switch takes away, if a failed record could otherwise bring it back.
+void Activation::bury(Tick since) const {
+  const Snapshot* last = next_.live ? last_live(*call_.view, next_.snapshot->type) : nullptr;
+  if (last == nullptr || last->number == next_.snapshot->number) return;
+  const Tick oldest_failure = call_.site->storage.ledger->failures().oldest();
+  const Tick now = call_.site->ticks.take();
+  if (oldest_failure > now) return;
+  gather_gone(*call_.open(*last)->store.get(), *store_of(next_), since, oldest_failure, now,
+              [&](Carriage gone) {
+                next_.live->last_used = call_.service.clock();
+                next_.live->actor.ask(Carry{std::make_shared<Carriage>(std::move(gone)), {}});
+              });
+}
+
 /// Also brings sales up to date, which an archived snapshot does not do by itself.
 void Activation::await_index(int waits) const {
   if (!next_.live) return;
@@ -149,6 +165,7 @@ Counts Activation::run(bool force) {
   }
   const Tick carried_until = settle();
   if (source_.live) carry({next_.snapshot->missed_from, carried_until});
+  bury(0);
   await_index(kIndexWaits);
 
   const Tick staged_from = settle();
@@ -161,6 +178,7 @@ Counts Activation::run(bool force) {
                     next_.snapshot ? SnapshotState::Active : SnapshotState::Archive, active};
   move.lease = call_.site->actor.ask(HoldSnapshots{move});
   carry({carried_until});
+  bury(carried_until);
   await_index(1);
   for (const Side* side : {&active_, &next_})
     add_changed_since(*store_of(*side), staged_from, record.restated);

@@ -37,6 +37,7 @@ class Activation {
   std::shared_ptr<const Store> rehearse(Counts& carried);
   void guard(const Store& after) const;
   void carry(TickRange ticks);
+  void bury(Tick since) const;
   void await_index(int waits) const;
   void stage(Switch& record, const ItemIds* only) const;
 

@@ -1,26 +1,8 @@
-#include <fmt/format.h>
-
+#include "api/failures.hpp"
 #include "api/routes.hpp"
-#include "core/base/text.hpp"
-#include "core/site/deltas.hpp"
 
 namespace skua::api {
 namespace {
-
-Receipt named(const Call& call) {
-  const std::string& id = call.path("trackingId");
-  const SiteStorage& storage = call.site->storage;
-  if (std::optional<Receipt> receipt = storage.ledger->receipt(parse_tracking_id(*storage.log, id)))
-    return *receipt;
-  throw Problem(Fault::NotFound, "unknown_tracking_id",
-                fmt::format("there is no batch {}, or it is older than the log", quoted(id)), "trackingId");
-}
-
-void write_batch(JsonWriter& out, const Call& call, const Receipt& receipt) {
-  out.member("trackingId", tracking_id(*call.site->storage.log, receipt.batch.id));
-  out.member("time", format_time(receipt.batch.arrived)).member("snapshotId", snapshot_id(receipt.snapshot));
-  write_counts(out.member("itemType", name_of(receipt.type)), receipt.counts);
-}
 
 struct Stage {
   std::string service;
@@ -33,6 +15,7 @@ std::vector<Stage> stages_of(const Call& call, const Receipt& receipt) {
   const Counts& counts = receipt.counts;
   std::vector<Stage> stages{{"ingest", counts.received, true, receipt.parsed_after},
                             {"engine", counts.received - counts.rejected, true, receipt.decided_after}};
+  if (receipt.batch.is_signals) return {stages.front()};
   const LiveSnapshotPtr live = call.site->snapshots.find(receipt.snapshot).value_or(nullptr);
   const auto snapshot = call.view->snapshots().find(receipt.snapshot);
   // Nothing more happens in a snapshot that has been archived or deleted.
@@ -54,7 +37,7 @@ std::vector<Stage> stages_of(const Call& call, const Receipt& receipt) {
 }
 
 Response status(Call& call) {
-  const Receipt receipt = named(call);
+  const Receipt receipt = batch_named(call, call.path("trackingId"));
   const std::vector<Stage> stages = stages_of(call, receipt);
   const auto state = [](bool is_done) { return is_done ? "done" : "pending"; };
   JsonWriter out;
@@ -67,69 +50,6 @@ Response status(Call& call) {
     out.end_object();
   }
   return {out.end_array().end_object().take()};
-}
-
-Response list_failed(Call& call) {
-  call.parameters.choice("status", {"failed"});
-  const size_t limit = call.page_size();
-  std::vector<Receipt> receipts = call.site->storage.ledger->failed(call.page_start(), limit + 1);
-  const bool has_more = receipts.size() > limit;
-  if (has_more) receipts.pop_back();
-  JsonWriter out;
-  out.begin_object().key("batches").begin_array();
-  for (const Receipt& receipt : receipts) {
-    write_batch(out.begin_object(), call, receipt);
-    out.key("reasons").begin_array();
-    for (const Receipt::Reason& reason : receipt.reasons) {
-      out.begin_object().member("property", reason.property).member("code", reason.code);
-      out.member("count", reason.count).end_object();
-    }
-    out.end_array().end_object();
-  }
-  write_cursor(out.end_array(), has_more ? std::to_string(receipts.back().batch.id) : "");
-  return {out.end_object().take()};
-}
-
-/// The record as an object, or nullptr if it is none.
-const Json* parse_record(JsonDocument& document, const std::string& text) {
-  try {
-    return document.parse(text).is_object() ? &document.root() : nullptr;
-  } catch (const Problem&) {
-    return nullptr;
-  }
-}
-
-void write_rejection(JsonWriter& out, const Rejection& rejection, JsonDocument& document) {
-  out.begin_object();
-  const Json* record = parse_record(document, rejection.text);
-  // In a body keyed by id, the id is not in the record.
-  if (!rejection.id.empty() && (record == nullptr || record->find("id") == nullptr))
-    out.member("id", rejection.id);
-  if (record == nullptr) {
-    out.member("_raw", repair_utf8(rejection.text));
-  } else {
-    for (const Json& member : *record) {
-      if (member.key != "_errors") out.member(member.key, member);
-    }
-  }
-  write_error(out.key("_errors").begin_array(), rejection);
-  out.end_array().end_object();
-}
-
-Response download_failed(Call& call) {
-  Response response{.body = {}, .content_type = "application/x-ndjson"};
-  response.stream = [ledger = call.site->storage.ledger, batch = named(call).batch.id,
-                     after = Sequence{0}]() mutable {
-    std::string lines;
-    JsonWriter out;
-    JsonDocument document;
-    for (const Rejection& rejection : ledger->rejections(batch, after)) {
-      write_rejection(out, rejection, document);
-      lines.append(out.take()).push_back('\n');
-    }
-    return lines;
-  };
-  return response;
 }
 
 }  // namespace
@@ -148,10 +68,7 @@ void write_error(JsonWriter& out, const Rejection& error) {
 }
 
 Routes batch_routes() {
-  constexpr Scopes kLook = scope::kRead | scope::kIngest;
-  return {{"GET", "/streaming-status/v1/{site}/{trackingId}", kLook, status},
-          {"GET", "/batches/v1/{site}", kLook, list_failed, Accepts{"status", "limit", "cursor"}},
-          {"GET", "/batches/v1/{site}/{trackingId}/failed", kLook, download_failed}};
+  return {{"GET", "/streaming-status/v1/{site}/{trackingId}", scope::kRead | scope::kIngest, status}};
 }
 
 }  // namespace skua::api

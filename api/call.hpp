@@ -41,6 +41,7 @@ struct Service {
   Claims idempotency_keys = {};
   /// By site, so that each change to a mapping gets a version of its own.
   Claims mapping_edits = {};
+  Claims replay_edits = {};
   RateLimit rate_limit = {};
   MerchandisingCache merchandising = {};
 

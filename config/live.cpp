@@ -9,8 +9,8 @@ namespace {
 
 /// The keys, and sections of keys, that are only ever read through LiveSettings.
 constexpr auto kLiveKeys = std::to_array<std::string_view>(
-    {"log_level", "token_age", "log.", "browsers.", "alerts.", "jobs.", "sockets.", "audit.", "feeds.",
-     "signals.", "dataflows.", "limits.body_bytes", "limits.record_bytes", "limits.nesting",
+    {"log_level", "token_age", "log.", "batches.", "browsers.", "alerts.", "jobs.", "sockets.", "audit.",
+     "feeds.", "signals.", "dataflows.", "limits.body_bytes", "limits.record_bytes", "limits.nesting",
      "limits.id_bytes", "limits.properties", "limits.search_time"});
 
 bool is_live(std::string_view key) {

@@ -221,6 +221,8 @@ std::map<std::string, Setter> setters(Settings& settings) {
           {"postgres.url", text(settings.postgres_url)},
           {"log.max_age", duration(settings.log_max_age)},
           {"log.max_bytes", size(settings.log_max_bytes)},
+          {"batches.local_age", duration(settings.batches_local_age)},
+          {"batches.local_bytes", size(settings.batches_local_bytes)},
           {"checkpoint.after_bytes", size(settings.checkpoint_after_bytes)},
           {"checkpoint.every", duration(settings.checkpoint_every)},
           // A rejected body may be stored as one value, and SQLite's limit on that is 1,000,000,000 bytes.

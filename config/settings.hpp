@@ -108,6 +108,9 @@ struct Settings {
   Micros token_age = kHour;
   Micros log_max_age = 7 * kDay;
   size_t log_max_bytes = size_t{1} << 30;
+  /// Failed records move to object storage at this age, or once a site has more than this on disk.
+  Micros batches_local_age = kDay;
+  size_t batches_local_bytes = size_t{4} << 30;
   size_t checkpoint_after_bytes = size_t{256} << 20;
   Micros checkpoint_every = 5 * kSecond;
   /// Each key that the file has, with its value as it is written there.

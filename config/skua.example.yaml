@@ -18,6 +18,11 @@ log:
   max_age: 7d
   max_bytes: 1GiB
 
+# Failed records move to object storage, where they can still be listed, downloaded and replayed.
+batches:
+  local_age: 1d
+  local_bytes: 4GiB      # Past this much on a site's disk, compressed, the oldest move at any age.
+
 # A checkpoint saves a snapshot, so that a restart replays less of the log.
 checkpoint:
   after_bytes: 256MiB    # Save once this much would have to be replayed.
@@ -44,6 +49,7 @@ jobs:
   feeds.snapshot: {every: 1d}
   feeds.delta: {every: 15m}
   feeds.expire: {every: 15m}
+  batches.archive: {every: 15m}
   quality.check: {every: 15m}
   quality.reconcile: {every: 1d}
   signals.compact: {every: 15m}

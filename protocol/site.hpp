@@ -83,6 +83,8 @@ struct Site {
   Published<JobStatuses> jobs;
   /// Set before the site is listed.
   std::shared_ptr<Feeds> feeds;
+  /// The replay that may have a write on its way, or 0.
+  std::atomic<uint32_t> replaying = 0;
   /// Set before the site is listed, unless the server has no Registry::lakes.
   std::shared_ptr<SiteSignals> signals;
 

@@ -73,7 +73,8 @@ Database::Database(std::filesystem::path path, const Format& format, Open open)
                     path_.string(), version, format.version));
   }
   // Debian's SQLite would otherwise write zeros over every page that is freed.
-  execute(fmt::format("PRAGMA page_size = {}; PRAGMA secure_delete = OFF; {}", format.page_bytes,
+  execute(fmt::format("PRAGMA page_size = {}; PRAGMA secure_delete = OFF; {} {}", format.page_bytes,
+                      is_new && format.can_shrink ? "PRAGMA auto_vacuum = INCREMENTAL;" : "",
                       format.pragmas));
   if (!is_new) return;
   transaction([&] {

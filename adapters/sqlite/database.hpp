@@ -45,6 +45,8 @@ struct Format {
   const char* pragmas;
   /// Run once, in a new file.
   const char* tables;
+  /// Whether `PRAGMA incremental_vacuum` can give free pages back to the disk.
+  bool can_shrink = false;
 };
 
 /// A connection, for one thread at a time. SQLite's errors become Problems that name the file.

@@ -1,18 +1,12 @@
 #include <mutex>
 
-#include "adapters/sqlite/database.hpp"
+#include "adapters/sqlite/failures.hpp"
 #include "adapters/sqlite/storage.hpp"
 
 namespace skua::sqlite {
 namespace {
 
-// Commits are not synced: after a power cut, the log still has what they held. `release` syncs.
-constexpr Format kFormat{
-    .id = 0x534b4c44,
-    .version = 1,
-    .page_bytes = 4096,
-    .pragmas = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 16777216",
-    .tables = R"(
+constexpr std::string_view kTables = R"(
       CREATE TABLE ledger (log_id BLOB, followed INTEGER, next_tick INTEGER);
       INSERT INTO ledger VALUES (x'', 0, 1);
       CREATE TABLE names (sequence INTEGER PRIMARY KEY, names BLOB);
@@ -22,13 +16,29 @@ constexpr Format kFormat{
       CREATE TABLE batches (batch INTEGER PRIMARY KEY, sequence INTEGER, time INTEGER, failed INTEGER,
                             client BLOB, key BLOB, receipt BLOB);
       CREATE INDEX failed_batches ON batches (batch) WHERE failed;
-      CREATE INDEX keyed_batches ON batches (client, key) WHERE key != x'';
-      CREATE TABLE rejections (batch INTEGER, sequence INTEGER, rejections BLOB, PRIMARY KEY (batch, sequence)))"};
+      CREATE INDEX keyed_batches ON batches (client, key) WHERE key != x'';)";
+
+/// How long a tracking id still tells what became of its failed records, once none is left.
+constexpr Micros kSettledAge = 30 * kDay;
+
+// Commits are not synced: after a power cut, the log still has what they held. `release` syncs.
+Database open_database(const std::filesystem::path& file) {
+  const std::string tables = std::string(kTables) + SqliteFailures::kTables;
+  return {file,
+          {.id = 0x534b4c44,
+           .version = 1,
+           .page_bytes = 4096,
+           .pragmas =
+               "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 16777216",
+           .tables = tables.c_str(),
+           .can_shrink = true},
+          Database::Open::Create};
+}
 
 class SqliteLedger final : public Ledger {
  public:
   SqliteLedger(const std::filesystem::path& file, std::shared_ptr<Log> log)
-      : log_(std::move(log)), database_(file, kFormat, Database::Open::Create) {
+      : log_(std::move(log)), database_(open_database(file)) {
     followed_ = database_.integer("SELECT followed FROM ledger");
     if (followed_ < log_->trimmed()) database_.damaged("it is older than the log reaches");
     if (followed_ > log_->last() ||
@@ -86,16 +96,7 @@ class SqliteLedger final : public Ledger {
     return receipts;
   }
 
-  std::vector<Rejection> rejections(Tick batch, Sequence& after) override {
-    const auto lock = caught_up();
-    Rows row = database_.query(
-        "SELECT sequence, rejections FROM rejections WHERE batch = ? AND sequence > ? ORDER BY sequence "
-        "LIMIT 1",
-        batch, after);
-    if (!row.next()) return {};
-    after = row.integer(0);
-    return decode<std::vector<Rejection>>(row.bytes(1));
-  }
+  Failures& failures() override { return failures_; }
 
   Sequence follow() override {
     const auto lock = caught_up();
@@ -109,6 +110,7 @@ class SqliteLedger final : public Ledger {
         database_.integer("SELECT batch FROM batches WHERE sequence > ? ORDER BY batch LIMIT 1", through);
     if (kept == 0) kept = database_.integer("SELECT next_tick FROM ledger");
     database_.transaction([&] {
+      failures_.release(now - kSettledAge);
       database_.run("DELETE FROM deltas WHERE first_tick < ? AND sequence <= ?", kept, through);
       database_.run("DELETE FROM batches WHERE batch < ? AND NOT failed AND (key = x'' OR time < ?)", kept,
                     now - kDay);
@@ -138,11 +140,15 @@ class SqliteLedger final : public Ledger {
         database_.run("INSERT INTO names VALUES (?, ?)", record.sequence, record.head);
       } else if (record.kind == RecordKind::Documents) {
         add(decode<Documents>(record.head));
-      } else if (record.kind == RecordKind::Write) {
-        const auto head = decode<WriteHead>(record.head);
-        add(record, head);
+      } else if (record.kind == RecordKind::Write || record.kind == RecordKind::Outcome) {
+        auto head = decode<WriteHead>(record.head);
         next_tick = std::max(next_tick, head.first_tick + head.entries + 1);
-        last_writes[record.snapshot] = record.sequence;
+        add(record, std::move(head));
+        if (record.kind == RecordKind::Write) last_writes[record.snapshot] = record.sequence;
+      } else if (record.kind == RecordKind::Discard) {
+        failures_.add(decode<Discard>(record.head), record.time);
+      } else if (record.kind == RecordKind::ReplayEnd) {
+        failures_.add(decode<ReplayEnd>(record.head), record.time);
       }
     }
     for (const auto& [snapshot, sequence] : last_writes) {
@@ -156,25 +162,27 @@ class SqliteLedger final : public Ledger {
     for (const auto& [key, value] : change) {
       if (value.empty()) {
         database_.run("DELETE FROM documents WHERE key = ?", key);
+        failures_.drop_document(key);
       } else {
         database_.run("REPLACE INTO documents VALUES (?, ?)", key, value);
       }
     }
   }
 
-  void add(const LogRecord& record, const WriteHead& head) {
+  void add(const LogRecord& record, WriteHead head) {
     if (head.deltas > 0) {
       database_.run("INSERT INTO deltas VALUES (?, ?, ?)", head.first_tick, head.entries, record.sequence);
     }
     const BatchInfo& batch = head.batch;
     if (batch.id == 0) return;
+    const FailedRecords rejected = unpack(head.packed_rejections);
+    for (const FailedRecord& failed : rejected.records) head.rejections.push_back(failed.error());
+    if (head.replay.replay != 0) return failures_.add_step(record, head, rejected);
     Receipt receipt = stored_receipt(batch.id).value_or(Receipt());
     receipt.add(Receipt::of(head, record.snapshot, record.sequence));
     database_.run("REPLACE INTO batches VALUES (?, ?, ?, ?, ?, ?, ?)", batch.id, record.sequence, record.time,
                   receipt.counts.rejected > 0, batch.client, batch.idempotency_key, encode(receipt));
-    if (head.rejections.empty()) return;
-    database_.run("INSERT INTO rejections VALUES (?, ?, ?)", batch.id, record.sequence,
-                  encode(head.rejections));
+    if (!rejected.records.empty()) failures_.add_part(record, head, rejected);
   }
 
   std::optional<Receipt> stored_receipt(Tick batch) {
@@ -185,6 +193,7 @@ class SqliteLedger final : public Ledger {
   std::shared_ptr<Log> log_;
   std::mutex mutex_;
   Database database_;
+  SqliteFailures failures_{database_, [this] { return caught_up(); }};
   Sequence followed_ = 0;
 };
 

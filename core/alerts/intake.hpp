@@ -20,6 +20,7 @@ class Intake {
   };
 
   void add(const WriteHead& head) {
+    if (head.replay.replay != 0) return;
     const std::lock_guard lock(mutex_);
     tally_.received += head.counts.received;
     tally_.rejected += head.counts.rejected;

@@ -38,8 +38,12 @@ class Decider {
 
   void visit(std::string_view key, std::string_view stored, const Step* step) {
     const Layer layer = layer_in(stored);
-    const bool clears = step != nullptr && step->clears;
-    floors_.move_to(key);
+    bool clears = step != nullptr && step->clears;
+    const Stamp inherited = floors_.move_to(key);
+    if (clears && is_later(inherited.join(layer.floor))) {
+      clears = false;
+      change_.stale = true;
+    }
     floors_.add(key, layer.floor, clears);
     if (step == nullptr && !empties(key)) return;
 
@@ -58,10 +62,12 @@ class Decider {
     if (clears || tidies || !cells.empty()) put_step(change_.steps, key, {clears, cells});
   }
 
-  /// A layer that was removed at a higher version stays removed, with all that belongs to it.
+  /// A layer that was removed at a higher version, or after a late edit came, stays removed, with all that
+  /// belongs to it.
   bool is_refused(std::string_view key, const Layer& layer, std::string_view given) {
     if (is_under(key, refused_)) return true;
-    if (edit_.version == kUnversioned || layer.exists() || !Layer{{}, given}.exists()) return false;
+    if ((edit_.version == kUnversioned && !edit_.is_late) || layer.exists() || !Layer{{}, given}.exists())
+      return false;
     const CellReader first(layer.cells);
     if (!is_superseded(first && first->property == prop::kId ? *first : Cell{})) return false;
     change_.stale = true;
@@ -74,9 +80,12 @@ class Decider {
     return key::local(key) == key::kBase ? key.substr(0, key.size() - 1) : key;
   }
 
+  bool is_later(const Stamp& stamp) const { return edit_.is_late && stamp.written > edit_.written; }
+
   bool is_superseded(const Cell& old) const {
-    return edit_.version != kUnversioned &&
-           edit_.version < old.stamp.join(floors_.over(old.property)).version;
+    if (edit_.version == kUnversioned && !edit_.is_late) return false;
+    const Stamp stamp = old.stamp.join(floors_.over(old.property));
+    return is_later(stamp) || (edit_.version != kUnversioned && edit_.version < stamp.version);
   }
 
   void decide_cell(std::string_view key, const Cell& old, const Cell* cell, const Value& implied,
@@ -87,6 +96,8 @@ class Decider {
     // A value may outrank its own layer, if it was removed with a version and set again without one.
     if (is_superseded(old) && !is_under(key, removed_)) {
       change_.stale |= old.property != prop::kId || !value;
+      // Deleting only the older values would leave a stump of an item that is still in use.
+      if (edit_.is_late && old.property == prop::kId && !value && key == key::kBase) refused_ = "";
       return;
     }
     // Storing what View only implied would pin it, and later stock changes would no longer move it.

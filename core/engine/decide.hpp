@@ -17,7 +17,7 @@ struct Change {
   Shown patches;
 
   bool changed = false;
-  /// A higher version refused some of the edit.
+  /// A higher version, or a later write, refused some of the edit.
   bool stale = false;
   bool removes_override = false;
   /// Which values changed: price, sale or stock outside regions; any sale bound; and three of the item's own.

@@ -28,7 +28,8 @@ Draft::Draft(Workbench& bench, ItemType type, const BatchInfo& batch, Micros now
 Verdict Draft::edit(ItemNo number, const Edit& edit, const Digest& digest) {
   static const Item kNothing;
   const Item* stored = number == kNoItem ? nullptr : slot(number).item.get();
-  const bool fresh = stored == nullptr || bench_.settings.has_expired(*stored, plan_.time);
+  const bool fresh = stored == nullptr || (bench_.settings.has_expired(*stored, plan_.time) &&
+                                           !(edit.is_late && stored->written > edit.written));
   const Item& before = fresh ? kNothing : *stored;
 
   decide(before, edit, bench_.overlay.names(), change_);
@@ -48,16 +49,17 @@ Verdict Draft::edit(ItemNo number, const Edit& edit, const Digest& digest) {
               .id = edit.id,
               .version = edit.version,
               .steps = change_.steps,
+              .written = edit.written,
               .carried = edit.carried,
               .previous = before.changed};
-  if (edit.carried != 0) entry.flags |= Entry::kCarried;
+  if (edit.written != 0) entry.flags |= Entry::kBackdated;
   if (fresh) entry.flags |= Entry::kFresh;
   if (edit.version != kUnversioned) entry.flags |= Entry::kVersion;
   if (edit.method == Method::Put || plan_.head.batch.sync != 0) entry.flags |= Entry::kNamed;
   if (change_.changed) entry.flags |= Entry::kDelta;
   if (change_.changed || !before.exists) entry.flags |= Entry::kClock;
   // A repeat is counted as unchanged, so a stale record must be decided again.
-  if (edit.method == Method::Put && !change_.stale) {
+  if (edit.method == Method::Put && !change_.stale && edit.written == 0) {
     entry.flags |= Entry::kDigest;
     entry.digest = digest;
   }
@@ -80,6 +82,12 @@ Verdict Draft::edit(ItemNo number, const Edit& edit, const Digest& digest) {
   add(entry, std::move(next));
   if (change_.changed) return Verdict::Changed;
   return change_.stale ? Verdict::Stale : Verdict::Unchanged;
+}
+
+Tick Draft::hold_tick() {
+  const Entry nothing;
+  Encoder{plan_.body}(nothing);
+  return plan_.head.first_tick + plan_.head.entries++;
 }
 
 void Draft::check(const Item& before, const Item& after) const {

@@ -52,6 +52,8 @@ class Draft {
   Verdict edit(ItemNo number, const Edit& edit, const Digest& digest);
   void repeat(ItemNo number) { add({.flags = Entry::kRepeat | Entry::kNamed, .number = number}); }
   void keep_in_sync(ItemNo number) { add({.flags = Entry::kNamed, .number = number}); }
+  /// A tick between those of the entries before and after.
+  Tick hold_tick();
   void purge(ItemNo number) { add({.flags = Entry::kPurge, .number = number}); }
   /// Moves a product's clock up to now, with a delta if a sale started or ended.
   void refresh_sales(ItemNo number);

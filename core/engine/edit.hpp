@@ -34,6 +34,10 @@ struct Edit {
   int64_t version = kUnversioned;
   std::string_view id;
   std::string_view steps;
+  /// In a carry-over or a replay, the tick that its values count as written at. Otherwise 0.
+  Tick written = 0;
+  /// It yields to all that was written after that.
+  bool is_late = false;
   /// In a carry-over, the tick of the live write that it repeats.
   Tick carried = 0;
 

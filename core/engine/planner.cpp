@@ -24,6 +24,7 @@ class SliceWriter {
     WriteHead& head = draft_.head();
     head.ends_batch = slice_.ends_batch;
     head.parsed_after = slice_.parsed_after;
+    head.replay = slice_.replay;
     head.counts.received = slice_.records.size();
     overlay_.reserve(type_, slice_.records.size());
     for (const Slice::Record& record : slice_.records) {
@@ -42,6 +43,8 @@ class SliceWriter {
 
  private:
   static constexpr size_t kLookAhead = 16;
+
+  bool is_replay() const { return slice_.replay.replay != 0; }
 
   void look_ahead(size_t first) const {
     absl::InlinedVector<std::string_view, kLookAhead> ids;
@@ -64,6 +67,8 @@ class SliceWriter {
         edit.id = {};
         edit = parser_.parse(record.raw, true);
       }
+      edit.is_late = is_replay();
+      if (edit.is_late) edit.written = slice_.received[&record - slice_.records.data()];
       count(draft_.edit(number, edit, record.digest), draft_.head().counts);
     } catch (const Problem& problem) {
       if (problem.fault() == Fault::Damaged) throw std::runtime_error(problem.what());
@@ -73,9 +78,20 @@ class SliceWriter {
 
   void reject(Rejection rejection) {
     const ItemNo number = slice_.batch.sync != 0 ? overlay_.number_of(type_, rejection.id) : kNoItem;
-    if (number != kNoItem) draft_.keep_in_sync(number);
-    ++draft_.head().counts.rejected;
-    draft_.head().rejections.push_back(std::move(rejection));
+    WriteHead& head = draft_.head();
+    rejection.received = head.first_tick + head.entries;
+    if (number != kNoItem) {
+      draft_.keep_in_sync(number);
+    } else if (is_replay()) {
+      // The ledger has the record already.
+      rejection.text.clear();
+    } else if (rejection.text.starts_with('{')) {
+      // Nothing else can ever be written, so a body of junk costs no entries.
+      draft_.hold_tick();
+    }
+    ++head.counts.rejected;
+    head.unreadable += rejection.id.empty() ? 1 : 0;
+    head.rejections.push_back(std::move(rejection));
   }
 
   Overlay& overlay_;
@@ -215,10 +231,10 @@ Sweep sweep_sales() {
   };
 }
 
-Sweep sweep_tombstones(ItemType type) {
-  return [type, next = ItemNo{0}](Workbench& bench, Micros now) mutable {
+Sweep sweep_tombstones(ItemType type, Tick keep_from) {
+  return [type, keep_from, next = ItemNo{0}](Workbench& bench, Micros now) mutable {
     const std::vector<ItemNo> picked = pick(bench.overlay, type, next, [&](const Slot& slot) {
-      return slot.item && bench.settings.has_expired(*slot.item, now);
+      return slot.item && slot.item->written < keep_from && bench.settings.has_expired(*slot.item, now);
     });
     const bool done = next >= bench.overlay.size(type);
     if (picked.empty()) return SweepStep{.plan = {}, .done = done};

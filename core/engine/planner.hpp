@@ -45,7 +45,7 @@ Sweep sweep_category_paths();
 /// Gives the products whose sale has started or ended their deltas.
 Sweep sweep_sales();
 
-/// Drops the tombstones that have expired.
-Sweep sweep_tombstones(ItemType type);
+/// Drops the tombstones that have expired, but for those from `keep_from` on, which a replay may need.
+Sweep sweep_tombstones(ItemType type, Tick keep_from = std::numeric_limits<Tick>::max());
 
 }  // namespace skua

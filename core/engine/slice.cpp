@@ -49,7 +49,7 @@ void prepare(Slice& slice, std::span<const RawRecord> records, const Store& stor
   slice.records.reserve(records.size());
   for (const RawRecord& raw : records) slice.records.push_back({raw});
   const bool is_repeatable = !slice.rules.mapping || slice.rules.mapping->is_repeatable();
-  if (slice.rules.method == Method::Put && is_repeatable) recognise(slice, store);
+  if (slice.rules.method == Method::Put && is_repeatable && slice.replay.replay == 0) recognise(slice, store);
 
   RecordParser parser(slice.rules);
   Encoder put(slice.edits);
@@ -73,7 +73,8 @@ Rejection make_rejection(const RawRecord& raw, std::string_view id, const Proble
           .property = repair_utf8(std::string_view(problem.field()).substr(0, kMaxNameBytes)),
           .code = problem.code(),
           .message = problem.what(),
-          .text = std::string(raw.text)};
+          .text = std::string(raw.text),
+          .key = std::string(raw.key)};
 }
 
 }  // namespace skua

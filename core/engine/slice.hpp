@@ -36,6 +36,9 @@ struct Slice {
   std::vector<Record> records;
   std::string edits;
   std::vector<Rejection> rejections;
+  /// In a replay, set before `prepare`: which failed records these are, and each one's Rejection::received.
+  ReplayStep replay;
+  std::vector<Tick> received;
 };
 
 /// Cuts a body into the records of one slice after another. An empty body gives one empty slice.

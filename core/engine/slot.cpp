@@ -23,16 +23,19 @@ ItemPtr Slot::settled() const {
 
 void advance(Slot& slot, const Entry& entry, Tick tick, bool live, Micros time, const Names& names) {
   if (entry.has(Entry::kPurge | Entry::kFresh)) slot = {};
-  if (entry.has(Entry::kNamed)) slot.named = tick;
+  const Tick written = entry.has(Entry::kBackdated) ? entry.written : tick;
+  // A replayed record is too old to keep its item from a sync that began after it came.
+  if (entry.has(Entry::kNamed)) slot.named = std::max(slot.named, entry.carried != 0 ? tick : written);
   if (entry.has(Entry::kRepeat)) slot.repeated = tick;
   if (!entry.has(Entry::kSteps | Entry::kDelta | Entry::kClock)) return;
 
   Item next;
   if (entry.has(Entry::kSteps)) {
-    const Stamp stamp{entry.version, tick, entry.has(Entry::kCarried) ? entry.carried : live ? tick : 0};
+    const Stamp stamp{entry.version, written, entry.carried != 0 ? entry.carried : live ? tick : 0};
     if (entry.has(Entry::kFresh)) next.id = entry.id;
     const ItemPtr before = slot.settled();
     next = apply(before ? *before : next, entry.steps, stamp, names);
+    next.written = tick;
     slot.digest = entry.digest;
     slot.repeated = 0;
   } else {
@@ -83,7 +86,7 @@ void advance(Bookkeeping& books, const WriteHead& head, Micros time) {
   const auto sync = books.syncs.find(head.batch.sync);
   if (sync == books.syncs.end()) return;
   sync->second.received += head.counts.received;
-  sync->second.unreadable += std::ranges::count(head.rejections, "", &Rejection::id);
+  sync->second.unreadable += head.unreadable;
   sync->second.finished |= head.sync_step == SyncStep::Finish;
 }
 

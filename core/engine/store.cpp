@@ -174,6 +174,7 @@ void Store::replay(std::span<const LogRecord> records) {
     const auto head = decode<WriteHead>(record.head);
     advance(books_, head, record.time);
     for_each_entry(record.body, [&](uint32_t index, const Entry& entry) {
+      if (entry.flags == 0) return true;
       redos.push_back({&slot_to_change(head.type, entry.number), entry, head.first_tick + index,
                        head.batch.live, record.time});
       return true;

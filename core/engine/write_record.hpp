@@ -53,9 +53,32 @@ struct Rejection {
   std::string message;
   /// The record as it came.
   std::string text;
+  /// See RawRecord::key.
+  std::string key = {};
+  /// The tick that it would have been written at. A replay yields to all that was written later.
+  Tick received = 0;
 
   static void fields(auto& self, auto& archive) {
-    archive(self.line, self.position, self.id, self.property, self.code, self.message, self.text);
+    archive(self.line, self.position, self.id, self.property, self.code, self.message);
+  }
+};
+
+/// Whole rejections, compressed. Empty for none. core/batches/part.hpp reads them.
+std::string pack(const std::vector<Rejection>& rejections);
+
+/// Says that a log record settles some of its batch's failed records: those that it does not reject again.
+struct ReplayStep {
+  /// 0 if it is no replay.
+  uint32_t replay = 0;
+  /// The log record that first rejected them.
+  Sequence part = 0;
+  /// Rising.
+  std::vector<uint64_t> positions;
+  /// It only counts what would come of them.
+  bool is_dry_run = false;
+
+  static void fields(auto& self, auto& archive) {
+    archive(self.replay, self.part, self.positions, self.is_dry_run);
   }
 };
 
@@ -75,10 +98,14 @@ struct BatchInfo {
   std::string idempotency_key;
   /// Of the request, if it has an idempotency key.
   Digest request;
+  /// `NAME@VERSION` of the mapping that its records go through, or empty.
+  std::string mapping = {};
+  /// It holds signals, and no items.
+  bool is_signals = false;
 
   static void fields(auto& self, auto& archive) {
     archive(self.id, self.method, self.live, self.field_set, self.sync, self.arrived, self.client,
-            self.idempotency_key, self.request);
+            self.idempotency_key, self.request, self.mapping, self.is_signals);
   }
 };
 
@@ -109,16 +136,28 @@ struct WriteHead {
   /// Categories whose path changed here. Their products' deltas follow, until a record says `paths_settled`.
   std::vector<std::string> moved_categories;
   bool paths_settled = false;
+  ReplayStep replay;
+  /// How many of the rejected records have no readable id.
+  uint64_t unreadable = 0;
+  /// Few readers want them, so a head that was decoded has them only in `packed_rejections`.
   std::vector<Rejection> rejections;
+  std::string packed_rejections;
 
   static void fields(auto& self, auto& archive) {
     archive(self.serial, self.type, self.first_tick, self.entries, self.deltas, self.reaches_find,
             self.on_site_stream, self.batch, self.ends_batch, self.counts, self.parsed_after,
-            self.decided_after, self.sync_step, self.moved_categories, self.paths_settled, self.rejections);
+            self.decided_after, self.sync_step, self.moved_categories, self.paths_settled, self.replay,
+            self.unreadable);
+    if constexpr (std::is_same_v<decltype(archive), Encoder&>) {
+      archive(pack(self.rejections));
+    } else {
+      archive(self.packed_rejections);
+    }
   }
 };
 
 /// What a write did to one item. It holds absolute values, so redoing it decides nothing.
+/// One with no flags names no item, and only holds a rejected record's tick.
 struct Entry {
   enum Flag : uint16_t {
     /// The item's last PUT came again, byte for byte.
@@ -140,7 +179,8 @@ struct Entry {
     kPurge = 1 << 8,
     kDigest = 1 << 9,
     kVersion = 1 << 10,
-    kCarried = 1 << 11,
+    /// It does again, or at last, a write from before: `written` and `carried` are set.
+    kBackdated = 1 << 11,
     /// The delta deletes a product or may change where it is in the tree, and `former_categories` is set.
     kRefiles = 1 << 15,
   };
@@ -152,7 +192,8 @@ struct Entry {
   /// Of the record's bytes, if it was a PUT.
   Digest digest = {};
   std::string_view steps = {};
-  /// See Edit::carried.
+  /// See Edit.
+  Tick written = 0;
   Tick carried = 0;
   /// The tick of the item's delta before this one, or 0.
   Tick previous = 0;
@@ -167,7 +208,7 @@ struct Entry {
     archive(self.flags, self.number);
     if (self.has(kFresh | kDelta)) archive(self.id);
     if (self.has(kVersion)) archive(self.version);
-    if (self.has(kCarried)) archive(self.carried);
+    if (self.has(kBackdated)) archive(self.written, self.carried);
     if (self.has(kDigest)) archive(self.digest);
     if (self.has(kSteps)) archive(self.steps);
     if (self.has(kDelta)) archive(self.previous, self.shown);

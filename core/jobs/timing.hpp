@@ -25,6 +25,7 @@ struct JobTiming {
 
 using JobTimings = std::map<std::string, JobTiming, std::less<>>;
 
+inline constexpr const char* kBatchesArchive = "batches.archive";
 inline constexpr const char* kFeedsSnapshot = "feeds.snapshot";
 inline constexpr const char* kFeedsDelta = "feeds.delta";
 inline constexpr const char* kFeedsExpire = "feeds.expire";
@@ -35,10 +36,10 @@ inline constexpr const char* kSignalsAggregate = "signals.aggregate";
 
 /// Every job that a site has. The config takes no other name.
 inline JobTimings default_job_timings() {
-  return {{kFeedsSnapshot, {kDay}},           {kFeedsDelta, {15 * kMinute}},
-          {kFeedsExpire, {15 * kMinute}},     {kQualityCheck, {15 * kMinute}},
-          {kQualityReconcile, {kDay}},        {kSignalsCompact, {15 * kMinute}},
-          {kSignalsAggregate, {15 * kMinute}}};
+  return {{kBatchesArchive, {15 * kMinute}}, {kFeedsSnapshot, {kDay}},
+          {kFeedsDelta, {15 * kMinute}},     {kFeedsExpire, {15 * kMinute}},
+          {kQualityCheck, {15 * kMinute}},   {kQualityReconcile, {kDay}},
+          {kSignalsCompact, {15 * kMinute}}, {kSignalsAggregate, {15 * kMinute}}};
 }
 
 }  // namespace skua

@@ -12,7 +12,17 @@
 namespace skua {
 
 /// These numbers are stored.
-enum class RecordKind : uint8_t { Names = 1, Documents = 2, Write = 3, Difference = 4, Switch = 5 };
+enum class RecordKind : uint8_t {
+  Names = 1,
+  Documents = 2,
+  Write = 3,
+  Difference = 4,
+  Switch = 5,
+  /// A WriteHead that no snapshot wrote, for the ledger: rejected signals, or a step of a replay.
+  Outcome = 6,
+  Discard = 7,
+  ReplayEnd = 8
+};
 
 struct LogRecord {
   /// Set on records that are read.

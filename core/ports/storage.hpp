@@ -13,6 +13,8 @@
 
 namespace skua {
 
+class Failures;
+
 /// Follows the log, and keeps what must outlast it or be found by key. Each answer covers the whole log.
 class Ledger {
  public:
@@ -32,13 +34,12 @@ class Ledger {
   virtual std::optional<Sequence> record_of(Tick tick) = 0;
 
   /// A receipt lasts as long as its records. One with an idempotency key lasts at least a day, and one with
-  /// rejected records for good.
+  /// rejected records until a month after the last of those was replayed or discarded.
   virtual std::optional<Receipt> receipt(Tick batch) = 0;
   virtual std::optional<Receipt> receipt(std::string_view client, std::string_view idempotency_key) = 0;
-  /// The batches with rejected records, oldest first.
+  /// The batches that had rejected records, oldest first.
   virtual std::vector<Receipt> failed(Tick after, size_t count) = 0;
-  /// The rejections in a batch's next record that has any. Moves `after` to it. Empty at the end.
-  virtual std::vector<Rejection> rejections(Tick batch, Sequence& after) = 0;
+  virtual Failures& failures() = 0;
 
   /// Catches up, and returns the last record that it has read.
   virtual Sequence follow() = 0;

@@ -76,8 +76,8 @@ class LiveWrites {
     for (const Chunk& chunk : item.offers) look_through(item, chunk);
   }
 
-  /// By live tick and version, which is the order in which to apply them.
-  std::map<std::pair<Tick, int64_t>, Remains> writes;
+  /// By live tick, version and last write, which is the order in which to apply them.
+  std::map<std::tuple<Tick, int64_t, Tick>, Remains> writes;
   /// A live PUT or delete has been since the range began, so the item need not be in the other snapshot.
   bool stand_alone = false;
 
@@ -91,7 +91,7 @@ class LiveWrites {
   }
 
  private:
-  Remains& write_of(const Stamp& stamp) { return writes[{stamp.live, stamp.version}]; }
+  Remains& write_of(const Stamp& stamp) { return writes[{stamp.live, stamp.version, stamp.written}]; }
 
   void look_through(const Item& item, const Chunk& chunk) {
     for (PairReader pair(chunk.bytes()); pair; ++pair) {
@@ -143,7 +143,9 @@ Rejection rejection_of(const CarriedWrite& write, std::string_view steps, const 
   write_changes(out, write.id, steps, {}, names);
   std::string text = out.take();
   if (write.version != kUnversioned) text.insert(1, fmt::format(R"("_version":{},)", write.version));
-  return make_rejection({.text = text, .key = {}}, write.id, problem);
+  Rejection rejection = make_rejection({.text = text, .key = {}}, write.id, problem);
+  if (write.is_late) rejection.received = write.written;
+  return rejection;
 }
 
 std::string creation_of(std::string_view key) {
@@ -164,8 +166,12 @@ class Gatherer {
   void add(const Item& item, TickRange ticks) {
     const LiveWrites live(item, ticks, names_);
     for (const auto& [stamp, remains] : live.writes) {
-      CarriedWrite write{item.id,          stamp.second, stamp.first,
-                         live.stand_alone, {},           live.layers_of(remains, stamp.second)};
+      const auto [tick, version, written] = stamp;
+      CarriedWrite write{item.id, version,
+                         tick,    live.stand_alone,
+                         {},      live.layers_of(remains, version),
+                         written, written < ticks.late_before};
+      carriage_.end = ticks.end;
       if (to_) {
         convert(remains, write);
         bytes_ += write.steps.size();
@@ -238,8 +244,23 @@ void gather_live_writes(const Store& store, TickRange ticks, const Schemas& from
   }
 }
 
+void gather_gone(const Store& from, const Store& to, Tick since, Tick oldest_failure, Tick now,
+                 const std::function<void(Carriage)>& take) {
+  for (const ItemType type : kItemTypes) {
+    Carriage carriage{type, {}, {}};
+    from.for_each_slot(type, [&](const Slot& slot) {
+      const Item& item = *slot.item;
+      const Tick went = item.exists ? now : item.written;
+      if (item.written < since || went < oldest_failure || exists(to.find(type, item.id))) return;
+      carriage.gone.emplace_back(item.id, went);
+      if (carriage.gone.size() == Slice::kMaxRecords) take(std::exchange(carriage, {type, {}, {}}));
+    });
+    if (!carriage.gone.empty()) take(std::move(carriage));
+  }
+}
+
 Plan plan_carriage(Workbench& bench, const Carriage& carriage, const BatchInfo& batch, Micros now) {
-  size_t edits = 0;
+  size_t edits = carriage.gone.size();
   for (const CarriedWrite& write : carriage.writes) edits += 1 + write.layers.size();
   Draft draft(bench, carriage.type, batch, now, edits);
   WriteHead& head = draft.head();
@@ -254,17 +275,35 @@ Plan plan_carriage(Workbench& bench, const Carriage& carriage, const BatchInfo& 
                                   name_of(carriage.type), quoted(write.id)),
                       "id");
       }
+      const auto apply = [&](int64_t version, std::string_view steps) {
+        return draft.edit(number(),
+                          {.version = version,
+                           .id = write.id,
+                           .steps = steps,
+                           .written = write.written,
+                           .is_late = write.is_late,
+                           .carried = write.live},
+                          {});
+      };
       for (const auto& [key, version] : write.layers) {
-        if (item && item->layer(key).exists()) continue;
-        const std::string steps = creation_of(key);
-        draft.edit(number(), {.version = version, .id = write.id, .steps = steps, .carried = write.live}, {});
+        if (!item || !item->layer(key).exists()) apply(version, creation_of(key));
       }
-      const Edit edit{.version = write.version, .id = write.id, .steps = write.steps, .carried = write.live};
-      count(draft.edit(number(), edit, {}), head.counts);
+      count(apply(write.version, write.steps), head.counts);
     } catch (const Problem& problem) {
       if (problem.fault() == Fault::Damaged) throw std::runtime_error(problem.what());
       head.rejections.push_back(rejection_of(write, write.steps, problem, bench.overlay.names()));
     }
+  }
+  for (const auto& [id, went] : carriage.gone) {
+    const ItemNo number = bench.overlay.number_of(carriage.type, id);
+    if (exists(bench.overlay.slot(carriage.type, number).item)) continue;
+    Edit edit = deletion(id);
+    edit.written = went;
+    draft.edit(number, edit, {});
+  }
+  for (uint64_t position = 0; Rejection & rejection : head.rejections) {
+    rejection.position = ++position;
+    if (rejection.received == 0) rejection.received = std::min(carriage.end, head.first_tick + head.entries);
   }
   Counts& counts = head.counts;
   counts.rejected = head.rejections.size();

@@ -20,6 +20,9 @@ struct CarriedWrite {
   /// If some layer that it writes exists at another version than its own: those layers' keys and versions.
   /// One that is missing is created first, at its version.
   std::map<std::string, int64_t> layers;
+  /// As in Edit.
+  Tick written = 0;
+  bool is_late = false;
 };
 
 /// As much as one log record takes.
@@ -28,12 +31,18 @@ struct Carriage {
   std::vector<CarriedWrite> writes;
   /// Values that do not fit the other snapshot's definitions.
   std::vector<Rejection> misfits;
+  /// No live write from this tick on is in it.
+  Tick end = std::numeric_limits<Tick>::max();
+  /// Ids that get a tombstone unless there is such an item, each with the tick at which it went.
+  std::vector<std::pair<std::string, Tick>> gone = {};
 };
 
 /// The live writes with ticks from `first` to before `end`.
 struct TickRange {
   Tick first = 0;
   Tick end = std::numeric_limits<Tick>::max();
+  /// The other snapshot's Snapshot::missed_from. What a replay wrote as of before then is carried as late.
+  Tick late_before = 0;
 
   bool has(Tick tick) const { return tick >= first && tick < end; }
 };
@@ -41,6 +50,12 @@ struct TickRange {
 /// Gives what those writes left in a store, in the definitions of `to`. Categories come before products.
 void gather_live_writes(const Store& store, TickRange ticks, const Schemas& from, const Schemas& to,
                         const std::function<void(Carriage)>& take);
+
+/// Gives tombstones, so that no replay brings back what `to` lacks: for the items of `from`, which go at
+/// `now`, and for its tombstones that are newer than `oldest_failure`. Looks only at what was written from
+/// `since` on.
+void gather_gone(const Store& from, const Store& to, Tick since, Tick oldest_failure, Tick now,
+                 const std::function<void(Carriage)>& take);
 
 /// Applies them. Each wins unless the value there has a higher version; what cannot apply is rejected.
 Plan plan_carriage(Workbench& bench, const Carriage& carriage, const BatchInfo& batch, Micros now);

@@ -4,6 +4,7 @@
 
 #include "adapters/sqlite/storage.hpp"
 #include "core/base/problems.hpp"
+#include "core/batches/failures.hpp"
 #include "core/site/recovery.hpp"
 #include "support/catalog.hpp"
 #include "support/temp_dir.hpp"
@@ -111,8 +112,9 @@ TEST_F(Storage, FailedAndKeyedBatchesOutlastTheirRecords) {
 
   storage.ledger->release(3, catalog.now + 2 * kDay);
   EXPECT_FALSE(storage.ledger->receipt(keyed));
-  Sequence after = 0;
-  EXPECT_EQ(storage.ledger->rejections(failed, after).at(0).text, R"({"id": "C", "price": "free"})");
+  Failures& failures = storage.ledger->failures();
+  const StoredPart part = failures.part(failures.parts({.batches = {failed}}, 0, 1).at(0)).value();
+  EXPECT_EQ(unpack(part.packed).records.at(0).text, R"({"id": "C", "price": "free"})");
   EXPECT_GT(storage.ledger->recover().next_tick, failed);
 }
 
