@@ -3,6 +3,8 @@
 #include "api/routes.hpp"
 #include "core/find/index.hpp"
 #include "core/find/stores.hpp"
+#include "core/learning/recommend.hpp"
+#include "core/ports/analyst.hpp"
 
 namespace skua::api {
 namespace {
@@ -45,15 +47,20 @@ Response with_context(Call& call, ItemType type, auto&& answer) {
   const RegionsPtr regions = call.regions();
   const Audience audience = is_insider ? Audience() : Audience{true, call.caller.client->properties};
   const auto merchandising = call.service.merchandising.get(call.path("site"), call.view->settings());
+  const auto learned = call.service.registry.analyst->learned(call.site->name);
   const Micros deadline = call.service.clock() + call.service.live.get().search_time;
-  return {answer(*live, parameters,
-                 find::SearchContext{.schemas = schemas,
-                                     .categories = *categories,
-                                     .regions = *regions,
-                                     .audience = audience,
-                                     .now = call.arrived,
-                                     .merchandising = merchandising.get(),
-                                     .out_of_time = [&] { return call.service.clock() > deadline; }})};
+  return {
+      answer(*live, parameters,
+             find::SearchContext{
+                 .schemas = schemas,
+                 .categories = *categories,
+                 .regions = *regions,
+                 .audience = audience,
+                 .now = call.arrived,
+                 .merchandising = merchandising.get(),
+                 .learned_boosts = [&](std::string_view query) { return learned->boosts(query); },
+                 .popular_queries = [&](std::string_view start) { return learned->popular_queries(start); },
+                 .out_of_time = [&] { return call.service.clock() > deadline; }})};
 }
 
 template <auto kQuestion>
@@ -74,13 +81,30 @@ Response stores(Call& call) {
       });
 }
 
+template <learning::Basis kBasis>
+Response recommend(Call& call) {
+  return with_context(
+      call, ItemType::Product,
+      [&](const LiveSnapshot& live, const Parameters& parameters, const find::SearchContext& context) {
+        const auto store = live.store.get();
+        return learning::recommend(
+            kBasis, parameters, *call.service.registry.analyst->learned(call.site->name),
+            [&](std::string_view id) { return store->find(ItemType::Product, id); }, context);
+      });
+}
+
 }  // namespace
 
 Routes find_routes() {
+  using learning::Basis;
   constexpr Scopes kScopes = scope::kFind | scope::kRead;
   return {{"GET", "/find/v1/{site}", kScopes, ask_index<&find::Index::search>, std::nullopt},
           {"GET", "/find/v1/{site}/suggest", kScopes, ask_index<&find::Index::suggest>, std::nullopt},
-          {"GET", "/find/v1/{site}/stores", kScopes, stores, std::nullopt}};
+          {"GET", "/find/v1/{site}/stores", kScopes, stores, std::nullopt},
+          {"GET", "/recommend/v1/{site}/items-for-query", kScopes, recommend<Basis::Query>, std::nullopt},
+          {"GET", "/recommend/v1/{site}/items-for-item", kScopes, recommend<Basis::Item>, std::nullopt},
+          {"GET", "/recommend/v1/{site}/items-for-user", scope::kRead, recommend<Basis::User>, std::nullopt},
+          {"GET", "/recommend/v1/{site}/trending", kScopes, recommend<Basis::Trending>, std::nullopt}};
 }
 
 }  // namespace skua::api

@@ -8,6 +8,7 @@
 #include "adapters/duckdb/child.hpp"
 #include "cli/commands.hpp"
 #include "cli/export.hpp"
+#include "cli/learning.hpp"
 #include "cli/operating.hpp"
 #include "cli/serve.hpp"
 #include "cli/terminal.hpp"
@@ -40,6 +41,7 @@ class CommandLine {
     add_export();
     add_find();
     add_view();
+    add_learning();
     add_status();
     add_property();
     add_snapshot();
@@ -203,6 +205,36 @@ class CommandLine {
         command.add_flag("--all", view_.all, "Print every item, as JSON Lines")->excludes(item, count);
     command.add_option("--limit", view_.limit, "How many to list")->capture_default_str()->excludes(all);
     command.add_option("--cursor", view_.cursor, "Where the last list ended")->excludes(all);
+  }
+
+  void add_learning() {
+    CLI::App& sql = add_client(app_, "sql", "Query signals and the catalog's history",
+                               [this] { run_sql(common_, learning_); });
+    sql.add_option("SQL", learning_.sql, "One SELECT; - is standard input")->required();
+    CLI::Option* job = sql.add_option("--job", learning_.job, "Keep it as a job, with a table of this name");
+    sql.add_option("--schedule", learning_.schedule, "How often the job runs, such as 1h")->needs(job);
+
+    Parameters& passed = learning_.parameters;
+    CLI::App& report =
+        add_client(app_, "report", "Show how searches went", [this] { show_report(common_, learning_); });
+    report.add_option("REPORT", learning_.name, "top-queries, no-results, no-clicks or rates")->required();
+    pass_on(report, passed, "--from", "from", "A date or time in UTC; by default 30 days before --to");
+    pass_on(report, passed, "--to", "to", "Just after the last search; by default the end of today");
+    pass_on(report, passed, "--limit", "limit", "How many queries to show");
+    pass_on(report, passed, "--by", "by", "'variant' splits it by experiment and variant");
+    pass_on(report, passed, "--experiment", "experiment", "Only this experiment, by variant");
+    pass_on(report, passed, "--baseline", "baseline", "The variant that the others are compared with");
+
+    CLI::App& recommend = add_client(app_, "recommend", "Show recommendations",
+                                     [this] { show_recommendations(common_, learning_); });
+    recommend.add_option("FOR", learning_.name)
+        ->required()
+        ->check(CLI::IsMember({"query", "item", "user", "trending"}));
+    recommend.add_option("WORD", learning_.words, "The query, the item's id or the user's id");
+    pass_on(recommend, passed, "--rows", "rows", "How many to show");
+    pass_on(recommend, passed, "--region", "region", "Only what is available there");
+    pass_on(recommend, passed, "--filter", "filter", "As for find; repeatable");
+    pass_on(recommend, passed, "--together", "together", "For an item: viewed, bought or any");
   }
 
   void add_status() {
@@ -408,6 +440,7 @@ class CommandLine {
   ExportOptions export_;
   FindOptions find_;
   ViewOptions view_;
+  LearningOptions learning_;
   std::string tracking_id_;
   PropertyOptions property_;
   SnapshotOptions snapshot_;

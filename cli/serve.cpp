@@ -10,7 +10,9 @@
 
 #include "actors/actors.hpp"
 #include "actors/jobs.hpp"
+#include "actors/learning.hpp"
 #include "adapters/data_folder.hpp"
+#include "adapters/learning/analyst.hpp"
 #include "adapters/notify/notify.hpp"
 #include "adapters/objects/open.hpp"
 #include "adapters/postgres/mirror.hpp"
@@ -108,6 +110,7 @@ void serve(const ServeOptions& options) {
                                                       [&] { return environment.registry.stopping.load(); });
   environment.registry.objects = stores.own;
   environment.registry.open_objects = stores.open;
+  environment.registry.analyst = learning::open_analyst(folder.path(), settings.sql);
   environment.notifier = send_notice;
   environment.free_bytes = [&] { return folder.free_bytes(); };
   const std::unique_ptr<AuditLog> audit = sqlite::open_audit_log(folder.path() / kAuditFile);

@@ -2,6 +2,8 @@
 
 #include "adapters/duckdb/child.hpp"
 #include "adapters/duckdb/database.hpp"
+#include "adapters/learning/sql_text.hpp"
+#include "adapters/learning/user_sql.hpp"
 #include "core/base/archive.hpp"
 
 namespace skua::duckdb {
@@ -19,6 +21,8 @@ std::string script(Database& database, std::string_view input) {
 Errand errand_named(std::string_view name) {
   const std::map<std::string_view, Errand> errands{
       {"script", script},
+      {"learning", learning::run_statements},
+      {"user_sql", learning::run_user_sql},
   };
   return errands.at(name);
 }

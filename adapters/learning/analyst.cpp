@@ -1,0 +1,332 @@
+#include "adapters/learning/analyst.hpp"
+
+#include <fmt/format.h>
+
+#include <chrono>
+#include <mutex>
+#include <semaphore>
+
+#include "adapters/disk.hpp"
+#include "adapters/duckdb/child.hpp"
+#include "adapters/duckdb/table_sql.hpp"
+#include "adapters/files/input.hpp"
+#include "adapters/learning/sql_text.hpp"
+#include "adapters/learning/user_sql.hpp"
+#include "core/base/archive.hpp"
+#include "core/base/directory.hpp"
+#include "core/base/secrets.hpp"
+#include "core/find/unicode.hpp"
+#include "core/learning/learned.hpp"
+
+namespace skua::learning {
+namespace {
+
+namespace fs = std::filesystem;
+using signals::Table;
+using signals::TableFile;
+using signals::Which;
+
+// In a site's folder. The numbers are the versions of the formats.
+constexpr std::string_view kLearnedFile = "learned-1.txt";
+constexpr std::string_view kRollups = "rollups-1";
+constexpr std::string_view kTables = "tables-1";
+
+/// Signals fade, so what was learned is worked out again this often even if none has come.
+constexpr Micros kStaleAfter = kHour;
+/// How many files are fetched for one process to roll up.
+constexpr size_t kFilesAtOnce = 64;
+
+/// One of a limited number of turns to run a process, with a folder that goes at the end of it.
+class Turn {
+ public:
+  Turn(std::counting_semaphore<>& turns, Micros patience, const std::function<bool()>& stop,
+       const fs::path& scratch)
+      : turns_(turns), folder_(scratch / random_hex(8)) {
+    constexpr Micros kStep = 50 * kMillisecond;
+    for (; !turns.try_acquire_for(std::chrono::microseconds(kStep)); patience -= kStep) {
+      if (stop()) throw Problem(Fault::Unavailable, "stopped", "the SQL was stopped");
+      if (patience <= 0) throw Problem(Fault::Overloaded, "overloaded", "too much SQL is running; try again");
+    }
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() {
+    std::error_code ignored;
+    fs::remove_all(folder_, ignored);
+    turns_.release();
+  }
+
+  const fs::path& folder() const { return folder_; }
+
+ private:
+  std::counting_semaphore<>& turns_;
+  fs::path folder_;
+};
+
+/// Files that stay on this machine for as long as this lasts.
+class Fetched {
+ public:
+  std::string select(const Table& table, std::span<const TableFile> files) {
+    std::vector<fs::path> paths;
+    for (const TableFile& file : files) paths.push_back(fs::absolute(*held_.emplace_back(table.fetch(file))));
+    return duckdb::select_sql(table.which, table.columns, paths);
+  }
+
+  std::vector<std::string> paths() const {
+    std::vector<std::string> paths;
+    for (const LocalFile& file : held_) paths.push_back(fs::absolute(*file));
+    return paths;
+  }
+
+ private:
+  std::vector<LocalFile> held_;
+};
+
+void install(const fs::path& made, const fs::path& target) {
+  sync_path(made);
+  make_folders(target.parent_path());
+  fs::rename(made, target);
+  sync_path(target.parent_path());
+}
+
+void remove_files(const fs::path& folder, auto&& is_unwanted) {
+  std::error_code missing;
+  for (const fs::path& file : fs::directory_iterator(folder, missing)) {
+    if (is_unwanted(file)) fs::remove(file);
+  }
+}
+
+std::string name_for(std::string_view content) {
+  const Digest hash = digest(content);
+  return fmt::format("{:016x}{:016x}", hash.high, hash.low);
+}
+
+/// A rollup is named after the files that it stands for, so it goes when they are compacted, expire or lose a
+/// user. The raw files are many and small, and share one.
+std::map<fs::path, std::vector<TableFile>> rollups_for(const Table& table, const fs::path& folder) {
+  std::map<fs::path, std::vector<TableFile>> rollups;
+  std::vector<TableFile> raw;
+  std::vector<std::string_view> raw_keys;
+  for (const TableFile& file : table.files) {
+    if (file.is_raw) {
+      raw.push_back(file);
+      raw_keys.emplace_back(file.key);
+    } else {
+      rollups[folder / name_for(file.key)] = {file};
+    }
+  }
+  if (!raw.empty()) rollups[folder / name_for(encode(raw_keys))] = std::move(raw);
+  return rollups;
+}
+
+class DuckAnalyst final : public Analyst {
+ public:
+  DuckAnalyst(const fs::path& data, const config::SqlSettings& limits)
+      : root_(fs::absolute(data) / "learning"),
+        limits_(limits),
+        queries_(static_cast<ptrdiff_t>(limits.at_once)) {
+    fs::remove_all(scratch());
+  }
+
+  std::string query(const Sources& sources, const std::string& sql) override {
+    return run(sources, {.sql = sql, .max_rows = limits_.rows}, query_turn(sources), limits_.time);
+  }
+
+  void check(const Sources& sources, const std::string& sql) override {
+    run(sources, {sql, UserSql::Use::Check}, query_turn(sources), limits_.time);
+  }
+
+  std::vector<Tally> report(const Sources& sources, const ReportRequest& request) override {
+    const Turn turn = query_turn(sources);
+    Fetched fetched;
+    std::string sql;
+    {
+      Table table = sources.table(Which::Signals);
+      std::erase_if(table.files, [&](const TableFile& file) {
+        return (file.last_day + 2) * kDay <= request.from ||
+               file.first_day * kDay >= request.to + kAttribution;
+      });
+      sql = report_sql({fetched.select(table, table.files), table.columns}, sources.settings, request);
+    }
+    std::vector<Tally> tallies;
+    for (const auto& row : decode<duckdb::Rows>(run_errand("learning", sql, sources, turn, limits_.time))) {
+      const auto at = [&](size_t column) { return std::stod(row.at(column)); };
+      tallies.push_back({row[0],
+                         row[1],
+                         row[2],
+                         at(3),
+                         at(4),
+                         at(5),
+                         at(6),
+                         {at(7), at(8), at(9)},
+                         {at(10), at(11), at(12)},
+                         {at(13), at(14), at(15)}});
+    }
+    return tallies;
+  }
+
+  uint64_t run_job(const Sources& sources, const SqlJob& job) override {
+    const Turn turn = job_turn(sources);
+    const fs::path made = turn.folder() / "table.parquet";
+    const uint64_t rows = std::stoull(run(
+        sources, {.sql = job.sql, .use = UserSql::Use::Store, .max_rows = limits_.job_rows, .target = made},
+        turn, limits_.job_time));
+    // A job is told to stop before its table is dropped, so no table comes back afterwards.
+    const std::lock_guard lock(tables_mutex_);
+    if (sources.stop()) throw Problem(Fault::Unavailable, "stopped", "the SQL was stopped");
+    install(made, table_of(sources.site, job.name, job.revision));
+    remove_tables(sources.site, job.name, job.revision);
+    return rows;
+  }
+
+  void drop_tables(const std::string& site, const std::string& job, int64_t kept_revision) override {
+    const std::lock_guard lock(tables_mutex_);
+    remove_tables(site, job, kept_revision);
+  }
+
+  std::string aggregate(const Sources& sources, Micros now) override {
+    const fs::path folder = root_ / sources.site;
+    if (!fs::exists(folder / kRollups) && sources.table(Which::Signals).files.empty())
+      return "There are no signals.";
+    const Turn turn = job_turn(sources);
+    const auto [rollups, read, total] = roll_up(sources, turn);
+    std::string basis = sources.settings.json();
+    for (const fs::path& rollup : rollups) basis += rollup.filename();
+    const auto last = bases_.find(sources.site);
+    if (last && last->first == basis && std::abs(now - last->second) < kStaleAfter)
+      return fmt::format("Nothing is new among {} signals.", total);
+
+    const fs::path made = turn.folder() / kLearnedFile;
+    if (rollups.empty()) {
+      fs::remove(folder / kLearnedFile);
+    } else {
+      run_errand("learning", learn_sql(rollups, sources.settings, now, made), sources, turn,
+                 limits_.job_time);
+      install(made, folder / kLearnedFile);
+    }
+    const std::lock_guard lock(loading_mutex_);
+    learned_.put(sources.site, load(sources.site));
+    bases_.put(sources.site, {basis, now});
+    return fmt::format("Learned from {} signals, of which {} had to be read.", total, read);
+  }
+
+  std::shared_ptr<const Learned> learned(const std::string& site) override {
+    if (auto known = learned_.find(site)) return *std::move(known);
+    const std::lock_guard lock(loading_mutex_);
+    auto loaded = load(site);
+    learned_.put(site, loaded);
+    return loaded;
+  }
+
+ private:
+  /// No site's name starts with a dot.
+  fs::path scratch() const { return root_ / ".scratch"; }
+  fs::path table_of(const std::string& site, const std::string& job, int64_t revision) const {
+    return root_ / site / kTables / fmt::format("{}.{}", job, revision);
+  }
+
+  void remove_tables(const std::string& site, const std::string& job, int64_t kept_revision) const {
+    const fs::path kept = table_of(site, job, kept_revision);
+    remove_files(kept.parent_path(),
+                 [&](const fs::path& file) { return file.stem() == job && file != kept; });
+  }
+
+  Turn query_turn(const Sources& sources) { return {queries_, limits_.time, sources.stop, scratch()}; }
+  Turn job_turn(const Sources& sources) { return {jobs_, kDay, sources.stop, scratch()}; }
+
+  std::string run_errand(std::string_view errand, std::string_view input, const Sources& sources,
+                         const Turn& turn, Micros time) const {
+    return duckdb::run_in_child(errand, input,
+                                {turn.folder(), limits_.memory, limits_.spill, time, sources.stop});
+  }
+
+  std::shared_ptr<const Learned> load(const std::string& site) const {
+    const fs::path path = root_ / site / kLearnedFile;
+    if (!fs::exists(path)) return std::make_shared<Learned>();
+    const auto file = std::make_shared<files::Input>(path);
+    return std::make_shared<Learned>(file->bytes(), file);
+  }
+
+  std::string run(const Sources& sources, UserSql request, const Turn& turn, Micros time) const {
+    // A table's files may have to be downloaded, so only those that the SQL could name are.
+    const std::string text = find::lower_case(request.sql);
+    const auto mentions = [&](std::string_view word) { return text.find(word) != std::string::npos; };
+    Fetched fetched;
+    for (const auto& [name, which] :
+         {std::pair("signals", Which::Signals), std::pair("catalog", Which::Catalog)}) {
+      if (!mentions(name) && !mentions("show") && !mentions("information_schema")) continue;
+      Table table = sources.table(which);
+      if (!mentions(name) || request.use == UserSql::Use::Check) table.files.clear();
+      request.tables.emplace(name, fetched.select(table, table.files));
+    }
+    request.files = fetched.paths();
+    make_folders(turn.folder());
+    for (const auto& [name, job] : sources.jobs) {
+      // A link keeps this version readable if the job replaces it meanwhile.
+      const fs::path link = turn.folder() / (name + ".table");
+      std::error_code has_not_run;
+      fs::create_hard_link(table_of(sources.site, name, job.revision), link, has_not_run);
+      if (has_not_run) continue;
+      request.tables.emplace(name, "FROM " + duckdb::read_files_sql({&link, 1}));
+      request.files.push_back(link);
+    }
+    return run_errand("user_sql", encode(request), sources, turn, time);
+  }
+
+  struct RolledUp {
+    std::vector<fs::path> rollups;
+    /// Counts of signals.
+    uint64_t read = 0;
+    uint64_t total = 0;
+  };
+
+  /// Makes the rollups that are missing, and removes those whose files are gone.
+  RolledUp roll_up(const Sources& sources, const Turn& turn) const {
+    const Table table = sources.table(Which::Signals);
+    const fs::path folder = root_ / sources.site / kRollups;
+    const auto wanted = rollups_for(table, folder);
+    remove_files(folder, [&](const fs::path& file) { return !wanted.contains(file); });
+    RolledUp result;
+    std::vector<fs::path> missing;
+    for (const auto& [rollup, files] : wanted) {
+      result.rollups.push_back(rollup);
+      const bool is_missing = !fs::exists(rollup);
+      if (is_missing) missing.push_back(rollup);
+      for (const TableFile& file : files) {
+        result.total += file.rows;
+        result.read += is_missing ? file.rows : 0;
+      }
+    }
+    for (std::span<const fs::path> left = missing; !left.empty();) {
+      const auto batch = left.first(std::min(left.size(), kFilesAtOnce));
+      left = left.subspan(batch.size());
+      Fetched fetched;
+      std::string sql = "SET preserve_insertion_order = false";
+      for (const fs::path& rollup : batch) {
+        sql += ";" + roll_up_sql({fetched.select(table, wanted.at(rollup)), table.columns},
+                                 turn.folder() / rollup.filename());
+      }
+      run_errand("learning", sql, sources, turn, limits_.job_time);
+      for (const fs::path& rollup : batch) install(turn.folder() / rollup.filename(), rollup);
+    }
+    return result;
+  }
+
+  fs::path root_;
+  config::SqlSettings limits_;
+  std::counting_semaphore<> queries_;
+  std::counting_semaphore<> jobs_{1};
+  std::mutex tables_mutex_;
+  std::mutex loading_mutex_;
+  Directory<std::string, std::shared_ptr<const Learned>> learned_;
+  /// By site: the settings and rollups that were last learned from, and when.
+  Directory<std::string, std::pair<std::string, Micros>> bases_;
+};
+
+}  // namespace
+
+std::shared_ptr<Analyst> open_analyst(const fs::path& data, const config::SqlSettings& limits) {
+  return std::make_shared<DuckAnalyst>(data, limits);
+}
+
+}  // namespace skua::learning
