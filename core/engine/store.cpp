@@ -1,6 +1,7 @@
 #include "core/engine/store.hpp"
 
 #include "core/base/cores.hpp"
+#include "core/base/prefetch.hpp"
 #include "core/base/text.hpp"
 
 namespace skua {
@@ -12,11 +13,13 @@ void forget(auto& numbers, const auto& key, ItemNo number) {
   if (found != numbers.end() && found->second == number) numbers.erase(found);
 }
 
-void prefetch_bytes(std::string_view bytes) {
-  constexpr size_t kLineBytes = 64;
-  for (size_t at = 0; at < std::min(bytes.size(), 12 * kLineBytes); at += kLineBytes)
-    __builtin_prefetch(&bytes[at]);
+/// Starts to load where the slot will be filed.
+[[gnu::always_inline]] inline void prefetch_keys(const auto& table, const Slot& slot) {
+  if (slot.digest) table.by_digest.prefetch(slot.digest.low);
+  if (slot.item) table.by_id.prefetch(slot.item->id);
 }
+
+constexpr ItemNo kAhead = 8;
 
 }  // namespace
 
@@ -36,14 +39,12 @@ ItemNo Store::number_of(ItemType type, std::string_view id) const {
   return found == tables_[type].by_id.end() ? kNoItem : found->second;
 }
 
-void Store::prefetch(ItemType type, std::span<const std::string_view> ids) const {
+[[gnu::flatten]] void Store::prefetch(ItemType type, std::span<const std::string_view> ids) const {
   for (const std::string_view id : ids) tables_[type].by_id.prefetch(as_absl(id));
   absl::InlinedVector<const Slot*, 32> slots;
   for (const std::string_view id : ids)
     __builtin_prefetch(slots.emplace_back(&slot(type, number_of(type, id))));
-  for (const Slot* found : slots) {
-    if (found->item) prefetch_bytes({reinterpret_cast<const char*>(found->item.get()), sizeof(Item)});
-  }
+  for (const Slot* found : slots) prefetch_object(found->item.get());
   for (const Slot* found : slots) {
     if (!found->item) continue;
     prefetch_bytes(found->item->head.bytes());
@@ -88,13 +89,14 @@ void Store::for_each_slot(ItemType type, const std::function<void(const Slot&)>&
   }
 }
 
-std::vector<ItemNo> Store::recognise(ItemType type, std::span<const Digest> digests) const {
+[[gnu::flatten]] std::vector<ItemNo> Store::recognise(ItemType type, std::span<const Digest> digests) const {
   std::vector<ItemNo> numbers;
   numbers.reserve(digests.size());
   const absl::ReaderMutexLock lock(&mutex_);
   const auto& known = tables_[type].by_digest;
-  for (const Digest& wanted : digests) {
-    const auto found = known.find(wanted.low);
+  for (size_t at = 0; at < digests.size(); ++at) {
+    if (at + kAhead < digests.size()) known.prefetch(digests[at + kAhead].low);
+    const auto found = known.find(digests[at].low);
     numbers.push_back(found == known.end() ? kNoItem : found->second);
   }
   return numbers;
@@ -133,13 +135,22 @@ void Store::exchange(ItemType type, ItemNo number, Slot& slot) {
   std::swap(stored, slot);
 }
 
-void Store::commit(SlotChanges changes, Bookkeeping books, CategoryTreePtr categories, Sequence sequence) {
+[[gnu::flatten]] void Store::commit(SlotChanges changes, Bookkeeping books, CategoryTreePtr categories,
+                                    Sequence sequence) {
   constexpr size_t kSlice = 2048;
   for (const ItemType type : kItemTypes) {
-    for (auto change = changes[type].begin(); change != changes[type].end();) {
+    std::vector<std::pair<ItemNo, Slot*>> changed;
+    changed.reserve(changes[type].size());
+    for (auto& [number, next] : changes[type]) changed.emplace_back(number, &next);
+    for (size_t at = 0; at < changed.size();) {
       const absl::MutexLock lock(&mutex_);
-      for (size_t done = 0; done < kSlice && change != changes[type].end(); ++done, ++change) {
-        exchange(type, change->first, change->second);
+      for (const size_t end = std::min(changed.size(), at + kSlice); at < end; ++at) {
+        if (at + 2 * kAhead < changed.size()) {
+          prefetch_object(changed[at + 2 * kAhead].second->item.get());
+          const auto [number, next] = changed[at + kAhead];
+          if (slot(type, number).digest != next->digest) prefetch_keys(tables_[type], *next);
+        }
+        exchange(type, changed[at].first, *changed[at].second);
       }
     }
   }
@@ -191,13 +202,14 @@ void Store::replay(std::span<const LogRecord> records) {
   });
 }
 
-void Store::finish_loading() {
+[[gnu::flatten]] void Store::finish_loading() {
   for (const ItemType type : kItemTypes) {
     Table& table = tables_[type];
     table.by_id.reserve(table.size);
     table.by_digest.reserve(table.size);
     for (ItemNo number = 0; number < table.size; ++number) {
-      __builtin_prefetch(slot(type, number + 16).item.get());
+      prefetch_object(slot(type, number + 2 * kAhead).item.get());
+      prefetch_keys(table, slot(type, number + kAhead));
       const Slot& loaded = slot(type, number);
       if (loaded.digest) table.by_digest[loaded.digest.low] = number;
       if (loaded.item) table.by_id[loaded.item->id] = number;
