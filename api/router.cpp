@@ -15,7 +15,11 @@ constexpr Scopes kPageScopes = scope::kFind | scope::kSignals;
 
 bool is_placeholder(std::string_view part) { return part.starts_with('{'); }
 
-bool matches(const std::vector<std::string>& pattern, const std::vector<std::string>& path) {
+/// A last placeholder such as `{key...}` takes the rest of the path.
+bool is_rest(std::string_view part) { return part.ends_with("...}"); }
+
+bool matches(const std::vector<std::string>& pattern, std::span<const std::string> path) {
+  if (path.size() > pattern.size() && is_rest(pattern.back())) path = path.first(pattern.size());
   return std::ranges::equal(pattern, path, [](const std::string& wanted, const std::string& part) {
     return is_placeholder(wanted) ? !part.empty() : wanted == part;
   });
@@ -206,9 +210,11 @@ Response Router::dispatch(Call& call) const {
 
   const Route& route = entry->route;
   if (route.scopes != kAnyone) authorise(call.caller, route.scopes);
-  for (size_t i = 0; i < path.size(); ++i) {
+  for (size_t i = 0; i < entry->parts.size(); ++i) {
     const std::string_view part = entry->parts[i];
     if (is_placeholder(part)) call.placeholders.emplace_back(part.substr(1, part.size() - 2), path[i]);
+    for (size_t more = i + 1; is_rest(part) && more < path.size(); ++more)
+      call.placeholders.back().second.append("/").append(path[more]);
     if (part == "{site}") enter_site(call, path[i]);
   }
   if (route.parameters) call.parameters.allow_only(*route.parameters);

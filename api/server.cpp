@@ -152,9 +152,11 @@ class Connection final : public Request {
     if (!keep_alive || parser_->get().version() < 11) {
       message.set(http::field::connection, keep_alive ? "keep-alive" : "close");
     }
-    if (response.stream) {
+    // A stream's route may know its length, and then sets that header.
+    const bool is_chunked = response.stream && !message.has_content_length();
+    if (is_chunked) {
       message.chunked(true);
-    } else if (response.status != 204) {
+    } else if (!response.stream && response.status != 204 && response.status != 304) {
       message.content_length(response.body.size());
       message.body() = std::move(response.body);
     }
@@ -168,9 +170,10 @@ class Connection final : public Request {
     if (head_only || !response.stream) return;
     for (std::string part; !(part = response.stream()).empty();) {
       allow(kStepPatience * (1 + part.size() / (size_t{1} << 20)));
-      asio::write(socket_, http::make_chunk(asio::buffer(part)));
+      is_chunked ? asio::write(socket_, http::make_chunk(asio::buffer(part)))
+                 : asio::write(socket_, asio::buffer(part));
     }
-    asio::write(socket_, http::make_chunk_last());
+    if (is_chunked) asio::write(socket_, http::make_chunk_last());
   }
 
   /// Closing a socket with unread input resets it, and a client that is still sending would lose the reply.
