@@ -50,7 +50,7 @@ std::string_view content_type_of(std::string_view key) {
 }  // namespace
 
 Response object_response(const Request& request, std::shared_ptr<ObjectReader> object,
-                         std::function<void(size_t)> before_block) {
+                         std::function<void()> before_block) {
   const ObjectInfo& info = object->info();
   const std::string etag = fmt::format("\"{}\"", info.etag);
   const std::string modified =
@@ -64,7 +64,8 @@ Response object_response(const Request& request, std::shared_ptr<ObjectReader> o
                                 {"Last-Modified", modified},
                                 {"Accept-Ranges", "bytes"},
                                 {"Cache-Control", "private, no-cache"}}};
-  if (const std::string_view held = request.header("If-None-Match"); lists(held, etag) || lists(held, "W/" + etag)) {
+  if (const std::string_view held = request.header("If-None-Match");
+      lists(held, etag) || lists(held, "W/" + etag)) {
     response.status = 304;
     return response;
   }
@@ -74,21 +75,22 @@ Response object_response(const Request& request, std::shared_ptr<ObjectReader> o
                                              ? range_in(as_absl(request.header("Range")), info.size)
                                              : std::nullopt;
   if (asked && asked->length == 0) {
-    response = problem_response({Fault::Invalid, "bad_range", fmt::format("the file has {} bytes", info.size)}, 416);
+    response =
+        problem_response({Fault::Invalid, "bad_range", fmt::format("the file has {} bytes", info.size)}, 416);
     response.headers.emplace_back("Content-Range", fmt::format("bytes */{}", info.size));
     return response;
   }
   if (asked) {
     response.status = 206;
-    response.headers.emplace_back(
-        "Content-Range", fmt::format("bytes {}-{}/{}", asked->offset, asked->offset + asked->length - 1, info.size));
+    response.headers.emplace_back("Content-Range", fmt::format("bytes {}-{}/{}", asked->offset,
+                                                               asked->offset + asked->length - 1, info.size));
   }
   ByteRange left = asked.value_or(ByteRange{0, info.size});
   response.headers.emplace_back("Content-Length", std::to_string(left.length));
   response.stream = [object = std::move(object), before_block = std::move(before_block), left]() mutable {
     const ByteRange block{left.offset, std::min(left.length, kBlockBytes)};
     if (block.length == 0) return std::string();
-    before_block(block.length);
+    before_block();
     left = {left.offset + block.length, left.length - block.length};
     return object->read(block);
   };
