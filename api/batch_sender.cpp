@@ -19,7 +19,7 @@ class BatchSender {
       : call_(call), batch_(batch), body_(body), type_(call.item_type()), sent_{std::move(before), nullptr} {}
 
   Sent send() {
-    if (const auto reference = call_.parameters.one("mapping")) mapping_ = call_.view->mapping(*reference);
+    if (!batch_.mapping.empty()) mapping_ = call_.view->mapping(batch_.mapping);
     Slicer slicer(*body_, mapping_.get());
     const uint64_t done = sent_.receipt.counts.received;
     do {

@@ -40,8 +40,9 @@ Tick sync_named(std::string_view id) {
 BatchInfo begin_batch(const Call& call, Method method) {
   if (call.parameters.one("wait")) call.parameters.choice("wait", {"find", "all"});
   call.holder(call.item_type());
-  if (const auto mapping = call.parameters.one("mapping")) call.view->mapping(*mapping);
   BatchInfo batch;
+  if (const auto name = call.parameters.one("mapping"))
+    batch.mapping = call.view->mapping(*name)->reference();
   batch.id = call.site->ticks.take();
   batch.method = method;
   batch.live = !call.parameters.one("snapshotId");

@@ -9,6 +9,7 @@
 #include "cli/commands.hpp"
 #include "cli/export.hpp"
 #include "cli/learning.hpp"
+#include "cli/mappings.hpp"
 #include "cli/operating.hpp"
 #include "cli/serve.hpp"
 #include "cli/terminal.hpp"
@@ -45,6 +46,7 @@ class CommandLine {
     add_status();
     add_property();
     add_snapshot();
+    add_mapping();
     add_tail();
     add_control();
     add_jobs();
@@ -66,6 +68,9 @@ class CommandLine {
     }
     try {
       chosen_();
+    } catch (const Explained& problem) {
+      report(problem.code(), problem.what());
+      for (const std::string& line : problem.lines) print_remark(line);
     } catch (const Problem& problem) {
       report(problem.code(), problem.what());
     } catch (const std::exception& error) {
@@ -360,6 +365,52 @@ class CommandLine {
     });
   }
 
+  void add_mapping() {
+    const auto add = [this](CLI::App& parent, const std::string& name, const std::string& about,
+                            void (*action)(const CommonOptions&, const MappingOptions&)) -> CLI::App& {
+      return add_client(parent, name, about, [this, action] { action(common_, mapping_); });
+    };
+    const auto named = [this](CLI::App& command) -> CLI::App& {
+      command.add_option("NAME", mapping_.name)->required();
+      return command;
+    };
+    CLI::App& group =
+        *add(app_, "mapping", "Manage and try mappings", list_mappings).require_subcommand(0, 1);
+    add(group, "list", "List the mappings", list_mappings);
+    named(add(group, "show", "Show the rules of NAME or NAME@VERSION", show_mapping));
+    named(add(group, "versions", "List a mapping's versions", list_mapping_versions));
+    named(add(group, "set", "Store a mapping's next version", set_mapping))
+        .add_option("FILE", mapping_.file, "Its definition, in JSON; - is standard input")
+        ->required();
+    named(add(group, "delete", "Delete a mapping, with all its versions", delete_mapping));
+
+    CLI::App& preview =
+        add_client(group, "preview", "Show failed records before and after a mapping", [this] {
+          if (!preview_mapping(common_, mapping_)) status_ = kFailed;
+        });
+    preview.add_option("NAME", mapping_.name, "A stored mapping, as NAME or NAME@VERSION");
+    preview.add_option("--file", mapping_.file, "A definition, in place of a stored mapping");
+    CLI::Option* records =
+        preview.add_option("--records", mapping_.records_file, "JSON records, in place of failed ones");
+    preview
+        .add_option("--type", common_.target.type,
+                    "What they are: product, category, content, region or signals")
+        ->needs(records);
+    preview.add_flag("--patch", mapping_.patch, "They are patches")->needs(records);
+    preview.add_option("--batch", mapping_.batches, "Only this tracking id; repeatable")
+        ->allow_extra_args(false)
+        ->excludes(records);
+    preview.add_option("--property", mapping_.property, "Only those that failed on this property")
+        ->excludes(records);
+    preview.add_option("--code", mapping_.code, "Only those that failed with this code")->excludes(records);
+    preview.add_option("--limit", mapping_.limit, "How many records")->capture_default_str();
+
+    CLI::App& eval =
+        add_command(group, "eval", "Print an expression's value", [this] { evaluate_expression(mapping_); });
+    eval.add_option("EXPRESSION", mapping_.expression)->required();
+    eval.add_option("RECORD", mapping_.record, "A JSON object for it to read");
+  }
+
   void add_tail() {
     CLI::App& command =
         add_client(app_, "tail", "Print deltas as they happen", [this] { tail(common_, tail_); });
@@ -444,6 +495,7 @@ class CommandLine {
   std::string tracking_id_;
   PropertyOptions property_;
   SnapshotOptions snapshot_;
+  MappingOptions mapping_;
   TailOptions tail_;
   struct {
     std::optional<std::string> site;

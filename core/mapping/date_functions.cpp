@@ -7,6 +7,7 @@
 #include <array>
 
 #include "core/base/problem.hpp"
+#include "core/mapping/arithmetic.hpp"
 #include "core/mapping/functions.hpp"
 
 // A date is a string in RFC 3339, which keeps its offset.
@@ -126,9 +127,12 @@ Date from_millis(const Arguments& in, size_t index) { return {absl::FromUnixMill
 Date date_at(const Arguments& in, size_t index) {
   const std::string_view text = in.text(index);
   if (const std::optional<Decimal> seconds = parse_datetime(text)) {
-    const Micros micros = to_micros(*seconds);
+    const Decimal whole = round(*seconds, 0, Rounding::Down);
+    const Decimal nanos = multiply(add(*seconds, negate(whole)), Decimal(1, 9));
+    const absl::Time time =
+        absl::FromUnixSeconds(*whole.to_integer()) + absl::Nanoseconds(*nanos.to_integer());
     const bool has_offset = text.find_first_of("+-", 10) != std::string_view::npos;
-    return {absl::FromUnixMicros(micros), has_offset ? zone_at_end(text) : absl::UTCTimeZone()};
+    return {time, has_offset ? zone_at_end(text) : absl::UTCTimeZone()};
   }
   for (const char* format :
        {"%E4Y/%m/%d", "%E4Y.%m.%d", "%E4Y-%b-%d", "%d.%m.%E4Y", "%d-%b-%E4Y", "%d.%b.%E4Y"}) {

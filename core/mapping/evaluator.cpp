@@ -4,6 +4,8 @@ namespace skua::mapping {
 namespace {
 
 constexpr size_t kCostOfNode = 8;
+/// Looking into one of no more nodes than this is part of that cost.
+constexpr size_t kSmallValue = 64;
 
 /// The argument that makes a function's result null, if there is one. No value goes before a null.
 std::optional<Value> null_among(std::span<const Value> values, Function::Takes takes) {
@@ -37,6 +39,7 @@ Value Evaluator::reach(uint32_t path, size_t wildcards) const {
   Value value = elements_[path][wildcards - 1];
   for (const Step& step : program_.paths[path].legs[wildcards - 1]) {
     if (is_null(value)) break;
+    if (value->extent > kSmallValue) work_.spend(value->size() / 4);
     value = step.kind == Step::Kind::Member ? value->find(step.name) : element_of(*value, step.index);
   }
   return value;
@@ -75,7 +78,7 @@ Value Evaluator::evaluate(const Node& node) {
   const std::vector<Node>& parts = node.arguments;
   switch (node.op) {
     case Node::Op::Literal: return node.literal;
-    case Node::Op::Path: return reach(node.path, elements_[node.path].size());
+    case Node::Op::Path: return read(node.path);
     case Node::Op::Call: return call(node);
     case Node::Op::If: return evaluate(parts[is_true(evaluate(parts[0])) ? 1 : 2]);
     case Node::Op::And: return boolean(is_true(evaluate(parts[0])) && is_true(evaluate(parts[1])));
@@ -91,6 +94,12 @@ Value Evaluator::evaluate(const Node& node) {
     if (value != nullptr) null = value;
   }
   return null;
+}
+
+Value Evaluator::read(uint32_t path) {
+  const Value value = reach(path, elements_[path].size());
+  if (value != nullptr) work_.spend(value->text.size() / 16);
+  return value;
 }
 
 Value Evaluator::call(const Node& node) {

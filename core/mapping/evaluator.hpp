@@ -33,6 +33,7 @@ class Evaluator {
   Value reach(uint32_t path, size_t wildcards) const;
   bool enter(const Loop& loop);
   bool step(const Loop& loop, size_t start);
+  Value read(uint32_t path);
   Value call(const Node& node);
   Value decode(const Node& node);
   Value gather(const Node& node);

@@ -29,6 +29,13 @@ Value is_empty(const Arguments& in) {
   return boolean(in[0] == nullptr || (in[0]->empty() && in[0]->text.empty()));
 }
 
+/// `coalesce` of one array. The evaluator knows that of several values.
+Value first_present(const Arguments& in) {
+  Value found = nullptr;
+  each_value(in, 0, [&](Value value) { found = is_null(found) ? value : found; });
+  return found;
+}
+
 Value type_of(const Arguments& in) {
   constexpr std::array<std::string_view, 6> kNames{"null", "boolean", "number", "string", "array", "object"};
   return in.work.view(kNames[in[0] == nullptr ? 0 : static_cast<size_t>(in[0]->kind)]);
@@ -45,7 +52,7 @@ Value uuid(const Arguments& in) {
 
 constexpr auto kFunctions = std::to_array<Function>({
     {"iif", 3, 3, Takes::Anything, nullptr},
-    {"coalesce", 1, Function::kMany, Takes::Anything, nullptr},
+    {"coalesce", 1, Function::kMany, Takes::ListOrValues, first_present},
     {"decode", 3, Function::kMany, Takes::Anything, nullptr},
     {"&&", 2, 2, Takes::Anything, nullptr},
     {"||", 2, 2, Takes::Anything, nullptr},

@@ -98,19 +98,17 @@ class Mapper::Run {
   void begin_list(size_t wildcard) {
     const Result::PartNo list = reach(wildcard);
     if (wildcard + 1 == rule_->destination.size()) result_.set(list, kEmptyArray);
-    result_.open_array(list);
+    result_.open_list(list);
   }
 
   /// Spreads a value over the destination's `[*]`s from `step` on. One that is no array goes to the first
   /// element, or with `to_all` to each that is there.
   void write(Value value, size_t step, bool to_all) {
     if (value == nullptr) return;
-    const size_t end = rule_->destination.size();
+    if (value == &kNullified) return remove(result_.top(rule_->top, rule_->destination[0].name), 1, step);
     const size_t wildcard = next_wildcard(step);
-    const bool removes_from_all = value == &kNullified && to_all && wildcard + 1 < end;
-    if (wildcard == end || (value->is_null() && !removes_from_all))
+    if (wildcard == rule_->destination.size() || value->is_null())
       return result_.set(reach(wildcard), *value);
-    if (removes_from_all && is_null(reading_.at(rule_->top))) return;
     begin_list(wildcard);
     uint32_t& index = indexes_[wildcard] = 0;
     if (value->is_array()) {
@@ -122,6 +120,21 @@ class Mapper::Run {
     }
     const uint32_t count = to_all ? std::max(result_.open_array(reach(wildcard)), 1U) : 1;
     for (; index < count; ++index) write(value, wildcard + 1, to_all);
+  }
+
+  /// Removes what the destination leads to from `part` on, where it fits. The `[*]`s from `first_free` on
+  /// take all elements.
+  void remove(Result::PartNo part, size_t at, size_t first_free) {
+    if (at == rule_->destination.size()) return result_.set(part, kNullified);
+    const Step& step = rule_->destination[at];
+    const bool is_member = step.kind == Step::Kind::Member;
+    if (result_.kind_of(part) != (is_member ? Json::Kind::Object : Json::Kind::Array)) return;
+    if (is_member) return remove(result_.member(part, step.name), at + 1, first_free);
+    if (step.kind == Step::Kind::Element || at < first_free)
+      return remove(result_.element(part, step.kind == Step::Kind::Each ? indexes_[at] : step.index), at + 1,
+                    first_free);
+    const uint32_t count = result_.open_array(part);
+    for (uint32_t index = 0; index < count; ++index) remove(result_.element(part, index), at + 1, first_free);
   }
 
   MappingPtr mapping_;

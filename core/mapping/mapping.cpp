@@ -145,11 +145,6 @@ Mapping::~Mapping() = default;
 
 bool Mapping::is_repeatable() const { return program_->is_repeatable; }
 
-bool Mapping::writes(std::string_view member) const {
-  return std::ranges::any_of(program_->rules,
-                             [&](const Rule& rule) { return rule.destination.front().name == member; });
-}
-
 bool Mapping::reads_top_of(std::string_view body) const {
   using namespace json_scan;
   size_t at = body.find_first_of("{[");

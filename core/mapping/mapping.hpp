@@ -26,8 +26,6 @@ class Mapping {
   uint64_t fingerprint() const { return fingerprint_; }
   /// Whether the same record always gives the same result, which `now()` and `uuid()` prevent.
   bool is_repeatable() const;
-  /// Whether a rule has this member of the record as its destination.
-  bool writes(std::string_view member) const;
   /// Whether a body starts with an object that has a member which a rule reads. Such an object is a record,
   /// though it may look like one that is keyed by id.
   bool reads_top_of(std::string_view body) const;

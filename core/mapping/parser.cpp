@@ -37,9 +37,9 @@ constexpr auto kOperators = std::to_array<Operator>({{"||", "or", 1},
                                                      {"/", "div", 6},
                                                      {"%", "mod", 6}});
 
-Op op_of(std::string_view function) {
+Op op_of(std::string_view function, size_t arguments) {
   if (function == "iif") return Op::If;
-  if (function == "coalesce") return Op::Coalesce;
+  if (function == "coalesce" && arguments > 1) return Op::Coalesce;
   if (function == "decode") return Op::Decode;
   if (function == "&&") return Op::And;
   return function == "||" ? Op::Or : Op::Call;
@@ -109,7 +109,7 @@ class Parser {
         return candidate.precedence >= precedence && (in_.take(candidate.sign) || in_.take(candidate.word));
       });
       if (found == kOperators.end()) {
-        if (in_.peek() == '=') in_.fail(start, "'=' is no operator; '==' compares");
+        if (precedence == 1 && in_.peek() == '=') in_.fail(start, "'=' is no operator; '==' compares");
         return left;
       }
       Node right = binary(found->precedence + 1);
@@ -224,7 +224,7 @@ class Parser {
     if (name == "contains_key" && is_string_literal(arguments[0]))
       arguments[0] = path_in(arguments[0], start);
 
-    Node node{.op = op_of(name), .function = function};
+    Node node{.op = op_of(name, count), .function = function};
     if (function->prepare != nullptr && count > 1) node.prepared = prepare(*function, arguments[1], start);
     const bool gathers = function->takes == Function::Takes::Lists ||
                          (function->takes == Function::Takes::ListOrValues && count == 1);

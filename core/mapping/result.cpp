@@ -95,6 +95,11 @@ uint32_t Result::open_array(PartNo number) {
   return last == 0 ? 0 : parts_[last].index + 1;
 }
 
+void Result::open_list(PartNo number) {
+  open_array(number);
+  parts_[number].is_list = true;
+}
+
 Result::PartNo Result::element(PartNo parent, uint32_t index) {
   if (parts_[parent].shape != Kind::Array) open_array(parent);
   PartNo at = parts_[parent].recent;
@@ -113,6 +118,14 @@ void Result::set(PartNo number, const Json& value) {
           .index = part.index,
           .value = &value == &kNullified ? nullptr : &value,
           .next = part.next};
+}
+
+Kind Result::kind_of(PartNo number) const {
+  const Part& part = parts_[number];
+  if (part.shape != Kind::Null) return part.shape;
+  const Value there = part.value != nullptr ? part.value : part.original;
+  if (there == nullptr || (there->is_object() && there->empty())) return Kind::Null;
+  return there->kind;
 }
 
 const Json& Result::finish() {
@@ -142,7 +155,7 @@ void Result::emit(const Part& part, size_t depth) {
     }
   }
   for (PartNo child = part.first; child != 0; child = parts_[child].next) emit(parts_[child], depth + 1);
-  close(container, depth == 0 || part.shape == Kind::Array);
+  close(container, depth == 0 || part.is_list);
 }
 
 void Result::emit_original(const Json& original, std::string_view name) {

@@ -23,7 +23,11 @@ class Result {
 
   /// Makes the part an array, and gives one more than its highest index.
   uint32_t open_array(PartNo number);
+  /// As open_array, for one that is written even if it stays empty.
+  void open_list(PartNo number);
   void set(PartNo number, const Json& value);
+  /// What a part holds so far. Null also stands for nothing, and for an object with no members.
+  Json::Kind kind_of(PartNo number) const;
 
   /// Valid until the next reset. Throws a Problem if it is past the limits of a record.
   const Json& finish();
@@ -32,6 +36,8 @@ class Result {
   struct Part {
     /// An array or an object once it has been written into, and otherwise null.
     Json::Kind shape = Json::Kind::Null;
+    /// It stays though it has no elements.
+    bool is_list = false;
     std::string_view name = {};
     uint32_t index = 0;
     /// What a rule wrote here.

@@ -245,7 +245,7 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"upper", 1, 1, Takes::Subject, change_case<Case::Upper>},
     {"ucase", 1, 1, Takes::Subject, change_case<Case::Upper>},
     {"equalsIgnoreCase", 2, 2, Takes::Anything, equals_ignore_case},
-    {"contains", 2, 2, Takes::Anything, contains},
+    {"contains", 2, 2, Takes::Lists, contains},
     {"startsWith", 2, 2, Takes::Values,
      [](const Arguments& in) { return boolean(in.text(0).starts_with(in.text(1))); }},
     {"endsWith", 2, 2, Takes::Values,

@@ -1,0 +1,206 @@
+#include "cli/mappings.hpp"
+
+#include <absl/strings/numbers.h>
+#include <fmt/format.h>
+
+#include "adapters/files/input.hpp"
+#include "cli/terminal.hpp"
+#include "core/base/json_writer.hpp"
+#include "core/base/text.hpp"
+#include "core/catalog/splitter.hpp"
+#include "core/mapping/mapping.hpp"
+
+namespace skua::cli {
+namespace {
+
+std::string path_of(const CommonOptions& common, std::string_view name = {}, std::string_view rest = {}) {
+  return fmt::format("/mappings/v1/{}{}{}{}", url_escaped(common.target.site), name.empty() ? "" : "/",
+                     url_escaped(name), rest);
+}
+
+std::string text_of(const Json& value) { return JsonWriter().value(value).take(); }
+
+/// Gives a file's text to `read`, and puts the file's name before a failure.
+auto with_file(const std::string& path, const auto& read) {
+  try {
+    files::Input input(path);
+    input.decode({});
+    return read(input.bytes());
+  } catch (const Problem& problem) {
+    throw Problem(problem.fault(), problem.code(), fmt::format("{}: {}", path, problem.what()));
+  }
+}
+
+/// A syntax error, and the lines that show its place.
+std::vector<std::string> pointed_out(const Problem& problem, const Json& definition) {
+  constexpr size_t kContext = 50;
+  size_t rule = 0;
+  size_t column = 0;
+  const std::string_view message = problem.what();
+  const std::string_view field = problem.field();
+  const auto number_in = [](std::string_view text, std::string_view after, char end, size_t& number) {
+    if (!text.starts_with(after)) return false;
+    text.remove_prefix(after.size());
+    return absl::SimpleAtoi(as_absl(text.substr(0, text.find(end))), &number);
+  };
+  if (!number_in(field, "mappings[", ']', rule) ||
+      !number_in(message, fmt::format("{}, column ", field), ':', column))
+    return {};
+
+  auto rules = definition.at("mappings").begin();
+  while (rule-- > 0) ++rules;
+  std::string line;
+  size_t indent = 0;
+  size_t position = 0;
+  for (const char byte : (*rules).at(field.substr(field.find('.') + 1)).text) {
+    const bool starts_character = (byte & 0xc0) != 0x80;
+    position += starts_character ? 1 : 0;
+    if (position + kContext < column || position > column + kContext) continue;
+    line += byte == '\n' || byte == '\t' || byte == '\r' ? ' ' : byte;
+    indent += starts_character && position < column ? 1 : 0;
+  }
+  return {"  " + line, std::string(2 + indent, ' ') + "^"};
+}
+
+/// Compiled here too, since only here is the text at hand to point into.
+mapping::MappingPtr compile(const Json& definition) {
+  try {
+    return std::make_shared<mapping::Mapping>(definition);
+  } catch (const Problem& problem) {
+    throw Explained(problem, pointed_out(problem, definition));
+  }
+}
+
+JsonDocument read_definition(const std::string& path) {
+  JsonDocument definition = with_file(path, [](std::string_view text) { return JsonDocument(text); });
+  compile(definition.root());
+  return definition;
+}
+
+void print_versions(const CommonOptions& common, const std::string& path, std::string_view list) {
+  JsonWriter out;
+  out.begin_object().key(list).begin_array();
+  Table table({"name", "version", "created", "rules", "description"});
+  Client().for_each(path, {}, list, [&](const Json& version) {
+    out.value(version);
+    table.add({plain_text(version.find("name")), plain_text(version.find("version")),
+               plain_text(version.find("created")), std::to_string(version.at("mappings").size()),
+               plain_text(version.find("description"))});
+  });
+  common.json ? print_line(out.end_array().end_object().take()) : table.print();
+}
+
+void write_records(JsonWriter& out, const MappingOptions& options) {
+  with_file(options.records_file, [&](std::string_view text) {
+    Splitter records(text, false);
+    for (std::optional<RawRecord> record;
+         (record = records.next()) && std::cmp_less_equal(record->position, options.limit);) {
+      try {
+        out.value(JsonDocument(record->text).root());
+      } catch (const Problem& problem) {
+        throw invalid("records", fmt::format("line {}: {}", record->line, problem.what()));
+      }
+    }
+  });
+}
+
+std::string preview_request(const CommonOptions& common, const MappingOptions& options) {
+  JsonWriter out;
+  out.begin_object().member("limit", options.limit);
+  if (!options.file.empty()) {
+    const JsonDocument definition = read_definition(options.file);
+    out.member("mappings", definition.root().at("mappings"));
+    out.member("passThrough", definition.root().boolean_or("passThrough", true));
+  }
+  if (!options.records_file.empty()) {
+    out.member("itemType", common.target.type).member("method", options.patch ? "PATCH" : "PUT");
+    write_records(out.key("records").begin_array(), options);
+    return out.end_array().end_object().take();
+  }
+  if (!options.batches.empty()) out.key("batches").array(options.batches);
+  out.key("filter").begin_object();
+  if (!options.property.empty()) out.member("property", options.property);
+  if (!options.code.empty()) out.member("code", options.code);
+  return out.end_object().end_object().take();
+}
+
+void print_errors(std::string_view label, const Json* errors) {
+  if (errors == nullptr) return;
+  for (const Json& error : *errors) print_line(fmt::format("{} {}", label, error.at("message").text));
+}
+
+}  // namespace
+
+void list_mappings(const CommonOptions& common, const MappingOptions& /*options*/) {
+  print_versions(common, path_of(common), "mappings");
+}
+
+void list_mapping_versions(const CommonOptions& common, const MappingOptions& options) {
+  print_versions(common, path_of(common, options.name, "/versions"), "versions");
+}
+
+void show_mapping(const CommonOptions& common, const MappingOptions& options) {
+  const JsonDocument reply = Client().get(path_of(common, options.name));
+  const Json& version = reply.root();
+  if (common.json) return print_json(version);
+  print_line(fmt::format("{}@{}, of {}. Fields that no rule reads {}.", version.at("name").text,
+                         version.at("version").text, version.at("created").text,
+                         version.at("passThrough").as_boolean() ? "pass through" : "are dropped"));
+  if (const Json* description = version.optional("description")) print_line(description->text);
+  for (const Json& rule : version.at("mappings")) {
+    const Json& source = *rule.find("source");
+    print_line(fmt::format(
+        "  {} = {}", rule.at("destination").text,
+        rule.string_or("sourceType", "") == "STATIC" ? text_of(source) : std::string(source.text)));
+  }
+}
+
+void set_mapping(const CommonOptions& common, const MappingOptions& options) {
+  const std::string body = text_of(read_definition(options.file).root());
+  const JsonDocument reply = Client().send({"PUT", path_of(common, options.name), {}, body});
+  if (common.json) return print_json(reply.root());
+  print_line(fmt::format("{} is at version {}", options.name, reply.root().at("version").text));
+}
+
+void delete_mapping(const CommonOptions& common, const MappingOptions& options) {
+  const JsonDocument reply = Client().send({"DELETE", path_of(common, options.name)});
+  common.json ? print_json(reply.root())
+              : print_line(fmt::format("Deleted {}, with all its versions", options.name));
+}
+
+bool preview_mapping(const CommonOptions& common, const MappingOptions& options) {
+  if (options.name.empty() == options.file.empty())
+    throw invalid("name", "name a stored mapping, or give a --file");
+  const JsonDocument reply =
+      Client().post(path_of(common, options.name, "/preview"), preview_request(common, options));
+  const Json& counts = reply.root().at("counts");
+  const int64_t failed = counts.at("failed").as_integer();
+  if (common.json) {
+    print_json(reply.root());
+    return failed == 0;
+  }
+  for (const Json& record : reply.root().at("records")) {
+    print_line("before  " + text_of(*record.find("before")));
+    print_errors("failed ", record.find("errorsBefore"));
+    if (const Json* after = record.optional("after")) print_line("after   " + text_of(*after));
+    print_errors("fails  ", record.find("errors"));
+    print_line("");
+  }
+  const int64_t passed = counts.at("passed").as_integer();
+  print_line(passed + failed == 0 ? "There are no records to try it on"
+                                  : fmt::format("{} of {} would pass", passed, passed + failed));
+  return failed == 0;
+}
+
+void evaluate_expression(const MappingOptions& options) {
+  JsonWriter out;
+  out.begin_object().member("passThrough", false).key("mappings").begin_array().begin_object();
+  out.member("sourceType", "EXPRESSION").member("source", options.expression).member("destination", "value");
+  mapping::Mapper mapper(compile(JsonDocument(out.end_object().end_array().end_object().take()).root()), {},
+                         system_time());
+  const JsonDocument record(options.record);
+  const Json* value = mapper.map(record.root()).find("value");
+  print_json(value != nullptr ? *value : Json());
+}
+
+}  // namespace skua::cli
