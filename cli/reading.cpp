@@ -109,10 +109,18 @@ void find(const CommonOptions& common, const FindOptions& options) {
   if (common.json) return print_json(reply);
 
   const Json& docs = reply.at("docs");
-  print_rows(docs, query.all("fl").empty() ? usual_columns(type) : member_names(docs));
+  std::vector<std::string> columns = member_names(docs);
+  if (query.all("fl").empty()) {
+    const bool names_variants = std::ranges::count(columns, "_sku") > 0;
+    columns = usual_columns(type);
+    if (names_variants) columns.insert(columns.begin() + 1, "_sku");
+  }
+  print_rows(docs, columns);
   print_line(fmt::format("{} of {} found", grouped(docs.size()), grouped(reply.at("numFound").as_integer())));
   if (const Json* dropped = reply.optional("droppedWords"))
     print_line("Some results lack: " + plain_text(dropped));
+  if (const Json* related = reply.optional("relatedWords"))
+    print_line("Also searched for: " + plain_text(related));
   if (const Json* spelt = reply.optional("didYouMean")) print_line("Did you mean: " + plain_text(spelt));
   if (const Json* facets = reply.optional("facets")) print_facets(*facets);
 }

@@ -9,7 +9,14 @@ constexpr double kCategoryFactor = 1.5;
 
 }  // namespace
 
-Adjustments::Adjustments(const Request& request, const SearchContext& context) : request_(request) {
+Adjustments::Adjustments(const Shelf& shelf, const Request& request, const SearchContext& context)
+    : request_(request) {
+  const Property* hidden = request.schema->find(prop::kHidden);
+  if (hidden != nullptr && hidden->origin == Origin::Canonical && shelf.may_hide(request.lens)) {
+    Filter& filter = hiding_.emplace_back();
+    filter.property = prop::kHidden;
+    filter.values.insert(Key::of(Value::of(true)));
+  }
   if (request.lens.type != ItemType::Product) return;
   if (request.boost && context.learned_boosts) learned_ = context.learned_boosts(request.query);
   if (context.merchandising == nullptr || context.merchandising->rules().empty()) return;
@@ -28,10 +35,14 @@ void Adjustments::add_rule(const Rule& rule, const SearchContext& context) {
       continue;
     }
     try {
-      steps_.push_back({{"rule", rule.name, step.action, step.factor},
-                        step.filter.empty()
-                            ? Filter::of_ids(step.ids)
-                            : Filter::parse(step.filter, *request_.schema, {}, context.categories)});
+      Filter filter = step.filter.empty()
+                          ? Filter::of_ids(step.ids)
+                          : Filter::parse(step.filter, *request_.schema, {}, context.categories);
+      if (step.action == Rule::Action::Hide) {
+        hiding_.push_back(std::move(filter));
+      } else {
+        steps_.push_back({{"rule", rule.name, step.action, step.factor}, std::move(filter)});
+      }
     } catch (const Problem&) {
       // The rule was checked against another snapshot. In this one, no product has what it asks for.
       continue;
@@ -52,7 +63,7 @@ const std::string* Adjustments::pinned_by(std::string_view id) const {
   return found != pins_.end() ? &found->rule->name : nullptr;
 }
 
-void Adjustments::admit(Rows& rows, const Shelf& shelf) const {
+void Adjustments::pin(Rows& rows) const {
   for (size_t at = 0; at < pins_.size(); ++at) {
     const std::optional<DocNo> doc = rows.find_item(pins_[at].id);
     if (!doc) continue;
@@ -61,20 +72,6 @@ void Adjustments::admit(Rows& rows, const Shelf& shelf) const {
       candidate.tier = tier::kPinned;
       candidate.score = static_cast<float>(pins_.size() - at);
     }
-  }
-  const Property* hidden = request_.schema->find(prop::kHidden);
-  if (hidden != nullptr && hidden->origin == Origin::Canonical &&
-      (shelf.hides_rows || (request_.lens.region && shelf.offers.overrides(prop::kHidden)))) {
-    Filter shown;
-    shown.property = prop::kHidden;
-    shown.negated = true;
-    shown.values.insert(Key::of(Value::of(true)));
-    rows.keep_passing(shown);
-  }
-  for (const Step& step : steps_) {
-    if (step.effect.action != Rule::Action::Hide) continue;
-    const std::vector<uint8_t> passed = rows.test(step.filter);
-    rows.keep_if([&](size_t at) { return passed[at] == 0; });
   }
 }
 
@@ -87,7 +84,6 @@ void Adjustments::rank(Rows& rows, std::vector<Effect>* effects) const {
   };
   if (rows.candidates.empty() || request_.rows == 0) return;
   for (const Step& step : steps_) {
-    if (step.effect.action == Rule::Action::Hide) continue;
     const std::vector<uint8_t> passed = rows.test(step.filter);
     for (size_t at = 0; at < passed.size(); ++at) {
       if (passed[at] != 0) apply(step.effect, rows.candidates[at]);

@@ -21,13 +21,17 @@ class Adjustments {
     double factor = 1;
   };
 
-  Adjustments(const Request& request, const SearchContext& context);
+  Adjustments(const Shelf& shelf, const Request& request, const SearchContext& context);
 
   /// Raises the products in these categories.
   void favour(std::span<const CategoryTree::Node* const> categories, const CategoryTree& tree);
 
-  /// Adds pinned items, and takes away those that a rule, a variant or the region hides. Comes first.
-  void admit(Rows& rows, const Shelf& shelf) const;
+  /// Adds pinned items. Comes first.
+  void pin(Rows& rows) const;
+  /// What passes any of these is hidden by a rule, a variant or the region.
+  const std::vector<Filter>& hiding() const { return hiding_; }
+  /// Whether `rank` may do anything.
+  bool reorders() const { return !steps_.empty() || !learned_.empty(); }
   /// Boosts and buries. `effects`, if given, is told what happened to the first candidate.
   void rank(Rows& rows, std::vector<Effect>* effects = nullptr) const;
 
@@ -47,6 +51,8 @@ class Adjustments {
   void add_rule(const Rule& rule, const SearchContext& context);
 
   const Request& request_;
+  std::vector<Filter> hiding_;
+  /// Boosts and buries.
   std::vector<Step> steps_;
   std::vector<Pin> pins_;
   std::vector<LearnedBoost> learned_;

@@ -38,8 +38,6 @@ void Facet::count_by_code(const Rows& rows, const Values& values) {
     for (size_t at = 0; at < candidates.size(); ++at)
       tally[values.codes[at]] += counts(candidates[at]) ? 1 : 0;
   } else {
-    // Different lists or numbers may fall in one bucket, where their item must count once.
-    const bool may_overlap = property().list || spec_.kind == FacetSpec::Kind::Ranges;
     std::vector<int> last_docs(values.code_count(), -1);
     std::vector<uint32_t> codes;
     for (size_t at = 0; at < candidates.size(); ++at) {
@@ -49,7 +47,7 @@ void Facet::count_by_code(const Rows& rows, const Values& values) {
       if (at + 1 < candidates.size() && candidates[at + 1].doc == doc) continue;
       ++serial_;
       for (const uint32_t own : codes) {
-        if (codes.size() > 1 && (may_overlap || !values.regional.empty())) {
+        if (codes.size() > 1 && (may_overlap() || !values.regional.empty())) {
           add(values.entry(own), 1);
         } else {
           ++tally[own];
@@ -58,6 +56,10 @@ void Facet::count_by_code(const Rows& rows, const Values& values) {
       codes.clear();
     }
   }
+  add_tally(values, tally);
+}
+
+void Facet::add_tally(const Values& values, std::span<const uint32_t> tally) {
   for (uint32_t code = 1; code < tally.size(); ++code) {
     if (tally[code] == 0) continue;
     ++serial_;

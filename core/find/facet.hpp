@@ -19,7 +19,12 @@ class Facet {
   Facet(const FacetSpec& spec, uint8_t number, const CategoryTree& categories, std::string_view language);
 
   const Property& property() const { return *spec_.property; }
+  uint8_t number() const { return number_; }
+  /// Whether different lists or numbers may fall in one bucket, where their item must count once.
+  bool may_overlap() const { return property().list || spec_.kind == FacetSpec::Kind::Ranges; }
   void count(Rows& rows);
+  /// Counts so many items for each code.
+  void add_tally(const Values& values, std::span<const uint32_t> tally);
 
   /// Writes the list of values with their counts.
   void write(JsonWriter& out, size_t limit);

@@ -129,9 +129,22 @@ void Filter::add_category(const CategoryTree::Node& node, const CategoryTree& tr
   for (const CategoryTree::Node* child : tree.children_of(node)) add_category(*child, tree);
 }
 
-bool Filter::accepts_any(const Value& value) const {
+std::optional<std::pair<double, double>> Filter::span() const {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  if (values.size() + ranges.size() != 1) return {};
+  const Range range = values.empty() ? ranges[0] : Range{*values.begin(), *values.begin()};
+  if (range.low.exact || range.high.exact) return {};
+  const auto bound = [](const Key& key, bool is_taken, double outwards) {
+    if (!key) return outwards;
+    return is_taken ? key.number : std::nextafter(key.number, -outwards);
+  };
+  return std::pair(bound(range.low, range.takes_low, -kInfinity),
+                   bound(range.high, range.takes_high, kInfinity));
+}
+
+bool Filter::accepts_any(const Value& list) const {
   bool found = false;
-  value.for_each([&](const Value& element) { found = found || accepts(Key::of(element)); });
+  list.for_each([&](const Value& element) { found = found || accepts(Key::of(element)); });
   return found;
 }
 

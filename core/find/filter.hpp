@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/find/key.hpp"
+#include "core/find/column.hpp"
 #include "core/find/scanner.hpp"
 
 namespace skua::find {
@@ -73,7 +73,12 @@ struct Filter {
 
   /// Whether one value meets the condition, negation aside.
   bool accepts(const Key& key) const;
-  bool accepts_any(const Value& value) const;
+  bool accepts(const Column::Entry& entry) const {
+    return entry.key ? accepts(entry.key) : accepts_any(entry.value);
+  }
+  bool accepts_any(const Value& list) const;
+  /// The least and greatest double that it accepts, if it is one value or range that doubles can say.
+  std::optional<std::pair<double, double>> span() const;
 };
 
 inline bool Filter::accepts(const Key& key) const {

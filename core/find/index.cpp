@@ -40,13 +40,13 @@ void Index::apply(const SchemaPtr& schema, std::span<const ItemUpdate> updates) 
 std::string Index::search(const Parameters& parameters, const SearchContext& context) const {
   parameters.allow_only(kSearchParameters);
   const Request request = parse_request(parameters, context, kSearchRows);
-  const auto categories = categories_named(state_->parts[ItemType::Category].shelf, request, context);
   Result result;
   {
-    Search search(state_->parts[request.lens.type].shelf, request, context);
-    search.adjustments().favour(categories, context.categories);
+    Search search(state_->parts[request.lens.type].shelf, state_->parts[ItemType::Category].shelf, request,
+                  context);
     Query query = search.new_query();
     query.read(words_of(request.query), request.match_all);
+    if (!request.match_all && request.by_relevance()) query.widen();
     query.finish();
     result = search.run(query);
   }
@@ -59,15 +59,16 @@ std::string Index::suggest(const Parameters& parameters, const SearchContext& co
   parameters.allow_only(kSuggestParameters);
   const Request request = parse_request(parameters, context, kSuggestRows);
   const auto limit = static_cast<size_t>(parameters.integer("limit", 8, 1, kMaxSuggestions));
-  const auto categories = categories_named(state_->parts[ItemType::Category].shelf, request, context);
+  std::vector<std::string> popular;
+  if (context.popular_queries && request.boost && request.lens.type == ItemType::Product)
+    popular = context.popular_queries(request.query);
   std::vector<Suggestion> suggestions;
   Result result;
   {
     const Shelf& shelf = state_->parts[request.lens.type].shelf;
-    Search search(shelf, request, context);
-    search.adjustments().favour(categories, context.categories);
+    Search search(shelf, state_->parts[ItemType::Category].shelf, request, context);
     Query query = search.new_query();
-    suggestions = find::suggest(search, shelf, request.query, limit, query);
+    suggestions = find::suggest(search, shelf, request.query, popular, limit, query);
     result = search.run(query);
   }
   JsonWriter out;

@@ -10,7 +10,9 @@ constexpr float kSaturation = 4;
 /// These are added to BM25's term, which is at most 1.
 constexpr float kInName = 0.15F;
 constexpr float kAside = -0.25F;
+constexpr float kServed = -0.25F;
 constexpr float kHead = 0.5F;
+constexpr float kKindByCategory = 0.4F;
 constexpr float kPhraseInName = 0.5F;
 constexpr float kPhraseElsewhere = 0.2F;
 constexpr float kNameCovered = 0.15F;
@@ -67,6 +69,7 @@ struct Matcher::Doc {
   uint8_t name_words = 0;
   // The word at hand.
   bool follows = false;
+  bool is_kind = false;
   uint16_t next_followers = 0;
   float frequency = 0;
   float strongest = 0;
@@ -191,13 +194,14 @@ void Matcher::score(size_t segment, TextExplanation* explanation) {
 void Matcher::gather(size_t word, const Source& source) {
   Scratch& scratch = scratch_;
   // The readings of a word are often of the same text, so only separate properties add up.
-  const bool adds_up = source.reading == Reading::Exact && !source.of_variant;
+  const bool adds_up = source.reading == Reading::Exact && !source.of_variant && !source.of_category;
   for (const uint32_t hit : scratch.find_in(source.list)) {
     Doc& doc = scratch.docs[scratch.slots[source.list.docs[hit]]];
     const Posting posting = source.list.postings[hit];
     const float frequency = frequency_of(posting.impact);
     doc.frequency = adds_up ? doc.frequency + frequency : std::max(doc.frequency, frequency);
     doc.follows |= may_follow(doc.followers, source.lead);
+    doc.is_kind |= source.is_kind;
     if (source.of_variant) {
       scratch.variant_matches.push_back(
           {doc.variant_link, static_cast<uint16_t>(posting.followers), static_cast<uint8_t>(word)});
@@ -221,7 +225,8 @@ void Matcher::add_word(size_t at, TextExplanation* explanation) {
   // The last word before any "for" says what is wanted, so it should say what the item is.
   const bool is_head = !word.is_aside && (at + 1 == query_.words.size() || query_.words[at + 1].is_aside);
   // Tables in place of branches: by Role and then for text outside the name; by how the forms differ.
-  const std::array<float, 4> role_scores{kInName + (word.is_aside ? 0 : kAside), kInName,
+  const std::array<float, 5> role_scores{kInName + (word.is_aside ? 0 : kAside),
+                                         kInName + (is_head ? kServed : 0), kInName,
                                          kInName + (is_head ? kHead : 0), 0};
   constexpr std::array<float, 3> kFormFactors{1, kOtherNumber, kOtherForm};
   constexpr std::array<float, 4> kPhraseScores{0, 0, kPhraseElsewhere, kPhraseInName};
@@ -234,14 +239,15 @@ void Matcher::add_word(size_t at, TextExplanation* explanation) {
     const Posting posting = doc.posting;
     const bool in_name = posting.name_words != 0;
     const float form = kFormFactors[std::min<unsigned>(posting.form ^ doc.source->form, 2)];
-    const float place = role_scores[posting.role | (in_name ? 0 : 3)];
+    float place = role_scores[in_name ? posting.role : 4];
+    if (doc.is_kind) place = std::max(place, is_head ? kKindByCategory : kInName);
     const float own =
         word.rarity * doc.source->weight * form * (doc.frequency / (doc.frequency + kSaturation) + place);
     const float phrase = pair_rarity * kPhraseScores[doc.follows * 2 + (in_name & doc.last_in_name)];
     if (explanation != nullptr) {
       explanation->matches.push_back({word.word.text, doc.source->reading, in_name,
-                                      static_cast<Role>(posting.role), word.rarity, doc.frequency, own,
-                                      phrase});
+                                      doc.is_kind || doc.source->of_category, static_cast<Role>(posting.role),
+                                      word.rarity, doc.frequency, own, phrase});
     }
     doc.score += own + phrase;
     doc.matched |= uint64_t{1} << at;
@@ -250,7 +256,7 @@ void Matcher::add_word(size_t at, TextExplanation* explanation) {
     doc.name_words = std::max<uint8_t>(doc.name_words, posting.name_words);
     doc.last_in_name = in_name;
     doc.followers = std::exchange(doc.next_followers, 0);
-    doc.follows = false;
+    doc.follows = doc.is_kind = false;
     doc.frequency = doc.strongest = 0;
     doc.source = nullptr;
   }

@@ -14,6 +14,7 @@ struct TextExplanation {
     std::string word;
     Reading reading = Reading::Exact;
     bool in_name = false;
+    bool in_category = false;
     Role role = Role::Aside;
     float rarity = 0;
     float frequency = 0;

@@ -1,6 +1,8 @@
 #include "core/find/name_roles.hpp"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
 
 #include "core/base/text.hpp"
 
@@ -9,10 +11,13 @@ namespace {
 
 enum class WordClass : uint8_t {
   Noun,
+  /// A thing that holds, protects, powers, connects or keeps up another, which the words before it name.
+  Accessory,
   /// What follows it is not the item, but what the item fits or comes with.
   Preposition,
   Function,
-  /// A size, a code, a colour or an edition, which may follow the word that says what the item is.
+  /// A size, a code, a colour, an edition or a word as wide as "machine", which may follow the word that
+  /// says what the item is.
   Detail,
 };
 
@@ -32,11 +37,32 @@ WordClass class_of(std::string_view word) {
           "multicolour", "multicolor", "pro",  "plus",   "max",    "mini",  "ultra", "lite"}) {
       made[entry] = WordClass::Detail;
     }
+    const auto add_nouns = [&](std::string_view nouns, WordClass kind) {
+      for (const absl::string_view noun : absl::StrSplit(as_absl(nouns), ' ')) {
+        const std::string singular(noun);
+        made[singular] = kind;
+        made[singular.ends_with('y') ? singular.substr(0, singular.size() - 1) + "ies"
+                                     : singular + (singular.ends_with('h') ? "es" : "s")] = kind;
+      }
+    };
+    add_nouns("appliance bundle computer device edition machine model series unit version",
+              WordClass::Detail);
+    add_nouns(
+        "accessory adapter adaptor attachment backpack bag battery bracket briefcase cable cartridge case "
+        "charger cord cover cradle dock filter guard holder holster lock mount organiser organizer "
+        "pad part pouch protector rack refill skin sleeve stand sticker strap warranty",
+        WordClass::Accessory);
     return made;
   }();
   const auto found = classes.find(as_absl(word));
   if (found != classes.end()) return found->second;
   return word.size() > 2 ? WordClass::Noun : WordClass::Detail;
+}
+
+/// Whether a folded word is the first of a brand.
+bool starts_brand(std::string_view word, std::string_view brand) {
+  return brand.size() >= word.size() && (brand.size() == word.size() || brand[word.size()] == ' ') &&
+         std::ranges::equal(word, brand.substr(0, word.size()), {}, {}, absl::ascii_tolower);
 }
 
 }  // namespace
@@ -47,7 +73,8 @@ bool is_function_word(std::string_view word) {
 
 bool is_preposition(std::string_view word) { return class_of(word) == WordClass::Preposition; }
 
-void assign_roles(const Tokenizer& tokenizer, std::span<const Token> name, std::vector<Role>& roles) {
+void assign_roles(const Tokenizer& tokenizer, std::span<const Token> name, std::string_view brand,
+                  std::vector<Role>& roles) {
   const auto class_at = [&](size_t at) {
     const bool has_digits =
         at >= name.size() || name[at].kind == TokenKind::Number || name[at].kind == TokenKind::Code;
@@ -55,6 +82,8 @@ void assign_roles(const Tokenizer& tokenizer, std::span<const Token> name, std::
   };
   roles.resize(name.size());
   bool aside = false;
+  // The first of the words that an accessory would serve.
+  size_t served = 0;
   WordClass current = class_at(0);
   for (size_t at = 0, next = 0; at < name.size(); at = next) {
     next = at + 1 + name[at].parts;
@@ -62,10 +91,19 @@ void assign_roles(const Tokenizer& tokenizer, std::span<const Token> name, std::
     const bool pause = next < name.size() && name[next].after_pause;
     aside |= current == WordClass::Preposition && at > 0;
     Role role = Role::Head;
-    if (following == WordClass::Noun && !pause) role = Role::Modifier;
+    // Many shops write "Kettle Acme K2".
+    const bool goes_on =
+        following <= WordClass::Accessory && !pause &&
+        (following == WordClass::Accessory || !starts_brand(tokenizer.folded(name[next]), brand));
+    if (goes_on) role = Role::Modifier;
     if (aside) role = Role::Aside;
     std::fill(&roles[at], &roles[next - 1], std::min(role, Role::Modifier));
     roles[at] = roles[next - 1] = role;
+    if (current == WordClass::Accessory && !goes_on && !aside)
+      std::fill(&roles[served], &roles[at], Role::Served);
+    // In "Phone case wallet cover", the case is no more served than the cover.
+    const bool is_named = current == WordClass::Accessory && following != WordClass::Accessory;
+    if (pause || is_named || current == WordClass::Function) served = next;
     current = following;
   }
 }

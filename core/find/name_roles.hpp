@@ -8,8 +8,10 @@
 
 namespace skua::find {
 
-/// Reads the grammar of an item's name: `roles` gets one entry for each token.
-void assign_roles(const Tokenizer& tokenizer, std::span<const Token> name, std::vector<Role>& roles);
+/// Reads the grammar of an item's name: `roles` gets one entry for each token. `brand` is the item's, as
+/// it is written.
+void assign_roles(const Tokenizer& tokenizer, std::span<const Token> name, std::string_view brand,
+                  std::vector<Role>& roles);
 
 /// Whether a folded word is an English article, conjunction or preposition.
 bool is_function_word(std::string_view word);

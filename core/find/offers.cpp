@@ -110,6 +110,19 @@ std::optional<Offer> read_offer(ItemType type, std::string_view layers,
   return offer;
 }
 
+/// Bytes that are equal where the searched values of some layers are.
+std::string text_in(const Schema& schema, std::string_view layers) {
+  std::string text;
+  for (PairReader pair(layers); pair; ++pair) {
+    pair.layer().for_each([&](PropertyNo property, const Value& value) {
+      if (!is_searched(*schema.find(property))) return;
+      put_text(text, pair.key());
+      CellWriter(text).put(property, value);
+    });
+  }
+  return text;
+}
+
 }  // namespace
 
 Quote Quote::of(const Pricing& pricing, Micros clock) {
@@ -126,16 +139,24 @@ Quote Quote::of(const Pricing& pricing, Micros clock) {
           .rounded = price.exact || sale_price.exact || stock.exact};
 }
 
-void OfferChanges::add(ItemType type, ItemNo number, const Item* before, const Item* after) {
+bool OfferChanges::add(const Schema& schema, const OfferTable& table, ItemNo number, const Item* before,
+                       const Item* after) {
+  bool text_differs = false;
   RegionReader old(before);
   RegionReader now(after);
   for (;;) {
     old.skip_shared_with(now);
     const RegionNo region = std::min(old.region(), now.region());
-    if (region == kNoRegion) return;
+    if (region == kNoRegion) return text_differs;
     const std::string_view old_layers = old.region() == region ? old.take() : "";
     const std::string_view layers = now.region() == region ? now.take() : "";
-    if (layers != old_layers) changes.push_back({region, number, read_offer(type, layers, properties)});
+    if (layers == old_layers) continue;
+    changes.push_back({region, number, read_offer(schema.item_type(), layers, properties)});
+    const std::optional<Offer>& offer = changes.back().offer;
+    if (!table.has_text() && !(offer && offer->sets_others)) continue;
+    const std::string text = text_in(schema, layers);
+    has_text |= !text.empty();
+    text_differs = text_differs || text != text_in(schema, old_layers);
   }
 }
 
@@ -145,6 +166,7 @@ OfferTable::Reader::Reader(const OfferTable& table, RegionNo region) {
 
 void OfferTable::apply(const OfferChanges& changes) {
   properties_.insert(changes.properties.begin(), changes.properties.end());
+  has_text_ |= changes.has_text;
   for (const auto& [region, item, offer] : changes.changes) {
     if (regions_.size() <= region) regions_.resize(region + 1);
     std::vector<Block>& blocks = regions_[region];

@@ -6,11 +6,18 @@
 #include <optional>
 #include <vector>
 
+#include "core/catalog/schema.hpp"
 #include "core/find/key.hpp"
 #include "core/find/resolved.hpp"
 
 /// Prices and stock as plain numbers, changed in place and apart from all text.
 namespace skua::find {
+
+/// Whether a property's values are matched against queries. Prices and stock never are.
+inline bool is_searched(const Property& property) {
+  return property.find.searchable &&
+         (property.origin == Origin::Custom || !is_pricing(ItemType::Product, property.number));
+}
 
 /// The Pricing of one row.
 struct Quote {
@@ -55,15 +62,20 @@ struct OfferChange {
   std::optional<Offer> offer;
 };
 
+class OfferTable;
+
 /// The changes to a table, worked out before its lock is taken.
 struct OfferChanges {
   std::vector<OfferChange> changes;
   /// The properties other than pricing that these offers set.
   absl::flat_hash_set<PropertyNo> properties;
+  /// Whether any of those is searched.
+  bool has_text = false;
 
   /// Adds the difference between two versions of an item, either of which may be nullptr. Reads only the
-  /// chunks that they do not share.
-  void add(ItemType type, ItemNo number, const Item* before, const Item* after);
+  /// chunks that they do not share. Gives whether the text in their offers differs.
+  bool add(const Schema& schema, const OfferTable& table, ItemNo number, const Item* before,
+           const Item* after);
 };
 
 /// Every offer, by region and then by item.
@@ -87,12 +99,27 @@ class OfferTable {
   };
 
   void apply(const OfferChanges& changes);
+  /// Calls `visit(ItemNo)` for each item from `first` to `last` that has an offer in the region, in rising
+  /// order.
+  void for_each_item(RegionNo region, ItemNo first, ItemNo last, auto&& visit) const {
+    if (region >= regions_.size()) return;
+    const std::vector<Block>& blocks = regions_[region];
+    for (ItemNo at = first / kBlockItems; at <= last / kBlockItems && at < blocks.size(); ++at) {
+      for (const Offer& offer : blocks[at]) {
+        const ItemNo item = at * kBlockItems + offer.place;
+        if (item >= first && item <= last) visit(item);
+      }
+    }
+  }
   /// Whether any region has ever set this property, which is not pricing.
   bool overrides(PropertyNo property) const { return properties_.contains(property); }
+  /// Whether any has ever set a property that is searched.
+  bool has_text() const { return has_text_; }
 
  private:
   std::vector<std::vector<Block>> regions_;
   absl::flat_hash_set<PropertyNo> properties_;
+  bool has_text_ = false;
 };
 
 inline void Offer::overlay(Quote& quote) const {
@@ -111,7 +138,9 @@ inline const Offer* OfferTable::Reader::find(ItemNo item) {
   const Block& block = blocks_[item / kBlockItems];
   const Offer* end = block.data() + block.size();
   const ItemNo place = item % kBlockItems;
-  if (item < last_item_ || item - last_item_ > std::min<ItemNo>(place, 16)) {
+  constexpr ptrdiff_t kNear = 4;
+  const bool is_ahead = item >= last_item_ && item - last_item_ <= place;
+  if (!is_ahead || (end - next_ > kNear && next_[kNear].place < place)) {
     next_ = std::ranges::lower_bound(block.data(), end, place, {}, &Offer::place);
   }
   last_item_ = item;

@@ -21,10 +21,6 @@ uint64_t seal_of(const Request& request, std::string_view content) {
   return digest(sealed).low >> 32;
 }
 
-Key relevance_of(const Candidate& candidate) {
-  return {std::min<double>(candidate.score, kTierGap - 1) - kTierGap * candidate.tier, {}};
-}
-
 /// A list sorts by its least element, or its greatest if descending.
 Key sort_key(const SortSpec& spec, const Values& values, size_t at) {
   if (!values.is_coded()) return values.number(at);
@@ -40,6 +36,10 @@ Key sort_key(const SortSpec& spec, const Values& values, size_t at) {
 }
 
 }  // namespace
+
+Key relevance_of(const Candidate& candidate) {
+  return {std::min<double>(candidate.score, kTierGap - 1) - kTierGap * candidate.tier, {}};
+}
 
 std::string Cursor::encode(const Request& request) const {
   std::string content;
@@ -156,11 +156,18 @@ size_t Page::next_contender(const Rows& rows, const Values& first, size_t from) 
   return skip([&](size_t at) { return sort_key(spec, first, at).number; });
 }
 
-void Page::offer(Rows& rows, size_t segment) {
+bool Page::may_take(double number, ItemNo item) const {
+  if (!has_more_) return true;
+  const Position& last = heap_.front().position;
+  const double bar = last.keys[0].number;
+  if (number == bar) return request_.sort.size() > 1 || last.keys[0].exact || item <= last.item;
+  return !(request_.sort[0].descending ? number < bar : number > bar);
+}
+
+size_t Page::offer(Rows& rows, size_t segment) {
   if (rows.segment().has_variants()) keep_cheapest(rows);
   const std::vector<Candidate>& candidates = rows.candidates;
-  found_ += candidates.size();
-  if (request_.rows == 0 || candidates.empty()) return;
+  if (request_.rows == 0 || candidates.empty()) return candidates.size();
   const std::vector<SortSpec>& sort = request_.sort;
   absl::InlinedVector<Values, 2> values;
   for (const SortSpec& key : sort) {
@@ -194,6 +201,7 @@ void Page::offer(Rows& rows, size_t segment) {
     heap_.push_back(entry);
     std::ranges::push_heap(heap_, by_position);
   }
+  return candidates.size();
 }
 
 std::vector<Page::Entry> Page::finish() {

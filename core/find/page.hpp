@@ -17,6 +17,9 @@ struct Position {
   ItemNo item = 0;
 };
 
+/// The sort key `_score`.
+Key relevance_of(const Candidate& candidate);
+
 /// Where a page ended, and what the next needs to rank in the same way however the catalog has changed.
 struct Cursor {
   Position last;
@@ -43,10 +46,10 @@ class Page {
 
   Page(const Request& request, const Position* after) : request_(request), after_(after) {}
 
-  /// Leaves one candidate for each item in `rows`.
-  void offer(Rows& rows, size_t segment);
-  /// How many items have been offered.
-  size_t found() const { return found_; }
+  /// Leaves one candidate for each item in `rows`, and gives how many they are.
+  size_t offer(Rows& rows, size_t segment);
+  /// False if it has no room for an item whose first sort key and item number are no better than these.
+  bool may_take(double number, ItemNo item) const;
   /// The entries from `start` on, in order.
   std::vector<Entry> finish();
   /// Whether any item comes after those.
@@ -60,7 +63,6 @@ class Page {
 
   const Request& request_;
   const Position* after_;
-  size_t found_ = 0;
   bool has_more_ = false;
   /// The last in order is on top.
   std::vector<Entry> heap_;

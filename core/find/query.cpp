@@ -3,20 +3,29 @@
 #include <fmt/format.h>
 
 #include "core/base/problem.hpp"
+#include "core/find/category_names.hpp"
 #include "core/find/name_roles.hpp"
+#include "core/find/related.hpp"
+#include "core/find/unicode.hpp"
 
 namespace skua::find {
 namespace {
 
 /// What a match is worth, by Reading.
-constexpr std::array kReadingWeights{1.0F, 0.95F, 0.9F, 0.9F, 0.85F, 0.8F, 0.9F};
+constexpr std::array kReadingWeights{1.0F, 0.95F, 0.9F, 0.9F, 0.85F, 0.8F, 0.9F, 0.85F};
 constexpr size_t kMaxJoinedWords = 3;
 constexpr size_t kMaxCorrections = 5;
+/// The most words that are stemmed to find the other forms of one, and what a match of those is worth.
+constexpr size_t kMaxInflections = 5000;
+constexpr float kInflectionWeight = 0.85F;
 /// A word that this few items have may be a typo in them too, if a far more common one is near.
 constexpr size_t kRareItems = 2;
 constexpr size_t kFarMoreCommon = 20;
 
 float weight_of(Reading reading) { return kReadingWeights[static_cast<size_t>(reading)]; }
+
+/// Whether a word is of public text in no language, whose scope has the same number on every shelf.
+bool is_plain(const Spelling& spelling) { return spelling.scope == 0; }
 
 /// Moves `at` on to the same doc in the list, and in a variant's scope to the same variant.
 bool align(const PostingList& list, uint32_t& at, DocNo doc, std::optional<uint16_t> variant) {
@@ -76,6 +85,19 @@ bool swallows(const Piece& whole, const Word& last, std::string_view language) {
 
 }  // namespace
 
+Lens narrow_language(Lens lens, const Shelf& shelf) {
+  const std::string_view asked = std::exchange(lens.language, {});
+  if (asked.empty()) return lens;
+  int best = 0;
+  for (const std::string& language : shelf.languages) {
+    if (const int fit = language_fit(language, asked); fit > best) {
+      best = fit;
+      lens.language = language;
+    }
+  }
+  return lens;
+}
+
 void check_time(const SearchContext& context) {
   if (context.out_of_time && context.out_of_time()) {
     throw Problem(Fault::Invalid, "too_slow",
@@ -84,8 +106,13 @@ void check_time(const SearchContext& context) {
   }
 }
 
-Query::Query(const Shelf& shelf, const Lens& lens, const SearchContext& context)
-    : shelf_(shelf), lens_(lens), context_(context) {}
+Query::Query(const Shelf& shelf, const Lens& lens, std::string_view language, const SearchContext& context,
+             CategoryNames* categories)
+    : shelf_(shelf),
+      lens_(lens),
+      language_(language),
+      context_(context),
+      categories_(shelf.count > 0 ? categories : nullptr) {}
 
 void Query::read(std::vector<Word> all, bool match_all) {
   if (all.size() > kMaxQueryWords) {
@@ -93,7 +120,7 @@ void Query::read(std::vector<Word> all, bool match_all) {
   }
   const Merchandising* merchandising = context_.merchandising;
   const auto is_stop_word = [&](const Word& word) {
-    return merchandising != nullptr && merchandising->is_stop_word(word, lens_.language);
+    return merchandising != nullptr && merchandising->is_stop_word(word, language_);
   };
   if (!std::ranges::all_of(all, is_stop_word)) std::erase_if(all, is_stop_word);
   const auto is_filler = [](const Word& word) { return is_function_word(word.whole.folded); };
@@ -107,9 +134,10 @@ void Query::read(std::vector<Word> all, bool match_all) {
   for (size_t first = 0; first < words.size(); ++first) {
     check_time(context_);
     add_own_readings(first);
+    if (!language_.empty() && language_fit("en", language_) == 0) add_inflections(words[first]);
     for (size_t last = first + 1; last < std::min(first + kMaxJoinedWords, words.size()); ++last) {
       const std::optional<Piece> whole = joined(std::span(all).subspan(first, last - first + 1));
-      if (whole && !is_filler(all[first]) && !swallows(*whole, all[last], lens_.language))
+      if (whole && !is_filler(all[first]) && !swallows(*whole, all[last], language_))
         add(first, last, {&*whole, 1}, Reading::Joined);
     }
     if (merchandising != nullptr) add_synonyms(first, *merchandising);
@@ -118,7 +146,7 @@ void Query::read(std::vector<Word> all, bool match_all) {
 
 void Query::add_own_readings(size_t at) {
   const Word& word = words[at].word;
-  if (word.is_whole && !swallows(word.whole, word, lens_.language))
+  if (word.is_whole && !swallows(word.whole, word, language_))
     add(at, at, {&word.whole, 1}, Reading::Exact, word.parts.empty() ? nullptr : word.parts.data());
   if (!word.parts.empty()) add(at, at, word.parts, Reading::Parts);
   const std::string& folded = word.whole.folded;
@@ -131,16 +159,37 @@ void Query::add_own_readings(size_t at) {
   }
 }
 
+/// An item's own text is indexed by English stems, and may be in the shopper's language all the same.
+void Query::add_inflections(QueryWord& word) {
+  const Piece& typed = word.word.whole;
+  if (typed.kind != TokenKind::Letters || typed.folded.size() > kMaxWordBytes) return;
+  const std::string root(stem(typed.folded, language_));
+  const Analysed english = analyse(typed.folded, typed.kind, "");
+  absl::flat_hash_set<Term> taken{english.term};
+  // A stemmer may rewrite the last letters that it leaves.
+  constexpr size_t kRewritten = 2;
+  const std::string start = root.substr(0, std::max(root.size(), 2 * kRewritten) - kRewritten);
+  for (const Spelling& spelling : starting_with(start, kMaxInflections)) {
+    if (spelling.kind != TokenKind::Letters || !shelf_.scopes[spelling.scope].language.empty() ||
+        stem(spelling.folded, language_) != root || !taken.insert(spelling.analysed.term).second)
+      continue;
+    terms_.insert(spelling.analysed.term);
+    for (Source source : sources_of(spelling)) {
+      source.weight = kInflectionWeight;
+      word.sources.push_back(source);
+    }
+  }
+}
+
 void Query::add_synonyms(size_t first, const Merchandising& merchandising) {
   Phrase phrase;
   for (size_t last = first; last < words.size() && phrase.size() < merchandising.longest_synonym(); ++last) {
     const Phrase own = phrase_of({&words[last].word, 1});
     phrase.insert(phrase.end(), own.begin(), own.end());
-    std::vector<const std::vector<Word>*> synonyms = merchandising.synonyms_of(phrase, lens_.language);
+    std::vector<const std::vector<Word>*> synonyms = merchandising.synonyms_of(phrase, language_);
     if (const Word& word = words[first].word; synonyms.empty() && last == first && !word.parts.empty() &&
                                               word.is_whole && !swallows(word.whole, word, "")) {
-      synonyms =
-          merchandising.synonyms_of({analyse(word.whole.folded, word.whole.kind, "").term}, lens_.language);
+      synonyms = merchandising.synonyms_of({analyse(word.whole.folded, word.whole.kind, "").term}, language_);
     }
     for (const std::vector<Word>* synonym : synonyms) {
       const std::vector<Piece> pieces = pieces_of(*synonym);
@@ -154,8 +203,8 @@ void Query::add_synonyms(size_t first, const Merchandising& merchandising) {
 void Query::add(size_t first, size_t last, std::span<const Piece> pieces, Reading reading,
                 const Piece* lead) {
   for (const bool translated : {false, true}) {
-    if (translated && lens_.language.empty()) break;
-    const std::string_view language = translated ? lens_.language : "";
+    if (translated && language_.empty()) break;
+    const std::string_view language = translated ? language_ : "";
     Source source{.list = {}, .reading = reading, .weight = weight_of(reading)};
     absl::InlinedVector<Term, 4> terms;
     for (const Piece& piece : pieces) {
@@ -168,6 +217,7 @@ void Query::add(size_t first, size_t last, std::span<const Piece> pieces, Readin
     std::vector<Source>& own = words[first].sources;
     const size_t before = own.size();
     find_lists(terms, translated, source, own);
+    find_categories(terms, translated, source, own);
     if (own.size() > before) terms_.insert(terms.begin(), terms.end());
     for (size_t at = first + 1; at <= last; ++at) {
       for (const Source& found : std::span(own).subspan(before))
@@ -179,6 +229,7 @@ void Query::add(size_t first, size_t last, std::span<const Piece> pieces, Readin
 bool Query::sees(ScopeNo number) const {
   const Scope& scope = shelf_.scopes[number];
   if (!scope.language.empty() && language_fit(scope.language, lens_.language) == 0) return false;
+  if (scope.region && scope.region != lens_.region) return false;
   if (scope.private_property == Scope::kPublic) return true;
   // The index may be ahead of the search's schema.
   const Property* property = context_.schemas[shelf_.type]->find(scope.private_property);
@@ -195,6 +246,11 @@ void Query::find_lists(Term term, bool translated, Source source, std::vector<So
       found.push_back(source);
     });
   }
+}
+
+PostingList Query::keep(Intersection list, ScopeNo scope) {
+  const Intersection& kept = intersections_.emplace_back(std::move(list));
+  return {kept.docs.data(), kept.postings.data(), static_cast<uint32_t>(kept.docs.size()), scope};
 }
 
 void Query::find_lists(std::span<const Term> terms, bool translated, Source source,
@@ -217,9 +273,7 @@ void Query::find_lists(std::span<const Term> terms, bool translated, Source sour
       common.postings.push_back(posting);
     });
     if (common.docs.empty()) continue;
-    const Intersection& kept = intersections_.emplace_back(std::move(common));
-    start.list = {kept.docs.data(), kept.postings.data(), static_cast<uint32_t>(kept.docs.size()),
-                  start.list.scope};
+    start.list = keep(std::move(common), start.list.scope);
     found.push_back(start);
   }
 }
@@ -228,8 +282,48 @@ std::vector<Source> Query::sources_of(const Spelling& spelling) const {
   std::vector<Source> found;
   const Source source{
       .list = {}, .form = spelling.analysed.form, .lead = follower_bits(spelling.analysed.term)};
-  find_lists(spelling.analysed.term, !shelf_.scopes[spelling.scope].language.empty(), source, found);
+  const bool translated = !shelf_.scopes[spelling.scope].language.empty();
+  find_lists(spelling.analysed.term, translated, source, found);
+  find_categories({&spelling.analysed.term, 1}, translated, source, found);
   return found;
+}
+
+void Query::find_categories(std::span<const Term> terms, bool translated, Source source,
+                            std::vector<Source>& found) const {
+  if (categories_ == nullptr) return;
+  source.of_category = true;
+  source.lead = 0;
+  const uint8_t typed = source.form;
+  for (const CategoryNames::Match& match : categories_->having(terms, translated)) {
+    source.is_kind = match.is_kind;
+    source.form = typed ^ match.form;
+    find_lists(category_term(match.node->item->id), false, source, found);
+  }
+}
+
+std::vector<Spelling> Query::starting_with(std::string_view folded, size_t most) const {
+  std::vector<Spelling> found;
+  if (categories_ != nullptr) categories_->vocabulary().starting_with(folded, most, is_plain, found);
+  shelf_.vocabulary.starting_with(
+      folded, most, [this](const Spelling& spelling) { return sees(spelling.scope); }, found);
+  return found;
+}
+
+bool Query::any_is_shown(std::span<const Source> sources) const {
+  if (!shelf_.may_hide(lens_)) return true;
+  Resolved item;
+  for (const Source& source : sources) {
+    const Segment& segment = *shelf_.segments[source.segment];
+    for (uint32_t at = 0; at < source.list.size; ++at) {
+      if (segment.alive[source.list.docs[at]] == 0) continue;
+      item.open(shelf_.item(segment, source.list.docs[at]), lens_);
+      const size_t first = source.of_variant ? source.list.postings[at].followers : 0;
+      for (size_t row = first; row < (source.of_variant ? first + 1 : item.rows()); ++row) {
+        if (!item.is_hidden(row)) return true;
+      }
+    }
+  }
+  return false;
 }
 
 /// Exact where it is small, which is where it decides anything but a weight.
@@ -258,11 +352,17 @@ void Query::add_corrections(QueryWord& word, size_t items) {
     size_t items = 0;
   };
   std::vector<Correction> corrections;
-  for (const Vocabulary::Neighbour& neighbour : shelf_.vocabulary.near(word.word.whole.folded)) {
+  std::vector<Vocabulary::Neighbour> neighbours = shelf_.vocabulary.near(word.word.whole.folded);
+  if (categories_ != nullptr) {
+    std::ranges::copy_if(categories_->vocabulary().near(word.word.whole.folded),
+                         std::back_inserter(neighbours), is_plain, &Vocabulary::Neighbour::spelling);
+  }
+  for (const Vocabulary::Neighbour& neighbour : neighbours) {
     if (!sees(neighbour.spelling.scope)) continue;
     Correction correction{neighbour, sources_of(neighbour.spelling)};
     correction.items = count_items(correction.sources);
-    if (correction.items > items * kFarMoreCommon) corrections.push_back(std::move(correction));
+    if (correction.items > items * kFarMoreCommon && any_is_shown(correction.sources))
+      corrections.push_back(std::move(correction));
   }
   std::ranges::sort(corrections, {}, [](const Correction& correction) {
     return std::tuple(correction.neighbour.edits, -static_cast<int64_t>(correction.items),
@@ -291,6 +391,36 @@ void Query::complete_with(std::span<const Spelling> completions) {
       source.weight = weight_of(Reading::Completion);
       words.back().sources.push_back(source);
     }
+  }
+}
+
+void Query::widen() {
+  const auto end = std::ranges::find(words, true, &QueryWord::is_aside);
+  if (end == words.begin() || std::prev(end)->word.whole.kind != TokenKind::Letters) return;
+  QueryWord& word = *std::prev(end);
+  const std::optional<Piece> other = other_name_for(word.word.whole, word.sources, shelf_);
+  if (!other) return;
+  const Analysed analysed = analyse(other->folded, other->kind, "");
+  std::vector<Source> all;
+  find_lists(analysed.term, false,
+             {.list = {},
+              .reading = Reading::Related,
+              .form = analysed.form,
+              .lead = follower_bits(analysed.term),
+              .weight = weight_of(Reading::Related)},
+             all);
+  for (Source& source : all) {
+    Intersection things;
+    for (uint32_t at = 0; at < source.list.size; ++at) {
+      if (static_cast<Role>(source.list.postings[at].role) != Role::Head) continue;
+      things.docs.push_back(source.list.docs[at]);
+      things.postings.push_back(source.list.postings[at]);
+    }
+    source.list = keep(std::move(things), source.list.scope);
+    if (count_items({&source, 1}) == 0) continue;
+    word.sources.push_back(source);
+    word.related = other->folded;
+    terms_.insert(analysed.term);
   }
 }
 

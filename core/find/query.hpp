@@ -12,8 +12,10 @@
 
 namespace skua::find {
 
+class CategoryNames;
+
 /// How some text comes to match a word of the query.
-enum class Reading : uint8_t { Exact, Parts, Split, Joined, Synonym, Typo, Completion };
+enum class Reading : uint8_t { Exact, Parts, Split, Joined, Synonym, Typo, Completion, Related };
 
 /// One posting list that matches a word.
 struct Source {
@@ -21,7 +23,10 @@ struct Source {
   uint32_t segment = 0;
   Reading reading = Reading::Exact;
   bool of_variant = false;
-  /// The form that the query has, as Analysed::form.
+  /// It lists the products of a category whose name has the word, and may say by it what they are.
+  bool of_category = false;
+  bool is_kind = false;
+  /// The form that the query has, as Analysed::form. For a category, the bits in which its name's differs.
   uint8_t form = 0;
   /// The `follower_bits` of its first term. 0 where it also stands for the word before.
   uint16_t lead = 0;
@@ -38,6 +43,8 @@ struct QueryWord {
   float rarity = 0;
   /// What it was most likely meant to be, if it looks like a typo.
   std::string correction;
+  /// The catalog's own word for it, if that is searched for too.
+  std::string related;
   /// In order of segment.
   std::vector<Source> sources;
 
@@ -50,18 +57,20 @@ struct QueryWord {
 /// use under the shelf's lock.
 class Query {
  public:
-  Query(const Shelf& shelf, const Lens& lens, const SearchContext& context);
+  /// `language` is the shopper's, which the shelf need not have. With `categories`, their names match too.
+  Query(const Shelf& shelf, const Lens& lens, std::string_view language, const SearchContext& context,
+        CategoryNames* categories = nullptr);
 
   /// Looks the words up. With `match_all`, only the site's own stop words are left out.
   void read(std::vector<Word> all, bool match_all);
   /// Lets the last word also match these words, that it may be the start of.
   void complete_with(std::span<const Spelling> completions);
+  /// Where only accessories have the word for what is wanted, also finds the things that they are for.
+  void widen();
   /// Sets each rarity. Forgiving typos first adds corrections to the words that next to nothing has.
   void finish(bool forgive_typos = true);
 
   std::vector<QueryWord> words;
-  /// Whether it matches everything while it has no words.
-  bool is_open = false;
 
   /// A bit for each word that is not optional.
   uint64_t required() const;
@@ -69,6 +78,10 @@ class Query {
   bool sees(ScopeNo number) const;
   /// The lists of a spelling's term, in every segment and visible scope of its language.
   std::vector<Source> sources_of(const Spelling& spelling) const;
+  /// Adds a copy of `source` for each list of docs in which the terms stand one right after the other.
+  void find_lists(std::span<const Term> terms, bool translated, Source source, std::vector<Source>& found);
+  /// Up to `most` visible words with this start, those of letters first.
+  std::vector<Spelling> starting_with(std::string_view folded, size_t most) const;
   /// The query with its corrections. Empty if there are none.
   std::string corrected() const;
   /// Every term that matches some word.
@@ -81,22 +94,32 @@ class Query {
   };
 
   void add_own_readings(size_t at);
+  void add_inflections(QueryWord& word);
   void add_synonyms(size_t first, const Merchandising& merchandising);
   void add_corrections(QueryWord& word, size_t items);
   /// Makes the pieces, one right after the other, match the words from `first` to `last`.
   void add(size_t first, size_t last, std::span<const Piece> pieces, Reading reading,
            const Piece* lead = nullptr);
-  void find_lists(std::span<const Term> terms, bool translated, Source source, std::vector<Source>& found);
+  void find_categories(std::span<const Term> terms, bool translated, Source source,
+                       std::vector<Source>& found) const;
   void find_lists(Term term, bool translated, Source source, std::vector<Source>& found) const;
+  /// The list lasts as long as the query.
+  PostingList keep(Intersection list, ScopeNo scope);
   size_t count_items(std::span<const Source> sources) const;
+  bool any_is_shown(std::span<const Source> sources) const;
 
   const Shelf& shelf_;
   const Lens& lens_;
+  std::string_view language_;
   const SearchContext& context_;
+  CategoryNames* categories_;
   std::deque<Intersection> intersections_;
   absl::flat_hash_set<Term> terms_;
   bool reads_variants_ = false;
 };
+
+/// The lens with the language of the shelf that fits its own best, or with none.
+Lens narrow_language(Lens lens, const Shelf& shelf);
 
 /// Throws a Problem if the search has taken too long.
 void check_time(const SearchContext& context);

@@ -18,6 +18,14 @@ void check_count(std::string_view parameter, size_t count, size_t most, std::str
   if (count > most) throw invalid(parameter, fmt::format("a search takes at most {} {}", most, things));
 }
 
+/// A form sends the fields that were left blank, too.
+std::vector<std::string_view> given(const Parameters& parameters, std::string_view name) {
+  std::vector<std::string_view> texts = parameters.all(name);
+  std::erase_if(texts,
+                [](std::string_view text) { return text.find_first_not_of(' ') == std::string_view::npos; });
+  return texts;
+}
+
 void read_bounds(Scanner& in, FacetSpec& facet, KeyStore& store) {
   const Tag type = facet.property->type;
   if (type != Tag::Integer && type != Tag::Decimal && type != Tag::Datetime)
@@ -66,9 +74,9 @@ SortSpec read_sort_key(Scanner& in, const Schema& schema, const Audience& audien
       in.expect(")");
     }
   }
-  if (in.take("asc")) {
+  if (in.take_in_any_case("asc")) {
     key.descending = false;
-  } else if (in.take("desc")) {
+  } else if (in.take_in_any_case("desc")) {
     key.descending = true;
   }
   return key;
@@ -77,9 +85,8 @@ SortSpec read_sort_key(Scanner& in, const Schema& schema, const Audience& audien
 std::vector<SortSpec> read_sort(const Parameters& parameters, const Schema& schema,
                                 const Audience& audience) {
   std::vector<SortSpec> keys;
-  for (const std::string_view text : parameters.all("sort")) {
+  for (const std::string_view text : given(parameters, "sort")) {
     Scanner in("sort", text);
-    if (in.done()) continue;
     do {
       keys.push_back(read_sort_key(in, schema, audience));
       check_count("sort", keys.size(), kMaxSortKeys, "sort keys");
@@ -92,7 +99,7 @@ std::vector<SortSpec> read_sort(const Parameters& parameters, const Schema& sche
 
 FieldList read_fields(const Parameters& parameters, const Schema& schema, const Audience& audience) {
   FieldList fields;
-  const std::vector<std::string_view> lists = parameters.all("fl");
+  const std::vector<std::string_view> lists = given(parameters, "fl");
   fields.everything = lists.empty();
   for (const std::string_view text : lists) {
     Scanner in("fl", text);
@@ -113,7 +120,7 @@ FieldList read_fields(const Parameters& parameters, const Schema& schema, const 
 }
 
 void read_filters(const Parameters& parameters, const SearchContext& context, Request& request) {
-  const std::vector<std::string_view> texts = parameters.all("filter");
+  const std::vector<std::string_view> texts = given(parameters, "filter");
   check_count("filter", texts.size(), kMaxFilters, "filters");
   size_t clauses = 0;
   for (const std::string_view text : texts) {
@@ -134,10 +141,10 @@ Lens parse_lens(const Parameters& parameters, const SearchContext& context) {
   lens.language = parameters.one("lang").value_or("");
   if (lens.language.size() > kMaxLanguageBytes)
     throw invalid("lang", "'lang' must be a tag such as de or pt-BR");
-  if (const std::optional<std::string_view> id = parameters.one("region")) {
-    lens.region = context.regions.find(*id);
+  if (const std::string_view id = parameters.one("region").value_or(""); !id.empty()) {
+    lens.region = context.regions.find(id);
     if (!lens.region)
-      throw invalid("region", fmt::format("the active place snapshot has no region {}", quoted(*id)));
+      throw invalid("region", fmt::format("the active place snapshot has no region {}", quoted(id)));
   }
   return lens;
 }
@@ -164,7 +171,7 @@ Request parse_request(const Parameters& parameters, const SearchContext& context
   if (request.start > 0 && !request.cursor.empty())
     throw invalid("start", "give 'start' or 'cursor', not both");
   read_filters(parameters, context, request);
-  for (const std::string_view text : parameters.all("facet")) read_facets(text, context.audience, request);
+  for (const std::string_view text : given(parameters, "facet")) read_facets(text, context.audience, request);
   request.facet_limit = parameters.integer("facetLimit", 100, 0, kMaxPageSize);
   request.sort = read_sort(parameters, *request.schema, context.audience);
   request.fields = read_fields(parameters, *request.schema, context.audience);

@@ -83,7 +83,9 @@ Value Resolved::priced(const Pricing& pricing, PropertyNo property) const {
   if (variants_.empty()) return pricing.effective_price(clock);
   if (!range_) {
     range_.emplace();
-    for (size_t i = 0; i < variants_.size(); ++i) range_->include(this->pricing(i).effective_price(clock));
+    for (size_t i = 0; i < variants_.size(); ++i) {
+      if (!is_hidden(i)) range_->include(this->pricing(i).effective_price(clock));
+    }
   }
   return property == prop::kMinPrice ? range_->min : range_->max;
 }
@@ -104,6 +106,16 @@ Value Resolved::get(size_t variant, PropertyNo property) const {
     if (const Value value = layer.get(property)) return value;
   }
   return {};
+}
+
+void Resolved::get_run(size_t variant, PropertyNo first, std::span<Value> values) const {
+  std::ranges::fill(values, Value());
+  for (const Layer& layer : layers(variant)) {
+    for (CellReader cell(layer.cells); cell && cell->property < first + values.size(); ++cell) {
+      if (cell->property >= first && cell->value) values[cell->property - first] = cell->value;
+    }
+  }
+  if (first == prop::kId) values[0] = Value::of_text(item_->id);
 }
 
 void Resolved::collect(size_t variant, std::vector<std::pair<PropertyNo, Value>>& values) const {

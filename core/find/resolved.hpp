@@ -3,6 +3,7 @@
 #include <array>
 #include <limits>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -51,8 +52,11 @@ class Resolved {
   bool varies(auto&& is_wanted) const;
 
   Pricing pricing(size_t variant) const;
+  bool is_hidden(size_t variant) const { return get(variant, prop::kHidden).is_true(); }
   /// Any property but those that come from the category tree.
   Value get(size_t variant, PropertyNo property) const;
+  /// The same for as many properties from `first` on as `values` holds. Pricing is not among them.
+  void get_run(size_t variant, PropertyNo first, std::span<Value> values) const;
   /// Gives each property that has a value, in rising order, without the id.
   void collect(size_t variant, std::vector<std::pair<PropertyNo, Value>>& values) const;
 

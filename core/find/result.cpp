@@ -6,9 +6,9 @@
 namespace skua::find {
 namespace {
 
-constexpr auto kReadingNames =
-    std::to_array<std::string_view>({"exact", "parts", "split", "joined", "synonym", "typo", "completion"});
-constexpr auto kRoleNames = std::to_array<std::string_view>({"aside", "modifier", "head"});
+constexpr auto kReadingNames = std::to_array<std::string_view>(
+    {"exact", "parts", "split", "joined", "synonym", "typo", "completion", "related"});
+constexpr auto kRoleNames = std::to_array<std::string_view>({"aside", "served", "modifier", "head"});
 constexpr auto kActionNames = std::to_array<std::string_view>({"hide", "pin", "boost", "bury"});
 
 double rounded(double number) { return std::round(number * 1e4) / 1e4; }
@@ -37,7 +37,7 @@ class DocWriter {
   /// Whether the product's own values say that it is available, though no variant is.
   bool hides_sell_out() const {
     for (size_t variant = 0; variant < item_.variants(); ++variant) {
-      if (item_.pricing(variant).is_available() && !item_.get(variant, prop::kHidden).is_true()) return false;
+      if (item_.pricing(variant).is_available() && !item_.is_hidden(variant)) return false;
     }
     return item_.pricing(Resolved::kOwn).is_available();
   }
@@ -114,7 +114,7 @@ class DocWriter {
     std::vector<std::pair<PropertyNo, Value>> own;
     out_.key("_variants").begin_array();
     for (size_t variant = 0; variant < item_.variants(); ++variant) {
-      if (item_.get(variant, prop::kHidden).is_true()) continue;
+      if (item_.is_hidden(variant)) continue;
       out_.begin_object().member("_sku", item_.sku(variant));
       item_.collect(variant, own);
       for (const auto& [number, value] : own) {
@@ -134,6 +134,7 @@ class DocWriter {
           .member("word", match.word)
           .member("match", kReadingNames[static_cast<size_t>(match.reading)]);
       if (match.in_name) out_.member("inName", kRoleNames[static_cast<size_t>(match.role)]);
+      if (match.in_category) out_.member("inCategory", true);
       out_.member("rarity", rounded(match.rarity)).member("frequency", rounded(match.frequency));
       out_.member("score", rounded(match.score)).member("phrase", rounded(match.phrase)).end_object();
     }
@@ -170,6 +171,7 @@ void write_docs(JsonWriter& out, const Result& result, const Request& request, c
   }
   out.end_array();
   if (!result.dropped_words.empty()) out.key("droppedWords").array(result.dropped_words);
+  if (!result.related_words.empty()) out.key("relatedWords").array(result.related_words);
   if (!result.did_you_mean.empty()) out.member("didYouMean", result.did_you_mean);
 }
 

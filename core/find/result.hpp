@@ -31,6 +31,7 @@ struct Result {
   /// Empty on the last page.
   std::string cursor;
   std::vector<std::string> dropped_words;
+  std::vector<std::string> related_words;
   std::string did_you_mean;
   /// Only with `highlight`.
   absl::flat_hash_set<Term> terms;

@@ -1,46 +1,12 @@
 #include "core/find/rows.hpp"
 
 namespace skua::find {
-namespace {
-
-/// The least and greatest double that a filter accepts, if it is one value or range that doubles can say.
-std::optional<std::pair<double, double>> span_of(const Filter& filter) {
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  if (filter.values.size() + filter.ranges.size() != 1) return {};
-  const Filter::Range range = filter.values.empty()
-                                  ? filter.ranges[0]
-                                  : Filter::Range{*filter.values.begin(), *filter.values.begin()};
-  if (range.low.exact || range.high.exact) return {};
-  const auto bound = [](const Key& key, bool is_taken, double outwards) {
-    if (!key) return outwards;
-    return is_taken ? key.number : std::nextafter(key.number, -outwards);
-  };
-  return std::pair(bound(range.low, range.takes_low, -kInfinity),
-                   bound(range.high, range.takes_high, kInfinity));
-}
-
-}  // namespace
-
-void Rows::add_all() {
-  candidates.resize(segment_.quotes.size());
-  Candidate* next = candidates.data();
-  const uint8_t* alive = segment_.alive.data();
-  const uint32_t* first_rows = segment_.first_rows.data();
-  const bool has_variants = segment_.has_variants();
-  for (uint32_t row = 0, doc = 0, end = candidates.size(); row < end; ++row) {
-    doc = !has_variants ? row : doc + (row == first_rows[doc + 1] ? 1 : 0);
-    next->row = row;
-    next->doc = doc;
-    next += alive[doc];
-  }
-  candidates.resize(next - candidates.data());
-}
 
 std::optional<DocNo> Rows::find_item(std::string_view id) {
   const Column& ids = column(prop::kId);
-  const auto found = ids.codes_by_bytes.find(id);
-  if (found == ids.codes_by_bytes.end()) return {};
-  const DocNo doc = segment_.doc_of(ids.entries[found->second].first_row);
+  const uint32_t code = ids.code_of_id(id);
+  if (code == 0) return {};
+  const DocNo doc = segment_.doc_of(ids.rows_with(code).front());
   return segment_.alive[doc] != 0 ? std::optional(doc) : std::nullopt;
 }
 
@@ -76,8 +42,8 @@ const Quote* Rows::quotes() {
   uint32_t done = 0;
   for (const Candidate& candidate : candidates) {
     if (candidate.row < done) continue;
-    const uint32_t first = segment_.first_rows[candidate.doc];
-    done = segment_.first_rows[candidate.doc + 1];
+    const uint32_t first = segment_.first_row(candidate.doc);
+    done = segment_.first_row(candidate.doc + 1);
     const Offer* offer = offers.find(segment_.items[candidate.doc]);
     for (uint32_t row = first; row < done; ++row) {
       Quote& quote = *std::construct_at(regional_quotes_.get() + row, segment_.quotes[row]);
@@ -113,8 +79,11 @@ void Rows::read_numbers(PropertyNo property, Values& values) {
   const auto read_span = [&](const Candidate& candidate, const Quote*& quote) {
     if (std::exchange(spanned, candidate.doc) != candidate.doc) {
       span = {};
-      for (uint32_t row = segment_.first_rows[candidate.doc]; row < segment_.first_rows[candidate.doc + 1];
-           ++row) {
+      const uint32_t first = segment_.first_rows[candidate.doc];
+      const uint32_t end = segment_.first_rows[candidate.doc + 1];
+      for (uint32_t row = first; row < end; ++row) {
+        if (end - first > 1 && shelf_.may_hide(lens_) && resolve(candidate.doc).is_hidden(row - first))
+          continue;
         const double price = all[row].effective_price();
         span.price =
             property == prop::kMinPrice ? std::fmin(span.price, price) : std::fmax(span.price, price);
@@ -186,7 +155,7 @@ std::vector<uint8_t> Rows::test(const Filter& filter) {
   const size_t count = passed.size();
   if (!all.is_coded()) {
     const double* numbers = all.numbers.data();
-    if (const auto span = all.exact.empty() ? span_of(filter) : std::nullopt) {
+    if (const auto span = all.exact.empty() ? filter.span() : std::nullopt) {
       const auto [low, high] = *span;
       const bool negated = filter.negated;
       for (size_t at = 0; at < count; ++at)
@@ -202,15 +171,14 @@ std::vector<uint8_t> Rows::test(const Filter& filter) {
   std::vector<uint8_t> verdicts(all.code_count(), by_lookup ? verdict(false) : kUntested);
   if (by_lookup) {
     for (const Key& id : filter.values) {
-      const auto found = all.column->codes_by_bytes.find(id.exact.bytes);
-      if (found != all.column->codes_by_bytes.end()) verdicts[found->second] = verdict(true);
+      if (const uint32_t code = all.column->code_of_id(id.exact.bytes)) verdicts[code] = verdict(true);
     }
   }
   const uint32_t* codes = all.codes.data();
   uint8_t* known = verdicts.data();
   for (size_t at = 0; at < count; ++at) {
     const uint32_t code = codes[at];
-    if (known[code] == kUntested) known[code] = verdict(filter.accepts_any(all.entry(code).value));
+    if (known[code] == kUntested) known[code] = verdict(filter.accepts(all.entry(code)));
     out[at] = known[code];
   }
   return passed;

@@ -40,9 +40,9 @@ struct Values {
 
   bool is_coded() const { return column != nullptr; }
   Key number(size_t at) const { return {numbers[at], exact.empty() ? Value() : exact[at]}; }
-  size_t code_count() const { return column->entries.size() + regional.size(); }
-  const Column::Entry& entry(uint32_t code) const {
-    return code < column->entries.size() ? column->entries[code] : regional[code - column->entries.size()];
+  size_t code_count() const { return column->code_count() + regional.size(); }
+  Column::Entry entry(uint32_t code) const {
+    return code < column->code_count() ? column->entry(code) : regional[code - column->code_count()];
   }
 };
 
@@ -57,12 +57,15 @@ class Rows {
   std::vector<Candidate> candidates;
 
   const Segment& segment() const { return segment_; }
-  void add_all();
   /// Adds a doc's rows, unless it has some already.
   void add(DocNo doc);
   /// The living doc with this id, if the segment has it.
   std::optional<DocNo> find_item(std::string_view id);
 
+  /// Whether a property is pricing, and so has no column.
+  bool is_priced(PropertyNo property) const { return is_pricing(lens_.type, property); }
+  /// It lasts as long as this object.
+  const Column& column(PropertyNo property);
   /// The views in it last as long as this object.
   Values values(PropertyNo property);
   /// For each candidate, whether it passes.
@@ -81,7 +84,6 @@ class Rows {
     void operator()(Quote* quotes) const { std::allocator<Quote>().deallocate(quotes, size); }
   };
 
-  const Column& column(PropertyNo property);
   const Resolved& resolve(DocNo doc);
   Value exact_value(const Candidate& candidate, PropertyNo property);
   /// By row, in the lens's region. Only the candidates' docs are filled in.

@@ -1,6 +1,7 @@
 #include "core/find/scanner.hpp"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 #include <fmt/format.h>
 
@@ -18,6 +19,12 @@ bool Scanner::sees(std::string_view expected) { return !done() && text_.substr(a
 
 bool Scanner::take(std::string_view expected) {
   const bool found = sees(expected);
+  if (found) at_ += expected.size();
+  return found;
+}
+
+bool Scanner::take_in_any_case(std::string_view expected) {
+  const bool found = !done() && absl::StartsWithIgnoreCase(as_absl(text_.substr(at_)), as_absl(expected));
   if (found) at_ += expected.size();
   return found;
 }

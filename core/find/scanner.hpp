@@ -19,6 +19,7 @@ class Scanner {
   /// Whether this comes next. `take` also moves past it.
   bool sees(std::string_view expected);
   bool take(std::string_view expected);
+  bool take_in_any_case(std::string_view expected);
   void expect(std::string_view expected);
   /// Text in double quotes, or up to one of `ends`. A backslash takes the next character as it is.
   std::string text(std::string_view ends, std::string_view what);

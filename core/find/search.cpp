@@ -28,6 +28,9 @@ void describe_query(const Query& query, const Matcher& matcher, size_t most_miss
   for (size_t at = 0; at < query.words.size(); ++at) {
     if ((dropped >> at & 1) != 0) result.dropped_words.push_back(query.words[at].word.text);
   }
+  for (const QueryWord& word : query.words) {
+    if (!word.related.empty()) result.related_words.push_back(word.related);
+  }
   result.did_you_mean = query.corrected();
 }
 
@@ -38,53 +41,23 @@ uint8_t excuse_number(const Request& request, PropertyNo column) {
   return found == request.facets.end() ? 0 : 1 + (found - request.facets.begin());
 }
 
-Lens narrow_language(Lens lens, const Shelf& shelf) {
-  const std::string_view asked = std::exchange(lens.language, {});
-  if (asked.empty()) return lens;
-  int best = 0;
-  for (const std::string& language : shelf.languages) {
-    if (const int fit = language_fit(language, asked); fit > best) {
-      best = fit;
-      lens.language = language;
-    }
-  }
-  return lens;
-}
-
 }  // namespace
 
-std::vector<const CategoryTree::Node*> categories_named(const Shelf& categories, const Request& request,
-                                                        const SearchContext& context) {
-  std::vector<const CategoryTree::Node*> named;
-  if (request.lens.type != ItemType::Product || !request.by_relevance() || context.categories.empty())
-    return named;
-  const absl::ReaderMutexLock lock(&categories.mutex);
-  const Lens lens = narrow_language({ItemType::Category, {}, request.lens.language}, categories);
-  Query query(categories, lens, context);
-  query.read(words_of(request.query), false);
-  if (query.words.empty()) return named;
-  query.finish(false);
-  Matcher matcher(query);
-  for (size_t at = 0; at < categories.segments.size(); ++at) {
-    const Segment& segment = *categories.segments[at];
-    Rows rows(categories, segment, lens);
-    matcher.match(at, 0, rows);
-    for (const Candidate& candidate : rows.candidates) {
-      const TextExplanation text = matcher.explain(at, segment, candidate.doc);
-      const CategoryTree::Node* node = context.categories.find(categories.item(segment, candidate.doc).id);
-      if (node != nullptr && text.name > 0 && text.matches.back().role == Role::Head) named.push_back(node);
-    }
-  }
-  return named;
-}
-
-Search::Search(const Shelf& shelf, const Request& request, const SearchContext& context)
-    : lock_(&shelf.mutex),
+Search::Search(const Shelf& shelf, const Shelf& categories, const Request& request,
+               const SearchContext& context)
+    : categories_(request.lens.type == ItemType::Product && !context.categories.empty() &&
+                          !request.query.empty()
+                      ? std::make_unique<CategoryNames>(categories, request, context)
+                      : nullptr),
+      lock_(&shelf.mutex),
       shelf_(shelf),
       request_(request),
       context_(context),
       lens_(narrow_language(request.lens, shelf)),
-      adjustments_(request, context) {}
+      lens_without_region_{lens_.type, {}, lens_.language, lens_.outsider},
+      adjustments_(shelf, request, context) {
+  if (categories_ && request.by_relevance()) adjustments_.favour(categories_->named(), context.categories);
+}
 
 std::vector<Rows> Search::match(const Query& query, Matcher& matcher, size_t most_missing) const {
   matcher.tallies = {};
@@ -122,12 +95,11 @@ size_t Search::relax(const Query& query, Matcher& matcher, std::vector<Rows>& ro
 }
 
 /// A facet ignores the filters on its own property, so a row that fails only those is kept for it.
-void Search::filter(const Query& query, Rows& rows) const {
-  // A query of nothing but punctuation matches nothing, but `*` is the usual way to ask for everything.
-  if (query.words.empty() &&
-      (query.is_open || request_.query.find_first_not_of(" \t*:") == std::string_view::npos))
-    rows.add_all();
-  adjustments_.admit(rows, shelf_);
+void Search::filter(Rows& rows) const {
+  for (const Filter& hiding : adjustments_.hiding()) {
+    const std::vector<uint8_t> passed = rows.test(hiding);
+    rows.keep_if([&](size_t at) { return passed[at] == 0; });
+  }
   const auto excuse_of = [&](const Filter& filter) { return excuse_number(request_, filter.property); };
   for (const Filter& filter : request_.filters) {
     check_time(context_);
@@ -154,11 +126,29 @@ void Search::filter(const Query& query, Rows& rows) const {
   }
 }
 
-std::vector<Rows> Search::select(const Query& query) const {
+Sweep Search::sweep(Rows& apart, Rows& plain) const {
+  if (lens_.region) add_offered(shelf_, *lens_.region, apart);
+  adjustments_.pin(apart);
+  Sweep rest(plain, apart);
+  for (const Filter& hiding : adjustments_.hiding()) rest.exclude(hiding);
+  for (const Filter& filter : request_.filters) {
+    check_time(context_);
+    rest.keep_passing(filter, excuse_number(request_, filter.property));
+  }
+  return rest;
+}
+
+std::vector<RowSet> Search::select(const Query& query) const {
   Matcher matcher(query);
-  std::vector<Rows> all = match(query, matcher, 0);
-  for (Rows& rows : all) filter(query, rows);
-  return all;
+  std::vector<RowSet> sets;
+  for (Rows& rows : match(query, matcher, 0)) {
+    Rows plain(shelf_, rows.segment(), lens_without_region_);
+    RowSet& set = sets.emplace_back(query.words.empty() ? sweep(rows, plain).passing()
+                                                        : RowSet(rows.segment().quotes.size()));
+    filter(rows);
+    for (const Candidate& candidate : rows.candidates) set.add(candidate.row);
+  }
+  return sets;
 }
 
 Hit Search::hit_of(const Page::Entry& entry, const Query& query, Matcher& matcher) const {
@@ -200,23 +190,36 @@ Result Search::run(Query& query) const {
                         request_.lens.language);
   }
   Page page(request_, after ? &after->last : nullptr);
+  // A query of nothing but punctuation matches nothing, but `*` is the usual way to ask for everything.
+  const bool is_open = request_.query.find_first_not_of(" \t*:") == std::string_view::npos;
+  std::vector<Rows> plain;
+  plain.reserve(is_open ? all.size() : 0);
+  Result result;
   for (size_t at = 0; at < all.size(); ++at) {
     Rows& rows = all[at];
-    filter(query, rows);
+    std::optional<Sweep> rest;
+    if (is_open) {
+      rest.emplace(sweep(rows, plain.emplace_back(shelf_, rows.segment(), lens_without_region_)));
+    } else {
+      adjustments_.pin(rows);
+    }
+    filter(rows);
     for (Facet& facet : facets) {
       check_time(context_);
+      if (rest) rest->count(facet);
       facet.count(rows);
     }
     if (!facets.empty() && !request_.filters.empty()) {
       rows.keep_if([left = rows.candidates.data()](size_t place) { return left[place].excused_by == 0; });
     }
     adjustments_.rank(rows);
-    page.offer(rows, at);
+    result.found += page.offer(rows, at);
     rows.release();
+    if (!rest) continue;
+    result.found += rest->offer(page, at, request_, adjustments_);
+    plain.back().release();
   }
 
-  Result result;
-  result.found = page.found();
   write_facets(facets, request_.facet_limit, result);
   const std::vector<Page::Entry> entries = page.finish();
   result.hits.reserve(entries.size());

@@ -4,28 +4,22 @@
 #include <string>
 #include <vector>
 
-#include "core/find/facet.hpp"
-#include "core/find/page.hpp"
+#include "core/find/category_names.hpp"
 #include "core/find/result.hpp"
+#include "core/find/sweep.hpp"
 
 namespace skua::find {
 
-/// The categories whose names say what the query asks for, as "Laptops" does and "Laptop bags" does not for
-/// `laptop`. Takes the lock of the shelf of categories.
-std::vector<const CategoryTree::Node*> categories_named(const Shelf& categories, const Request& request,
-                                                        const SearchContext& context);
-
-/// The steps of one search. It holds the shelf's lock for as long as it lives.
+/// The steps of one search. It holds the shelves' locks for as long as it lives.
 class Search {
  public:
-  Search(const Shelf& shelf, const Request& request, const SearchContext& context);
+  Search(const Shelf& shelf, const Shelf& categories, const Request& request, const SearchContext& context);
 
-  Query new_query() const { return {shelf_, lens_, context_}; }
-  Adjustments& adjustments() { return adjustments_; }
+  Query new_query() const { return {shelf_, lens_, request_.lens.language, context_, categories_.get()}; }
 
   /// The rows of each segment that have all of a finished query's words, are not hidden, and pass the
-  /// filters.
-  std::vector<Rows> select(const Query& query) const;
+  /// filters. A query with no words has them all.
+  std::vector<RowSet> select(const Query& query) const;
   /// Matches, filters, counts and ranks.
   Result run(Query& query) const;
 
@@ -33,15 +27,20 @@ class Search {
   std::vector<Rows> match(const Query& query, Matcher& matcher, size_t most_missing) const;
   /// Matches again with fewer words if too few items have all. Gives how many an item may lack.
   size_t relax(const Query& query, Matcher& matcher, std::vector<Rows>& rows) const;
-  void filter(const Query& query, Rows& rows) const;
+  void filter(Rows& rows) const;
+  /// For a search with no words: `apart` gets the docs that need a look each, and the sweep has the rest.
+  Sweep sweep(Rows& apart, Rows& plain) const;
   Hit hit_of(const Page::Entry& entry, const Query& query, Matcher& matcher) const;
 
+  /// Only in a search for products, where there are categories.
+  std::unique_ptr<CategoryNames> categories_;
   absl::ReaderMutexLock lock_;
   const Shelf& shelf_;
   const Request& request_;
   const SearchContext& context_;
   /// The request's, with a language that the shelf has, or none.
   Lens lens_;
+  Lens lens_without_region_;
   Adjustments adjustments_;
 };
 

@@ -5,45 +5,7 @@
 namespace skua::find {
 namespace {
 
-/// Past this many bytes in one segment, the columns that have gone unused the longest are dropped.
-constexpr size_t kMaxColumnsMemory = 96 << 20;
-constexpr size_t kLatestColumns = 12;
 constexpr DocNo kGone = kMaxSegmentDocs;
-
-ColumnPtr build_column(const Segment& segment, const ColumnName& name, ItemType type,
-                       absl::FunctionRef<const Item&(DocNo)> item_of) {
-  auto column = std::make_shared<Column>();
-  column->codes.resize(segment.quotes.size());
-  const Lens lens{type, {}, name.second};
-  Resolved resolved;
-  absl::flat_hash_map<std::string_view, uint32_t> codes;
-  for (size_t doc = 0; doc < segment.size(); ++doc) {
-    if (segment.alive[doc] == 0) continue;
-    resolved.open(item_of(doc), lens);
-    for (size_t variant = 0; variant < resolved.rows(); ++variant) {
-      const Value value = resolved.get(variant, name.first);
-      if (!value) continue;
-      const uint32_t row = segment.first_rows[doc] + variant;
-      const auto [found, is_new] = codes.try_emplace(value.bytes, column->entries.size());
-      if (is_new) {
-        column->entries.push_back({value, {}, row});
-        column->bytes += value.bytes;
-      }
-      column->codes[row] = found->second;
-    }
-  }
-  // The entries point into items, which may be replaced.
-  column->entries.shrink_to_fit();
-  size_t at = 0;
-  for (uint32_t code = 1; code < column->entries.size(); ++code) {
-    Column::Entry& entry = column->entries[code];
-    entry.value.bytes = std::string_view(column->bytes).substr(at, entry.value.bytes.size());
-    at += entry.value.bytes.size();
-    if (entry.value.tag != Tag::List) entry.key = Key::of(entry.value);
-    if (name.first == prop::kId) column->codes_by_bytes.emplace(entry.value.bytes, code);
-  }
-  return column;
-}
 
 /// One segment's part in a merge.
 struct MergeSource {
@@ -129,35 +91,9 @@ DocNo Segment::add_doc(ItemNo item, std::span<const Quote> rows) {
   return items.size() - 1;
 }
 
-ColumnPtr Segment::column(const ColumnName& name, ItemType type,
-                          absl::FunctionRef<const Item&(DocNo)> item_of) const {
-  std::unique_lock lock(columns_mutex_);
-  if (const auto found = columns_.find(name); found != columns_.end()) {
-    found->second.last_use = ++uses_;
-    return found->second.column;
-  }
-  // Searches that need other columns go on in the meantime.
-  lock.unlock();
-  ColumnPtr built = build_column(*this, name, type, item_of);
-  lock.lock();
-  if (columns_.try_emplace(name, Cached{built, ++uses_}).second) columns_memory_ += built->memory();
-  while (columns_memory_ > kMaxColumnsMemory && columns_.size() > kLatestColumns) {
-    const auto oldest =
-        std::ranges::min_element(columns_, {}, [](const auto& entry) { return entry.second.last_use; });
-    columns_memory_ -= oldest->second.column->memory();
-    columns_.erase(oldest);
-  }
-  return built;
-}
-
-std::vector<ColumnName> Segment::latest_columns() const {
-  const std::lock_guard lock(columns_mutex_);
-  std::vector<ColumnName> names;
-  for (const auto& [name, cached] : columns_) names.push_back(name);
-  std::ranges::sort(names, std::greater(),
-                    [this](const ColumnName& name) { return columns_.at(name).last_use; });
-  names.resize(std::min(names.size(), kLatestColumns));
-  return names;
+void Segment::requote(DocNo doc, std::span<const Quote> rows) {
+  std::ranges::copy(rows, quotes.begin() + first_rows[doc]);
+  outline.touch(first_rows[doc], rows.size());
 }
 
 std::unique_ptr<Segment> Segment::merge(std::span<const Segment* const> sources) {

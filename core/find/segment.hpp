@@ -1,16 +1,13 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-#include <absl/functional/function_ref.h>
-
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <span>
-#include <string>
 #include <vector>
 
+#include "core/find/column.hpp"
 #include "core/find/offers.hpp"
+#include "core/find/outline.hpp"
 #include "core/find/term.hpp"
 
 namespace skua::find {
@@ -64,32 +61,6 @@ struct Postings {
   int shift_ = 63;
 };
 
-/// One property's value in each row of a segment. Rows with the same value, or the same list, share a code.
-struct Column {
-  struct Entry {
-    Value value;
-    /// Only for a value that is no list.
-    Key key;
-    uint32_t first_row = 0;
-  };
-
-  std::vector<uint32_t> codes;
-  /// By code. The first is for no value.
-  std::vector<Entry> entries{1};
-  /// Kept only for ids.
-  absl::flat_hash_map<std::string_view, uint32_t> codes_by_bytes;
-  /// What the entries point to.
-  std::string bytes;
-
-  size_t memory() const {
-    return codes.size() * sizeof(uint32_t) + entries.size() * sizeof(Entry) + bytes.size();
-  }
-};
-
-using ColumnPtr = std::shared_ptr<const Column>;
-/// A property, and the language that it is read in.
-using ColumnName = std::pair<PropertyNo, std::string>;
-
 /// Up to 65,535 items that were indexed or merged together. An item whose text or attributes change dies
 /// here and joins a new segment, so only `alive` and `quotes` ever change, under the shelf's lock.
 class Segment {
@@ -103,6 +74,9 @@ class Segment {
   std::vector<Quote> quotes;
   size_t dead = 0;
   Postings text;
+  /// What searches derive from the rest.
+  mutable Columns columns;
+  mutable Outline outline;
 
   size_t size() const { return items.size(); }
   size_t living() const { return items.size() - dead; }
@@ -110,30 +84,16 @@ class Segment {
   std::span<const Quote> quotes_of(DocNo doc) const {
     return {&quotes[first_rows[doc]], first_rows[doc + 1] - first_rows[doc]};
   }
+  /// `first_rows[doc]`, without a read from memory where there is no need.
+  uint32_t first_row(size_t doc) const { return has_variants() ? first_rows[doc] : doc; }
   DocNo doc_of(uint32_t row) const;
   /// Gives the doc's number. The text is added apart.
   DocNo add_doc(ItemNo item, std::span<const Quote> rows);
-
-  /// A column is built when first used, so thousands of properties cost nothing until then. `item_of` gives
-  /// a living doc's item. Thread-safe.
-  ColumnPtr column(const ColumnName& name, ItemType type,
-                   absl::FunctionRef<const Item&(DocNo)> item_of) const;
-  /// The few that were used last.
-  std::vector<ColumnName> latest_columns() const;
+  /// Replaces all of a doc's quotes, or none.
+  void requote(DocNo doc, std::span<const Quote> rows);
 
   /// The living docs of some segments, in order.
   static std::unique_ptr<Segment> merge(std::span<const Segment* const> sources);
-
- private:
-  struct Cached {
-    ColumnPtr column;
-    uint64_t last_use = 0;
-  };
-
-  mutable std::mutex columns_mutex_;
-  mutable absl::flat_hash_map<ColumnName, Cached> columns_;
-  mutable uint64_t uses_ = 0;
-  mutable size_t columns_memory_ = 0;
 };
 
 }  // namespace skua::find

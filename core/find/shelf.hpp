@@ -29,9 +29,14 @@ struct Shelf {
   /// The languages that any item has had.
   absl::flat_hash_set<std::string> languages;
 
+  /// Whether some rows of its items may be hidden.
+  bool may_hide(const Lens& lens) const {
+    return hides_rows || (lens.region && offers.overrides(prop::kHidden));
+  }
   const Item& item(const Segment& segment, DocNo doc) const { return *items[segment.items[doc]]; }
   ColumnPtr column(const Segment& segment, const ColumnName& name) const {
-    return segment.column(name, type, [&](DocNo doc) -> const Item& { return item(segment, doc); });
+    return segment.columns.get(segment, name, type,
+                               [&](size_t doc) -> const Item& { return item(segment, doc); });
   }
 };
 

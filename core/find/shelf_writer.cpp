@@ -61,8 +61,7 @@ void ShelfWriter::publish(Batch& batch) {
       shelf_.items[change.number].swap(change.item);
       if (home.segment == nullptr) continue;
       if (change.stays) {
-        std::copy_n(batch.quotes.begin() + change.first_quote, change.quotes,
-                    home.segment->quotes.begin() + home.segment->first_rows[home.doc]);
+        home.segment->requote(home.doc, std::span(batch.quotes).subspan(change.first_quote, change.quotes));
       } else {
         home.segment->alive[home.doc] = 0;
         ++home.segment->dead;
@@ -113,7 +112,7 @@ void ShelfWriter::merge(std::span<const Segment* const> sources) {
   settle(*merged);
   if (merged->size() >= kWarmedDocs) {
     for (const Segment* source : sources) {
-      for (const ColumnName& name : source->latest_columns()) shelf_.column(*merged, name);
+      for (const ColumnName& name : source->columns.latest()) shelf_.column(*merged, name);
     }
   }
   // Declared before the lock, so that they are freed after it.

@@ -72,9 +72,9 @@ void Stager::add(const Schema& schema, const ItemUpdate& update, Batch& batch) {
   const Item* after = is_listed(schema, update.item) ? update.item.get() : nullptr;
   if (before == after) return;
   Batch::Change& change = batch.changes.emplace_back(update.number, after != nullptr ? update.item : nullptr);
-  batch.offers.add(shelf_.type, update.number, before, after);
+  const bool offers_reworded = batch.offers.add(schema, shelf_.offers, update.number, before, after);
   if (after == nullptr) return;
-  change.stays = before != nullptr && same_doc(schema, *before, *after);
+  change.stays = before != nullptr && !offers_reworded && same_doc(schema, *before, *after);
   if (!change.stays) {
     add_doc(schema, update, batch);
   } else if (!before->head.same_as(after->head) ||
@@ -91,6 +91,7 @@ void Stager::add_doc(const Schema& schema, const ItemUpdate& update, Batch& batc
   quote(item, rows_);
   if (!batch.fresh) batch.fresh = std::make_unique<Segment>();
   indexer_.add(batch.fresh->add_doc(update.number, rows_), item, schema);
+  if (shelf_.offers.has_text() || batch.offers.has_text) indexer_.add_offers(item, schema);
   const auto note = [&](std::string_view, const Layer& layer) {
     batch.hides_rows |= layer.get(prop::kHidden).is_true();
   };

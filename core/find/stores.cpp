@@ -33,7 +33,7 @@ std::optional<size_t> cheapest_available(const Resolved& item, std::optional<std
   Key lowest;
   for (size_t variant = 0; variant < item.rows(); ++variant) {
     if ((sku && item.sku(variant) != *sku) || !item.pricing(variant).is_available() ||
-        item.get(variant, prop::kHidden).is_true())
+        item.is_hidden(variant))
       continue;
     const Key price = Key::of(item.get(variant, prop::kEffectivePrice));
     if (best && (!price || (lowest && compare(price, lowest) >= 0))) continue;

@@ -2,64 +2,81 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <set>
+
 #include "core/find/name_roles.hpp"
 #include "core/find/unicode.hpp"
 
 namespace skua::find {
 namespace {
 
-/// Past this many, only the shortest words with a prefix are weighed.
+/// Of so many words with a prefix, only the shortest are weighed.
+constexpr size_t kMaxSeen = 20'000;
 constexpr size_t kMaxWeighed = 2000;
+/// Codes are many, and seldom what a few letters lead to.
+constexpr size_t kMaxCodes = 200;
 /// A word in a name counts as this many words elsewhere.
 constexpr size_t kNameWeight = 8;
-constexpr ptrdiff_t kEnoughFromNames = 3;
+constexpr size_t kEnoughFromNames = 3;
 
 /// The spellings of one term, and the items that have it.
 struct Completion {
   std::vector<Spelling> spellings;
+  /// In order of segment.
+  std::vector<Source> sources;
+  size_t postings = 0;
   size_t count = 0;
   size_t weight = 0;
   bool in_names = false;
 };
 
-/// What is selected in one segment.
-struct SegmentMarks {
+/// What the words before the last select in one segment.
+struct Selection {
   const Segment* segment = nullptr;
-  /// For each doc: 0 if it is not selected, and otherwise the last completion to count it.
-  std::vector<uint32_t> docs;
-  std::vector<bool> rows;
+  RowSet rows;
+  RowSet docs;
+  size_t items = 0;
 };
-using Marks = std::vector<SegmentMarks>;
 
-Marks marks_of(const std::vector<Rows>& selected) {
-  Marks marks;
-  for (const Rows& rows : selected) {
-    SegmentMarks& own = marks.emplace_back(&rows.segment());
-    if (rows.candidates.empty()) continue;
-    own.docs.resize(rows.segment().size());
-    own.rows.resize(rows.segment().quotes.size());
-    for (const Candidate& candidate : rows.candidates) {
-      own.docs[candidate.doc] = 1;
-      own.rows[candidate.row] = true;
+std::vector<Selection> select(const Query& query, const Search& search, const Shelf& shelf) {
+  std::vector<Selection> all;
+  for (RowSet& rows : search.select(query)) {
+    const Segment& segment = *shelf.segments[all.size()];
+    RowSet docs = segment.has_variants() ? RowSet(segment.size()) : rows;
+    if (segment.has_variants()) {
+      rows.for_each([&, doc = size_t{0}](uint32_t row) mutable {
+        while (segment.first_rows[doc + 1] <= row) ++doc;
+        docs.add(doc);
+      });
     }
+    const size_t items = docs.size();
+    all.push_back({&segment, std::move(rows), std::move(docs), items});
   }
-  return marks;
+  return all;
 }
 
 /// Counts the selected items that have the term, and puts the spelling that most of them use in front.
-void weigh(Completion& completion, uint32_t mark, const Query& query, Marks& marks) {
+void weigh(Completion& completion, std::span<const Selection> selected) {
   std::array<size_t, 16> by_form{};
-  for (const Source& source : query.sources_of(completion.spellings.front())) {
-    auto& [segment, docs, rows] = marks[source.segment];
-    for (uint32_t at = 0; at < source.list.size && !docs.empty(); ++at) {
-      uint32_t& doc = docs[source.list.docs[at]];
-      if (doc == 0) continue;
+  RowSet uncounted;
+  const Selection* last = nullptr;
+  for (const Source& source : completion.sources) {
+    const Selection& selection = selected[source.segment];
+    if (selection.items == 0) continue;
+    if (std::exchange(last, &selection) != &selection) uncounted = selection.docs;
+    const uint8_t category_form =
+        source.of_category ? source.form ^ completion.spellings.front().analysed.form : 0;
+    for (uint32_t at = 0; at < source.list.size; ++at) {
+      const DocNo doc = source.list.docs[at];
+      if (!uncounted.has(doc)) continue;
       const Posting posting = source.list.postings[at];
-      if (source.of_variant && !rows[segment->first_rows[source.list.docs[at]] + posting.followers]) continue;
-      if (std::exchange(doc, mark) == mark) continue;
+      if (source.of_variant && !selection.rows.has(selection.segment->first_rows[doc] + posting.followers))
+        continue;
+      uncounted.remove(doc, doc + 1);
+      const bool in_name = posting.name_words != 0 || source.of_category;
       ++completion.count;
-      completion.in_names |= posting.name_words != 0;
-      by_form[posting.form] += posting.name_words != 0 ? kNameWeight : 1;
+      completion.in_names |= in_name;
+      by_form[posting.form | category_form] += in_name ? kNameWeight : 1;
     }
   }
   const auto weight_of = [&](const Spelling& spelling) { return by_form[spelling.analysed.form]; };
@@ -67,54 +84,95 @@ void weigh(Completion& completion, uint32_t mark, const Query& query, Marks& mar
   completion.weight = weight_of(completion.spellings.front());
 }
 
-std::vector<Completion> complete(const Word& word, const Query& before, const Search& search,
-                                 const Shelf& shelf) {
-  std::vector<Spelling> spellings = shelf.vocabulary.starting_with(word.whole.folded);
+/// The terms that a word may be the start of, those with the most postings first.
+std::vector<Completion> terms_starting(const Word& word, const Query& before, const Shelf& shelf) {
+  std::vector<Spelling> spellings = before.starting_with(word.whole.folded, kMaxSeen);
   std::erase_if(spellings, [&](const Spelling& spelling) {
-    return !before.sees(spelling.scope) || spelling.folded.size() == 1 || is_function_word(spelling.folded);
+    return spelling.folded.size() == 1 || is_function_word(spelling.folded);
   });
-  // Numbers are many and seldom what a few letters lead to.
   const auto shortest = [](const Spelling& spelling) {
     return std::tuple(spelling.kind, spelling.folded.size(), spelling.folded);
   };
-  const auto end = spellings.begin() + static_cast<ptrdiff_t>(std::min(spellings.size(), kMaxWeighed));
+  const auto is_word = [](const Spelling& spelling) {
+    return spelling.kind == TokenKind::Letters || spelling.kind == TokenKind::Unspaced;
+  };
+  const size_t most = std::min<size_t>(kMaxWeighed, std::ranges::count_if(spellings, is_word) + kMaxCodes);
+  const auto end = spellings.begin() + static_cast<ptrdiff_t>(std::min(spellings.size(), most));
   std::ranges::partial_sort(spellings, end, {}, shortest);
-  spellings.erase(end, spellings.end());
 
   std::vector<Completion> completions;
-  if (spellings.empty()) return completions;
   absl::flat_hash_map<std::pair<Term, bool>, size_t> places;
-  for (const Spelling& spelling : spellings) {
+  for (const Spelling& spelling : std::span(spellings.begin(), end)) {
     const std::pair term(spelling.analysed.term, shelf.scopes[spelling.scope].language.empty());
-    if (places.try_emplace(term, completions.size()).second) completions.emplace_back();
+    if (places.try_emplace(term, completions.size()).second) {
+      Completion& added = completions.emplace_back();
+      added.sources = before.sources_of(spelling);
+      std::ranges::stable_sort(added.sources, {}, &Source::segment);
+      for (const Source& source : added.sources) added.postings += source.list.size;
+    }
     completions[places[term]].spellings.push_back(spelling);
   }
-  Marks marks = marks_of(search.select(before));
-  uint32_t mark = 1;
-  for (Completion& completion : completions) weigh(completion, ++mark, before, marks);
-  std::erase_if(completions, [&](const Completion& completion) {
+  std::ranges::stable_sort(completions, std::greater(), &Completion::postings);
+  return completions;
+}
+
+/// At least the best `limit`, the best first.
+std::vector<Completion> complete(const Word& word, const Query& before, const Search& search,
+                                 const Shelf& shelf, size_t limit) {
+  std::vector<Completion> completions;
+  std::vector<Completion> terms = terms_starting(word, before, shelf);
+  if (terms.empty()) return completions;
+  const std::vector<Selection> selected = select(before, search, shelf);
+  // Of those that names have.
+  std::multiset<size_t> best_weights;
+  for (Completion& completion : terms) {
+    if (best_weights.size() == std::max(limit, kEnoughFromNames) &&
+        completion.postings * kNameWeight <= *best_weights.begin())
+      break;
+    weigh(completion, selected);
     const Spelling& spelling = completion.spellings.front();
     const auto is_it = [&](const QueryWord& typed) { return typed.word.whole.folded == spelling.folded; };
-    return completion.weight == 0 || std::ranges::any_of(before.words, is_it);
-  });
+    if (completion.weight == 0 || std::ranges::any_of(before.words, is_it)) continue;
+    if (completion.in_names) best_weights.insert(completion.weight);
+    if (best_weights.size() > std::max(limit, kEnoughFromNames)) best_weights.erase(best_weights.begin());
+    completions.push_back(std::move(completion));
+  }
   // The words of descriptions make poor queries, so they are offered only where names have little.
-  if (std::ranges::count(completions, true, &Completion::in_names) >= kEnoughFromNames) {
+  if (best_weights.size() >= kEnoughFromNames) {
     std::erase_if(completions, [](const Completion& completion) { return !completion.in_names; });
   }
   std::ranges::stable_sort(completions, std::greater(), &Completion::weight);
   return completions;
 }
 
+/// Those of other shoppers' queries that find something for this one, as they are spelt.
+std::vector<Suggestion> still_found(std::span<const std::string> popular, const Search& search,
+                                    const Shelf& shelf, size_t limit) {
+  std::vector<Suggestion> suggestions;
+  for (const std::string& text : popular.first(std::min(popular.size(), 4 * limit))) {
+    std::vector<Word> words = words_of(text);
+    if (words.empty() || words.size() > kMaxQueryWords) continue;
+    Query query = search.new_query();
+    query.read(std::move(words), false);
+    query.finish(false);
+    size_t items = 0;
+    for (const Selection& selection : select(query, search, shelf)) items += selection.items;
+    if (items > 0) suggestions.push_back({text, items});
+    if (suggestions.size() == limit) break;
+  }
+  return suggestions;
+}
+
 }  // namespace
 
-std::vector<Suggestion> suggest(const Search& search, const Shelf& shelf, std::string_view text, size_t limit,
-                                Query& query) {
-  std::vector<Suggestion> suggestions;
+std::vector<Suggestion> suggest(const Search& search, const Shelf& shelf, std::string_view text,
+                                std::span<const std::string> popular, size_t limit, Query& query) {
   const std::vector<Word> words = words_of(text);
+  std::vector<Suggestion> suggestions =
+      still_found(popular, search, shelf, words.empty() ? limit : (limit + 1) / 2);
   query.read(words, false);
   if (words.empty()) return suggestions;
   Query before = search.new_query();
-  before.is_open = true;
   before.read({words.begin(), words.end() - 1}, false);
   before.finish();
   std::string start = before.corrected();
@@ -123,19 +181,18 @@ std::vector<Suggestion> suggest(const Search& search, const Shelf& shelf, std::s
 
   std::vector<Spelling> chosen;
   const auto add = [&](const Word& word) {
-    for (const Completion& completion : complete(word, before, search, shelf)) {
-      if (suggestions.size() == limit) break;
-      const Spelling& spelling = completion.spellings.front();
+    for (const Completion& completion : complete(word, before, search, shelf, limit)) {
+      if (chosen.size() == limit) break;
+      const Spelling& spelling = chosen.emplace_back(completion.spellings.front());
       std::string whole = start + std::string(spelling.shown);
-      if (std::ranges::count(suggestions, whole, &Suggestion::text) > 0) continue;
-      suggestions.push_back({std::move(whole), completion.count});
-      chosen.push_back(spelling);
+      if (suggestions.size() < limit && std::ranges::count(suggestions, whole, &Suggestion::text) == 0)
+        suggestions.push_back({std::move(whole), completion.count});
     }
   };
   add(words.back());
   if (query.words.back().word.text == words.back().text) query.complete_with(chosen);
   query.finish();
-  if (suggestions.empty() && !query.words.back().correction.empty())
+  if (chosen.empty() && !query.words.back().correction.empty())
     add(words_of(query.words.back().correction).front());
   return suggestions;
 }

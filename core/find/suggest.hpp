@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -13,9 +14,10 @@ struct Suggestion {
   size_t count = 0;
 };
 
-/// Up to `limit` ways to finish the last word of a query, each of which finds something. `query` gets the
+/// Up to `limit` ways to finish the last word of a query, each of which finds something. Up to half are
+/// taken from `popular`. `query` gets the
 /// words, the last with its completions, and is ready to run.
-std::vector<Suggestion> suggest(const Search& search, const Shelf& shelf, std::string_view text, size_t limit,
-                                Query& query);
+std::vector<Suggestion> suggest(const Search& search, const Shelf& shelf, std::string_view text,
+                                std::span<const std::string> popular, size_t limit, Query& query);
 
 }  // namespace skua::find

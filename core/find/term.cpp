@@ -17,6 +17,8 @@ constexpr auto kAbbreviatedPlurals = std::to_array<std::string_view>(
 
 uint64_t hash_of(std::string_view folded) { return XXH3_64bits(folded.data(), folded.size()); }
 
+Term category_term(std::string_view id) { return unstemmed(XXH3_64bits_withSeed(id.data(), id.size(), 1)); }
+
 Analysed analyse(std::string_view folded, TokenKind kind, std::string_view language) {
   if (kind != TokenKind::Letters || folded.size() > kMaxWordBytes) return {unstemmed(hash_of(folded))};
   const bool plural = folded.ends_with('s') && !folded.ends_with("ss");

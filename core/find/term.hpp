@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -15,7 +16,7 @@
 namespace skua::find {
 
 /// Who may match some text, and when. Each scope has posting lists of its own, so a search never so much as
-/// counts the text of a private property or of another language.
+/// counts the text of a private property or of another language or region.
 struct Scope {
   static constexpr PropertyNo kPublic = std::numeric_limits<PropertyNo>::max();
 
@@ -24,11 +25,14 @@ struct Scope {
   std::string language;
   /// Whether the text belongs to single variants.
   bool of_variant = false;
+  /// The one region in which the text holds, if it is that of an offer.
+  std::optional<RegionNo> region;
 
   bool operator==(const Scope&) const = default;
   template <class State>
   friend State AbslHashValue(State state, const Scope& scope) {  // NOLINT(readability-identifier-naming)
-    return State::combine(std::move(state), scope.private_property, scope.language, scope.of_variant);
+    return State::combine(std::move(state), scope.private_property, scope.language, scope.of_variant,
+                          scope.region);
   }
 };
 
@@ -49,13 +53,17 @@ struct Analysed {
 
 uint64_t hash_of(std::string_view folded);
 inline Term unstemmed(uint64_t hash) { return hash & ~kScopeMask; }
+/// What the products that name a category have, in the first scope. No text has it.
+Term category_term(std::string_view id);
 Analysed analyse(std::string_view folded, TokenKind kind, std::string_view language);
 
 /// The part that a word plays in a name.
 enum class Role : uint8_t {
   /// After a word such as "for": `laptop` in "Charger for laptop".
   Aside,
-  /// Describes the next word: `laptop` in "Laptop bag".
+  /// Says what an accessory is for: `laptop` in "Laptop bag".
+  Served,
+  /// Describes the next word: `steel` in "Steel kettle".
   Modifier,
   /// Says what the item is: `laptop` in "Gaming laptop, 16 GB".
   Head,

@@ -17,6 +17,7 @@ constexpr float kLengthMatters = 0.6F;
 /// A part of a code says less than a word of its own, and a whole identifier says more.
 constexpr float kCodePartWeight = 0.5F;
 constexpr float kIdentifierWeight = 8;
+constexpr float kCategoryWeight = 2;
 /// A longer value counts for the whole item, rather than be indexed once for each variant that inherits it.
 constexpr size_t kMaxInheritedBytes = 128;
 
@@ -63,12 +64,41 @@ void Lexicon::remove(const Spelling& spelling) {
 
 void TextIndexer::add(DocNo doc, const Item& item, const Schema& schema) {
   doc_ = doc;
+  brand_ = item.base().get(prop::kBrand).bytes;
   inherited_.clear();
   add_variants(item, schema);
   add_value(*schema.find(prop::kId), Value::of_text(item.id), {});
   add_layer(item.base(), {}, schema);
   item.for_each_lang(
       [&](std::string_view language, const Layer& layer) { add_layer(layer, {language, {}}, schema); });
+}
+
+void TextIndexer::add_offers(const Item& item, const Schema& schema) {
+  absl::flat_hash_map<std::string_view, size_t> variants;
+  item.for_each_sku([&](std::string_view sku, const Layer&) { variants.emplace(sku, variants.size()); });
+  for (const Chunk& chunk : item.offers) {
+    Item::for_each_offer(chunk, [&](RegionNo region, std::string_view sku, const Layer& layer) {
+      Place place{.language = {}, .variant = {}, .region = region};
+      if (!sku.empty()) {
+        const auto found = variants.find(sku);
+        if (found == variants.end()) return;
+        if (found->second <= std::numeric_limits<uint16_t>::max()) place.variant = found->second;
+      }
+      add_layer(layer, place, schema);
+    });
+  }
+}
+
+void TextIndexer::add_categories(const Value& ids) {
+  ids.for_each([&](const Value& id) {
+    const uint32_t number = list_of(category_term(id.bytes));
+    List& list = lists_[number];
+    const uint32_t owner = uint32_t{doc_} << 16;
+    if (std::exchange(list.last_owner, owner) == owner) return;
+    ++list.size;
+    list.last = pending_.size();
+    pending_.push_back({number, kCategoryWeight, doc_, 0, 0, Role::Aside, 0});
+  });
 }
 
 void TextIndexer::add_variants(const Item& item, const Schema& schema) {
@@ -97,8 +127,10 @@ void TextIndexer::add_variants(const Item& item, const Schema& schema) {
 }
 
 void TextIndexer::add_layer(const Layer& layer, const Place& place, const Schema& schema) {
-  const bool is_base = place.language.empty() && !place.variant;
+  const bool is_base = place.language.empty() && !place.variant && !place.region;
   layer.for_each([&](PropertyNo number, const Value& value) {
+    if (is_base && number == prop::kCategories && schema.item_type() == ItemType::Product)
+      add_categories(value);
     if (is_base && !inherited_.empty() && inherited_.contains(number)) return;
     add_value(*schema.find(number), value, place);
   });
@@ -107,9 +139,9 @@ void TextIndexer::add_layer(const Layer& layer, const Place& place, const Schema
 ScopeNo TextIndexer::scope_of(const Property& property, const Place& place) {
   const auto ask = [&] {
     return lexicon_.number_of({property.is_public ? Scope::kPublic : property.number,
-                               std::string(place.language), place.variant.has_value()});
+                               std::string(place.language), place.variant.has_value(), place.region});
   };
-  if (!place.language.empty()) return ask();
+  if (!place.language.empty() || place.region) return ask();
   if (property.is_public && !place.variant) return 0;
   ScopeNo& known = own_scopes_[{property.number, place.variant.has_value()}];
   return known != 0 ? known : known = ask();
@@ -125,6 +157,15 @@ void TextIndexer::add_value(const Property& property, const Value& value, const 
   });
 }
 
+uint32_t TextIndexer::list_of(uint64_t key) {
+  const auto [list, is_new] = lists_by_key_.try_emplace(key, lists_.size());
+  if (is_new) {
+    lists_.emplace_back();
+    keys_.push_back(key);
+  }
+  return list->second;
+}
+
 /// Words of letters, and the codes in names, go to the lexicon. `written` is empty for the rest.
 void TextIndexer::learn(Known& known, Spelling word, uint64_t hash, std::string_view written) {
   known.in_lexicon = !written.empty();
@@ -137,12 +178,7 @@ void TextIndexer::learn(Known& known, Spelling word, uint64_t hash, std::string_
     word.analysed = analysed = analyse(word.folded, word.kind, language_);
     new_words_.add(word);
   }
-  const auto [list, is_new] = lists_by_key_.try_emplace(analysed.term | word.scope, lists_.size());
-  if (is_new) {
-    lists_.emplace_back();
-    keys_.push_back(list->first);
-  }
-  known.list = list->second;
+  known.list = list_of(analysed.term | word.scope);
   known.follower_bits = follower_bits(analysed.term);
   known.form = analysed.form;
 }
@@ -173,7 +209,7 @@ void TextIndexer::add_text(std::string_view text, const Property& property, cons
       static_cast<float>(property.find.weight) / (1 - kLengthMatters + kLengthMatters * length);
   uint8_t name_words = 0;
   if (is_name) {
-    assign_roles(tokenizer_, tokens, roles_);
+    assign_roles(tokenizer_, tokens, brand_, roles_);
     for (size_t at = 0; at < tokens.size() && name_words < Posting::kMaxNameWords; at += 1 + tokens[at].parts)
       ++name_words;
   }

@@ -12,12 +12,6 @@
 
 namespace skua::find {
 
-/// Whether a property's values are matched against queries. Prices and stock never are.
-inline bool is_searched(const Property& property) {
-  return property.find.searchable &&
-         (property.origin == Origin::Custom || !is_pricing(ItemType::Product, property.number));
-}
-
 /// The text of one element of a searched property: a view of the value, or of `buffer`.
 std::string_view searched_text(PropertyNo property, const Value& element, std::string& buffer);
 
@@ -52,6 +46,8 @@ class TextIndexer {
 
   /// Docs come in rising order.
   void add(DocNo doc, const Item& item, const Schema& schema);
+  /// Adds the text in the offers of the item that was added last. It reads them all, and few have any.
+  void add_offers(const Item& item, const Schema& schema);
   size_t pending() const { return pending_.size(); }
   /// The postings of the docs added since the last call.
   Postings take_postings();
@@ -63,6 +59,7 @@ class TextIndexer {
   struct Place {
     std::string_view language;
     std::optional<uint16_t> variant;
+    std::optional<RegionNo> region = {};
   };
   struct Pending {
     uint32_t list;
@@ -88,12 +85,14 @@ class TextIndexer {
   };
 
   void add_variants(const Item& item, const Schema& schema);
+  void add_categories(const Value& ids);
   void add_layer(const Layer& layer, const Place& place, const Schema& schema);
   void add_value(const Property& property, const Value& value, const Place& place);
   void add_text(std::string_view text, const Property& property, const Place& place, ScopeNo scope,
                 size_t bytes);
   Known look_up(const Token& token, std::string_view text, ScopeNo scope, bool is_word_of_name);
   void learn(Known& known, Spelling word, uint64_t hash, std::string_view written);
+  uint32_t list_of(uint64_t key);
   ScopeNo scope_of(const Property& property, const Place& place);
 
   Lexicon& lexicon_;
@@ -104,6 +103,7 @@ class TextIndexer {
   /// That of the text at hand.
   std::string_view language_;
   DocNo doc_ = 0;
+  std::string_view brand_;
   std::vector<Pending> pending_;
   std::vector<List> lists_;
   /// Each list's `term | scope`.

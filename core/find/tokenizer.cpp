@@ -47,7 +47,7 @@ std::span<const Token> Tokenizer::cut(std::string_view text) {
         read_apostrophe();
       } else if (kind == CharClass::Connector) {
         read_connector();
-      } else {
+      } else if (!(part_is_open_ && (text[at_ - 1] == '+' || text[at_ - 1] == '#') && read_sign())) {
         end_word();
         paused_ |= kind == CharClass::Pause;
       }
@@ -95,7 +95,8 @@ size_t Tokenizer::digits_at(size_t at) const {
 }
 
 void Tokenizer::read_number() {
-  // `2.5` and `1,500` are one number each. Inside a code, the same marks only separate its parts.
+  // `2.5`, `2,5` and `1,500` are one number each. Inside a code, the same marks only separate its parts.
+  const size_t begin = at_;
   const bool is_quantity = !part_is_open_ && digits_at(at_) <= 3;
   const auto take = [this](size_t skipped, size_t count) {
     at_ += skipped + count;
@@ -107,15 +108,38 @@ void Tokenizer::read_number() {
   open_part(TokenKind::Number, at_);
   take(0, digits_at(at_));
   if (!is_quantity) return;
-  while (digits_after(',') == 3) take(1, 3);
-  const size_t fraction = digits_after('.');
+  const bool is_below_one = text_[begin] == '0';
+  while (!is_below_one && digits_after(',') == 3) take(1, 3);
+  size_t fraction = digits_after('.');
+  if (const size_t digits = digits_after(','); digits > 0 && digits <= 3) {
+    // `8,10,12` is a list.
+    const size_t end = at_ + 1 + digits;
+    const bool follows_one = begin > 1 && text_[begin - 1] == ',' && digits_at(begin - 2) > 0;
+    const bool leads_on =
+        end < text_.size() && (text_[end] == ',' || text_[end] == '.') && digits_at(end + 1) > 0;
+    if (!follows_one && !leads_on) fraction = digits;
+  }
   if (fraction == 0) return;
   const bool is_zero = text_.substr(at_ + 1, fraction).find_first_not_of('0') == std::string_view::npos;
   if (is_zero && fraction < 3) {
     take(fraction + 1, 0);
   } else {
-    take(0, fraction + 1);
+    extend_part(".");
+    take(1, fraction);
   }
+}
+
+/// The signs in `C++` and `F#` are a part of the word, unlike those in `item#5` or `salt+pepper`.
+bool Tokenizer::read_sign() {
+  const size_t begin = at_ - 1;
+  const Token& before = tokens_.back();
+  const size_t end = std::min(text_.find_first_not_of(text_[begin], begin), text_.size());
+  const bool belongs = text_[begin] == '+' ? end - begin > 1 : before.size == 1 && digits_at(end) == 0;
+  if (before.kind != TokenKind::Letters || !belongs) return false;
+  open_part(TokenKind::Code, begin);
+  at_ = end;
+  extend_part(text_.substr(begin, end - begin));
+  return true;
 }
 
 void Tokenizer::read_connector() {

@@ -54,6 +54,7 @@ class Tokenizer {
   void read_unspaced(size_t begin);
   void read_apostrophe();
   void read_connector();
+  bool read_sign();
   size_t digits_at(size_t at) const;
 
   /// Makes the last token an open part of this kind, starting a new one at `begin` if need be.

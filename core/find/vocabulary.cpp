@@ -25,6 +25,13 @@ uint16_t start_of(std::string_view word) {
   return static_cast<uint8_t>(word[0]) << 8 | (word.size() > 1 ? static_cast<uint8_t>(word[1]) : 0);
 }
 
+uint32_t next_bytes(std::string_view word) {
+  uint32_t bytes = 0;
+  for (size_t at = 2; at < std::min<size_t>(word.size(), 5); ++at)
+    bytes |= static_cast<uint8_t>(word[at]) << (at - 2) * 8;
+  return bytes;
+}
+
 /// Insertions, deletions, replacements and swaps of neighbours.
 int edit_distance(std::u32string_view from, std::u32string_view to) {
   std::array<std::array<int, kMaxWordBytes + 1>, 3> rows{};
@@ -72,7 +79,8 @@ Spelling SpellingList::read(size_t& place) const {
 void Vocabulary::add(const Spelling& spelling) {
   const size_t place = spellings_.add(spelling);
   ++size_;
-  by_start_[start_of(spelling.folded)].push_back(place);
+  by_start_[spelling.kind == TokenKind::Letters ? 0 : 1][start_of(spelling.folded)].push_back(
+      {place, next_bytes(spelling.folded)});
   if (spelling.kind != TokenKind::Letters) return;
   const std::u32string characters = characters_of(spelling.folded);
   by_length_[characters.size()].push_back({place, letters_of(characters)});
@@ -102,18 +110,25 @@ std::vector<Vocabulary::Neighbour> Vocabulary::near(std::string_view folded) con
   return neighbours;
 }
 
-std::vector<Spelling> Vocabulary::starting_with(std::string_view folded) const {
-  std::vector<Spelling> found;
+void Vocabulary::starting_with(std::string_view folded, size_t most,
+                               absl::FunctionRef<bool(const Spelling&)> is_wanted,
+                               std::vector<Spelling>& found) const {
   const unsigned first = start_of(folded);
-  for (unsigned start = first; start <= first + (folded.size() > 1 ? 0 : 255); ++start) {
-    const auto bucket = by_start_.find(start);
-    if (bucket == by_start_.end()) continue;
-    for (size_t place : bucket->second) {
-      const Spelling spelling = spellings_.read(place);
-      if (spelling.folded.starts_with(folded)) found.push_back(spelling);
+  const uint32_t next = next_bytes(folded);
+  const uint32_t mask = (1U << (std::clamp<size_t>(folded.size(), 2, 5) - 2) * 8) - 1;
+  for (const auto& buckets : by_start_) {
+    for (unsigned start = first; start <= first + (folded.size() > 1 ? 0 : 255); ++start) {
+      const auto bucket = buckets.find(start);
+      if (bucket == buckets.end()) continue;
+      for (const Start entry : bucket->second) {
+        if ((entry.next & mask) != next) continue;
+        if (found.size() >= most) return;
+        size_t place = entry.place;
+        const Spelling spelling = spellings_.read(place);
+        if (spelling.folded.starts_with(folded) && is_wanted(spelling)) found.push_back(spelling);
+      }
     }
   }
-  return found;
 }
 
 }  // namespace skua::find

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/functional/function_ref.h>
 
 #include <array>
 #include <cstdint>
@@ -51,7 +52,9 @@ class Vocabulary {
 
   /// The words that a shopper may have meant: one edit away from four letters on, and two from eight.
   std::vector<Neighbour> near(std::string_view folded) const;
-  std::vector<Spelling> starting_with(std::string_view folded) const;
+  /// Adds the wanted words with this start until `found` has `most`. Those of letters come first.
+  void starting_with(std::string_view folded, size_t most, absl::FunctionRef<bool(const Spelling&)> is_wanted,
+                     std::vector<Spelling>& found) const;
 
  private:
   struct Entry {
@@ -60,12 +63,18 @@ class Vocabulary {
     uint64_t letters;
   };
 
+  struct Start {
+    uint64_t place : 40;
+    /// Its third to fifth byte.
+    uint64_t next : 24;
+  };
+
   SpellingList spellings_;
   size_t size_ = 0;
   /// Words of letters, by their number of characters.
   std::array<std::vector<Entry>, kMaxWordBytes + 1> by_length_;
-  /// By their first two bytes.
-  absl::flat_hash_map<uint16_t, std::vector<size_t>> by_start_;
+  /// Words of letters and then the rest, by their first two bytes.
+  std::array<absl::flat_hash_map<uint16_t, std::vector<Start>>, 2> by_start_;
 };
 
 }  // namespace skua::find

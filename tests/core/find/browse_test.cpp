@@ -293,5 +293,27 @@ TEST_F(Browse, ABadQueryNamesTheParameterAndThePlace) {
   EXPECT_THAT(refusal({{"query", "lamp"}}), HasSubstr("took longer"));
 }
 
+TEST_F(Browse, BlankParametersAreAbsentAndADirectionHasAnyCase) {
+  put(R"([{"id": "x", "price": 1, "size": "odd"}, {"id": "y", "price": 2, "size": "odd"}])");
+  EXPECT_EQ(search({{"filter", ""}, {"facet", " "}, {"fl", ""}, {"region", ""}, {"sort", ""}}), search({}));
+  EXPECT_EQ(ids({{"filter", "size:odd"}, {"sort", "price DESC, name Asc"}}), "y x");
+}
+
+TEST_F(Browse, EachOfManyPropertiesHasItsOwnValues) {
+  constexpr int kProperties = 80;
+  const auto value_of = [](int item, int property) {
+    return std::string(property % 9 == 0 ? 70 : 1, 'a' + (item + property) % 3);
+  };
+  std::array<std::string, 3> items;
+  for (int property = 0; property < kProperties; ++property) {
+    define(fmt::format("p{}", property));
+    for (int item = 0; item < 3; ++item)
+      items[item] += fmt::format(R"(, "p{}": "{}")", property, value_of(item, property));
+  }
+  for (int item = 0; item < 3; ++item) put(fmt::format(R"({{"id": "wide{}"{}}})", item, items[item]));
+  for (int property = 0; property < kProperties; ++property)
+    EXPECT_EQ(passing(fmt::format("p{}:{}", property, value_of(1, property))), "wide1") << property;
+}
+
 }  // namespace
 }  // namespace skua::test

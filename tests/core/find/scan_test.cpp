@@ -38,10 +38,13 @@ struct Question {
   std::vector<Condition> conditions;
   std::vector<std::string> facets;
   std::vector<std::pair<std::string, bool>> sort;
+  /// Ties go to the item that came first, which need not be the one with the lower id.
+  bool breaks_ties = true;
 };
 
 constexpr std::array kWords{"lamp", "chair", "desk", "rug"};
-constexpr std::array kProperties{"price", "stock", "colour", "rank", "available", "effective_price"};
+constexpr std::array kProperties{"price",     "stock",           "colour",   "rank",
+                                 "available", "effective_price", "min_price"};
 constexpr int kRegions = 3;
 
 std::string json_of(const Values& values) {
@@ -93,6 +96,13 @@ std::vector<Values> rows_of(const Product& product, int region) {
           row.contains("sale_price") ? std::min(row["price"], row["sale_price"]) : row["price"];
     if (!row.contains("hidden") && !product.own.contains("hidden")) rows.push_back(row);
   }
+  std::set<int> prices;
+  for (const Values& row : rows) {
+    if (row.contains("effective_price")) prices.insert(row.at("effective_price"));
+  }
+  for (Values& row : rows) {
+    if (!prices.empty()) row["min_price"] = *prices.begin();
+  }
   return rows;
 }
 
@@ -106,7 +116,7 @@ bool passes(const Values& row, const Question& question, std::string_view except
 }
 
 Parameters parameters_of(const Question& question) {
-  Parameters parameters{{"match", "all"}, {"fl", "id"}};
+  Parameters parameters{{"match", "all"}, {"fl", "id"}, {"facetLimit", "1000"}};
   std::string query;
   for (const int word : question.words) query += std::string(kWords[word]) + " ";
   parameters.add("query", query);
@@ -119,7 +129,7 @@ Parameters parameters_of(const Question& question) {
   for (const std::string& facet : question.facets) parameters.add("facet", facet);
   for (const auto& [property, descending] : question.sort)
     parameters.add("sort", property + (descending ? " desc" : " asc"));
-  parameters.add("sort", "id asc");
+  if (question.breaks_ties) parameters.add("sort", "id asc");
   return parameters;
 }
 
@@ -135,7 +145,8 @@ class Scan : public Shop, public testing::WithParamInterface<int> {
   Values random_values() {
     Values values{{"size", 1}};
     for (const char* name : {"price", "stock", "colour", "rank", "sale_price"}) {
-      if (below(name == std::string_view("price") ? 2 : 3) == 0) values[name] = below(6);
+      const bool is_price = name == std::string_view("price");
+      if (below(is_price ? 2 : 3) == 0) values[name] = below(is_price ? prices : 6);
     }
     if (below(8) == 0) values["available"] = below(2);
     if (below(30) == 0) values["hidden"] = 1;
@@ -180,7 +191,7 @@ class Scan : public Shop, public testing::WithParamInterface<int> {
     for (int count = below(3); count > 0; --count) question.words.push_back(below(4));
     question.region = below(kRegions + 1) - 1;
     for (int count = below(4); count > 0; --count) {
-      const std::string property = kProperties[below(6)];
+      const std::string property = kProperties[below(kProperties.size())];
       const int low = below(property == "available" ? 2 : 6);
       question.conditions.push_back(
           {property, low, property == "available" ? low : low + below(4), below(4) == 0});
@@ -189,12 +200,12 @@ class Scan : public Shop, public testing::WithParamInterface<int> {
       if (below(3) == 0) question.facets.emplace_back(property);
     }
     for (int count = below(3); count > 0; --count)
-      question.sort.emplace_back(kProperties[below(6)], below(2) == 0);
+      question.sort.emplace_back(kProperties[below(kProperties.size())], below(2) == 0);
     return question;
   }
 
   Answer scan(const Question& question) const {
-    constexpr int kLast = 99;
+    constexpr int kLast = 9999;
     const bool by_list_price =
         std::ranges::any_of(question.sort, [](const auto& key) { return key.first == "price"; });
     const auto key_of = [&](const Values& row, const std::string& name, bool descending) {
@@ -228,11 +239,12 @@ class Scan : public Shop, public testing::WithParamInterface<int> {
     return answer;
   }
 
-  void check(const Question& question) {
-    const Answer expected = scan(question);
+  /// Reads pages until it has `most` items.
+  void check(const Question& question, size_t most = SIZE_MAX) {
+    Answer expected = scan(question);
     Answer answer;
-    const std::string rows = std::to_string(10 + below(100));
-    for (std::string cursor; true;) {
+    const std::string rows = std::to_string(10 + below(std::min<size_t>(most, 100)));
+    for (std::string cursor; answer.ids.size() < most;) {
       Parameters parameters = parameters_of(question);
       parameters.add("rows", rows);
       parameters.add("cursor", cursor);
@@ -244,12 +256,14 @@ class Scan : public Shop, public testing::WithParamInterface<int> {
           const std::string_view text = entry["value"].node().text;
           answer.facets[facet.key()][text == "true"    ? 1
                                      : text == "false" ? 0
-                                                       : text[0] - '0'] = entry["count"].integer();
+                                                       : std::stoi(std::string(text))] =
+              entry["count"].integer();
         }
       }
       if (page["cursor"].is_null()) break;
       cursor = page["cursor"].str();
     }
+    if (answer.ids.size() >= most) expected.ids.resize(answer.ids.size());
     EXPECT_EQ(answer.ids, expected.ids);
     EXPECT_EQ(answer.facets, expected.facets);
   }
@@ -257,6 +271,8 @@ class Scan : public Shop, public testing::WithParamInterface<int> {
   /// `--gtest_random_seed=N` tries other catalogs.
   std::mt19937 random{static_cast<unsigned>(GetParam() + 100 * GTEST_FLAG_GET(random_seed))};
   std::map<int, Product> model;
+  /// How many different prices there are.
+  int prices = 6;
 };
 
 TEST_P(Scan, TheIndexAgreesWithItWhileWritesGoOn) {
@@ -289,6 +305,32 @@ TEST_P(Scan, TheIndexAgreesWithItWhileWritesGoOn) {
   }
   EXPECT_GT(model.size(), 200);
   EXPECT_EQ(torn, 0);
+}
+
+TEST_P(Scan, TheFirstPagesOfALargeCatalogAgreeWithIt) {
+  put(R"([{"id": "s0"}, {"id": "s1"}, {"id": "s2"}])", ItemType::Region);
+  constexpr int kProducts = 1500;
+  prices = GetParam() < 2 ? 900 : 6;
+  const auto write = [&](int count, auto&& id_at) {
+    std::string body;
+    for (int at = 0; at < count; ++at) {
+      const int id = id_at(at);
+      change(model[id], GetParam() % 2 * 3);
+      body += json_of(id, model[id]) + "\n";
+    }
+    put(body);
+  };
+  write(kProducts, std::identity());
+  for (int turn = 0; turn < 40 && !HasFailure(); ++turn) {
+    Question question = random_question();
+    question.words.clear();
+    question.breaks_ties = false;
+    question.conditions.resize(question.conditions.size() / 2);
+    question.facets.resize(question.facets.size() / 2);
+    SCOPED_TRACE(testing::PrintToString(parameters_of(question).pairs()));
+    check(question, 25);
+    write(20, [&](int) { return below(kProducts); });
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, Scan, testing::Range(0, 4));

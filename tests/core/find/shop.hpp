@@ -65,7 +65,7 @@ class Shop : public testing::Test {
     const CategoryTreePtr categories = catalog.store.categories();
     const RegionsPtr regions = catalog.store.regions();
     return Doc(question(find::SearchContext{catalog.schemas, *categories, *regions, audience, catalog.now,
-                                            &merchandising, learned, out_of_time}));
+                                            &merchandising, learned, popular, out_of_time}));
   }
   Doc search(const Parameters& parameters) const {
     return ask([&](const find::SearchContext& context) { return index.search(parameters, context); });
@@ -106,6 +106,7 @@ class Shop : public testing::Test {
   Audience audience;
   find::Merchandising merchandising;
   decltype(find::SearchContext::learned_boosts) learned;
+  decltype(find::SearchContext::popular_queries) popular;
   std::function<bool()> out_of_time;
 };
 

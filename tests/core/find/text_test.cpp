@@ -63,6 +63,22 @@ TEST_F(Text, AQuantityIsFoundWithOrWithoutItsSpace) {
   EXPECT_EQ(found("2 mm"), "d");
 }
 
+TEST_F(Text, ACommaMayBeADecimalPoint) {
+  put_named({"Disk 2,5 in", "Disk 2.5 in", "Sizes 2,5,8", "Cup 0,125 l"});
+  EXPECT_EQ(found("2,5"), "a b");
+  EXPECT_EQ(found("2.5"), "a b");
+  EXPECT_EQ(found("5"), "c");
+  EXPECT_EQ(found("0.125"), "d");
+}
+
+TEST_F(Text, SignsThatNameAThingAreKept) {
+  put_named({"Learn C++", "Learn C#", "Learn C", "Notepad++ salt+pepper item#5", "C++11"});
+  EXPECT_EQ(found("c++"), "a e");
+  EXPECT_EQ(found("C#"), "b");
+  EXPECT_THAT(ranked("learn c"), StartsWith("c"));
+  EXPECT_EQ(found("notepad pepper salt 5 item"), "d");
+}
+
 TEST_F(Text, ChineseAndJapaneseAreCutIntoWords) {
   put_named({"男士运动鞋", "ワイヤレスイヤホン 黒", "东京的手机壳"});
   EXPECT_EQ(found("运动鞋"), "a");
@@ -95,6 +111,43 @@ TEST_F(Text, ALanguageIsSearchedStemmedAndReturned) {
             R"(["red", "rot"])");
 }
 
+TEST_F(Text, AnItemsOwnTextIsStemmedInTheShoppersLanguageToo) {
+  put_named({"Haus", "Häuser", "Hausschuh", "Cheval"});
+  EXPECT_EQ(found("häuser"), "b");
+  EXPECT_EQ(ids({{"query", "häuser"}, {"lang", "de"}}), "b a");
+  EXPECT_EQ(ids({{"query", "haus"}, {"lang", "de-AT"}}), "a b");
+  EXPECT_EQ(ids({{"query", "chevaux"}, {"lang", "fr"}}), "d");
+}
+
+TEST_F(Text, ARegionsTextIsSearchedThereOnly) {
+  put(R"([{"id": "n"}, {"id": "s"}])", ItemType::Region);
+  put(R"({"id": "a", "name": "Roll", "price": 1, "overrides": {"sku": {"x": {"properties": {"size": "1"}}, "y": {"properties": {"size": "2"}}}}})");
+  const auto in = [&](const char* region, const char* query) {
+    return ids({{"query", query}, {"region", region}});
+  };
+  patch(
+      R"({"id": "a", "overrides": {"region": {"n": {"properties": {"name": "Barm", "note": "secret"}, "sku": {"y": {"properties": {"colour": "brown"}}}}}}})");
+  EXPECT_EQ(in("n", "barm"), "a");
+  EXPECT_EQ(in("s", "barm") + in("", "barm") + in("s", "barms"), "");
+  EXPECT_EQ(search({{"query", "brown"}, {"region", "n"}})["docs"].pluck("_sku"), R"(["y"])");
+  const size_t docs = index.size(ItemType::Product).docs;
+  patch(R"({"id": "a", "overrides": {"region": {"n": {"properties": {"price": 2}}}}})");
+  EXPECT_EQ(index.size(ItemType::Product).docs, docs);
+  patch(R"({"id": "a", "brand": "Acme"})");
+  EXPECT_EQ(in("n", "acme barm secret"), "a");
+  audience.outsider = true;
+  EXPECT_EQ(in("n", "secret"), "");
+  patch(R"({"id": "a", "overrides": {"region": {"n": null}}})");
+  EXPECT_EQ(in("n", "barm"), "");
+}
+
+TEST_F(Text, AHiddenVariantGivesNoPriceAndNoCorrection) {
+  put(R"({"id": "a", "price": 5, "overrides": {"sku": {"x": {"properties": {"colour": "purple"}}, "y": {"properties": {"colour": "crimson", "price": 1, "hidden": true}}}}})");
+  EXPECT_EQ(search({{"query", "purpel"}})["didYouMean"].str(), "purple");
+  EXPECT_FALSE(search({{"query", "crimsen"}}).has("didYouMean"));
+  EXPECT_EQ(search({})["docs"].pluck("min_price"), "[5]");
+}
+
 TEST_F(Text, ATypoIsForgivenOnlyWhereTheWordIsUnknown) {
   put_named({"Headphones", "Shirt", "Skirt"});
   EXPECT_EQ(ranked("headphnes"), "a");
@@ -125,6 +178,48 @@ TEST_F(Text, TheThingItselfRanksAboveItsAccessories) {
   patch(R"({"id": "a", "description": "A laptop bag for any laptop"})");
   EXPECT_THAT(ranked("laptop"), testing::MatchesRegex("[de] [de] .*"));
   EXPECT_THAT(ranked("laptop bag"), StartsWith("a"));
+}
+
+TEST_F(Text, TheThingItselfRanksFirstHoweverItsNameIsOrdered) {
+  put_named(
+      {"Laptop Bag", "Laptop 15 inch Power Adapter", "Laptop Acer Swift 3", "Vivobook Laptop Computer"});
+  EXPECT_THAT(ranked("laptop"), StartsWith("d c"));
+  put(R"([{"id": "x", "name": "Kettle descaler", "brand": "Acme"}, {"id": "y", "name": "Kettle Acme Swift", "brand": "Acme"}])");
+  EXPECT_EQ(ranked("kettle"), "y x");
+}
+
+TEST_F(Text, AWordThatOnlyAccessoriesHaveFindsWhatTheyAreFor) {
+  std::vector<std::string> names(10, "Couch cover");
+  names.insert(names.end(), {"Couch/sofa cover", "Cover for sofa / couch", "Couch pad, sofa pad",
+                             "Couch guard sofa cover", "Sofa cover", "Corner sofa"});
+  put_named(names);
+  const Doc reply = search({{"query", "couch"}});
+  EXPECT_EQ(reply["docs"][0]["name"].str(), "Corner sofa");
+  EXPECT_EQ(reply["relatedWords"], R"(["sofa"])");
+  EXPECT_EQ(reply["numFound"], "15");
+  EXPECT_EQ(search({{"query", "couch"}, {"match", "all"}})["numFound"], "14");
+  EXPECT_FALSE(search({{"query", "couch cover"}}).has("relatedWords"));
+  put(R"([{"id": "x", "name": "Couch"}, {"id": "y", "name": "Couch"}])");
+  EXPECT_FALSE(search({{"query", "couch"}}).has("relatedWords"));
+}
+
+TEST_F(Text, ACategorysNameFindsItsProductsAndThoseBelow) {
+  put(R"([{"id": "l", "name": "Lipsticks"}, {"id": "m", "name": "Matte", "parent_id": "l"},
+          {"id": "d", "name": "Nails & Hands"}, {"id": "s", "name": "Soap", "parent_id": "d"}])",
+      ItemType::Category);
+  put(R"([{"id": "a", "name": "Rouge", "categories": ["m"]}, {"id": "b", "name": "Lipstick case"},
+          {"id": "c", "name": "File", "categories": ["d"]}, {"id": "e", "name": "Bar", "categories": ["s"]}])");
+  EXPECT_EQ(ranked("lipstick"), "a b");
+  EXPECT_EQ(found("matte rouge lipstick"), "a");
+  EXPECT_EQ(found("nail"), "c");
+  EXPECT_EQ(found("saop"), "e");
+  EXPECT_EQ(suggest({{"query", "mat"}})["suggestions"], R"([{"text": "matte", "count": 1}])");
+  patch(
+      R"({"id": "m", "name": "Gloss", "parent_id": null, "overrides": {"lang": {"de": {"properties": {"name": "Glanz"}}}}})",
+      ItemType::Category);
+  EXPECT_EQ(found("gloss"), "a");
+  EXPECT_EQ(ids({{"query", "glanz"}, {"lang", "de"}}), "a");
+  EXPECT_EQ(found("lipstick") + found("matte") + found("glanz"), "b");
 }
 
 TEST_F(Text, ACategoryThatTheQueryNamesRaisesItsProducts) {
@@ -176,6 +271,18 @@ TEST_F(Text, SuggestionsFinishTheLastWordWithWhatCanBeFound) {
   EXPECT_EQ(suggest({{"query", "haeter"}})["suggestions"].pluck("text"), R"(["heater"])");
   patch(R"({"id": "d", "hidden": true})");
   EXPECT_EQ(suggest({{"query", "heat"}})["suggestions"], "[]");
+}
+
+TEST_F(Text, PopularQueriesAreSuggestedFirstIfTheyFindSomething) {
+  put_named({"Red lamp", "Lamp", "Ladder"});
+  patch(R"({"id": "c", "note": "lapsed"})");
+  popular = [](std::string_view) { return std::vector<std::string>{"lapsed", "lampp", "lamp red", "lamp"}; };
+  audience.outsider = true;
+  EXPECT_EQ(
+      suggest({{"query", "la"}})["suggestions"],
+      R"([{"text": "lamp red", "count": 1}, {"text": "lamp", "count": 2}, {"text": "ladder", "count": 1}])");
+  EXPECT_EQ(suggest({{"query", "la"}, {"boost", "false"}})["suggestions"].pluck("text"),
+            R"(["lamp", "ladder"])");
 }
 
 TEST_F(Text, ASuggestionHoldsForOneVariantThatIsShown) {
@@ -231,6 +338,21 @@ TEST_F(Merchandiser, ASynonymHoldsWithOrWithoutItsHyphen) {
   add(Kind::Synonyms, R"({"words": ["tshirt", "tee"]})");
   for (const char* query : {"wi-fi", "wi fi", "wifi"}) EXPECT_EQ(found(query), "a") << query;
   EXPECT_EQ(found("t-shirt"), "b");
+}
+
+TEST_F(Merchandiser, ASynonymOfOneLanguageNeedsNoOverrides) {
+  put_named({"Handy"});
+  add(Kind::Synonyms, R"({"words": ["handy", "telefon"], "lang": "de"})");
+  EXPECT_EQ(ids({{"query", "telefon"}, {"lang", "de"}}), "a");
+  EXPECT_EQ(ranked("telefon"), "");
+}
+
+TEST_F(Merchandiser, ARuleHoldsForTheSearchWithNoWords) {
+  put_named({"A", "B", "C", "D", "E"});
+  add(Kind::Rules,
+      R"({"pin": ["e"], "bury": [{"ids": ["a"]}], "hide": [{"ids": ["b"]}], "boost": [{"ids": ["d"], "factor": 2}]})");
+  EXPECT_EQ(ranked(""), "e d c a");
+  EXPECT_EQ(search({{"rows", "1"}})["numFound"], "4");
 }
 
 TEST_F(Merchandiser, StopWordsAreLeftOutUnlessThatLeavesNothing) {
