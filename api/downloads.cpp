@@ -10,19 +10,6 @@
 namespace skua::api {
 namespace {
 
-/// Where the caller reached the server, with no slash at the end.
-std::string origin_of(const Call& call) {
-  std::string origin = call.service.settings.public_url;
-  if (!origin.empty()) return origin.erase(origin.find_last_not_of('/') + 1);
-  const std::string_view host = call.request.header("Host");
-  const auto is_allowed = [](char c) {
-    return absl::ascii_isalnum(c) || std::string_view("-._:[]").find(c) != std::string_view::npos;
-  };
-  if (host.empty() || !std::ranges::all_of(host, is_allowed))
-    throw invalid("Host", "the header Host must name this server, unless its config has public_url");
-  return fmt::format("{}://{}", call.request.header("X-Forwarded-Proto") == "https" ? "https" : "http", host);
-}
-
 /// Only the key may hold a line's end, and it comes last. No token's claims start as these do.
 std::string signature_of(const Call& call, const feeds::Partner& partner, std::string_view key,
                          std::string_view expires) {
@@ -69,6 +56,18 @@ Response download(Call& call) {
 }
 
 }  // namespace
+
+std::string origin_of(const Call& call) {
+  std::string origin = call.service.settings.public_url;
+  if (!origin.empty()) return origin.erase(origin.find_last_not_of('/') + 1);
+  const std::string_view host = call.request.header("Host");
+  const auto is_allowed = [](char c) {
+    return absl::ascii_isalnum(c) || std::string_view("-._:[]").find(c) != std::string_view::npos;
+  };
+  if (host.empty() || !std::ranges::all_of(host, is_allowed))
+    throw invalid("Host", "the header Host must name this server, unless its config has public_url");
+  return fmt::format("{}://{}", call.request.header("X-Forwarded-Proto") == "https" ? "https" : "http", host);
+}
 
 std::string Signer::url(const std::string& key) const {
   const Micros age = call_.service.settings.storage.url_age;

@@ -4,6 +4,9 @@
 
 namespace skua::api {
 
+/// Where partners reach the server, with no slash at the end: `public_url`, or else as the caller did.
+std::string origin_of(const Call& call);
+
 /// Makes the addresses at which a partner downloads files with no token, for `storage.url_age` from the call.
 /// A bucket presigns its own. Those of a folder are served by Skua, and also end with the partner, its
 /// secret, or its suspension.

@@ -1,4 +1,5 @@
-skua_module(USES skua_loader skua_adapters skua_config skua_protocol skua_core PRIVATE CURL::libcurl ICU::uc EXCLUDE main.cpp serve.cpp)
+skua_module(USES skua_loader skua_adapters skua_config skua_protocol skua_core PRIVATE CURL::libcurl ICU::uc OpenSSL::Crypto ZLIB::ZLIB ${XXHASH_LIBRARY}
+            EXCLUDE main.cpp serve.cpp)
 
 add_executable(skua main.cpp serve.cpp)
 target_compile_options(skua PRIVATE ${SKUA_WARNINGS})

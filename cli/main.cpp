@@ -11,6 +11,8 @@
 #include "cli/learning.hpp"
 #include "cli/mappings.hpp"
 #include "cli/operating.hpp"
+#include "cli/partners.hpp"
+#include "cli/pull/pull.hpp"
 #include "cli/serve.hpp"
 #include "cli/terminal.hpp"
 #include "cli/watching.hpp"
@@ -49,6 +51,8 @@ class CommandLine {
     add_mapping();
     add_tail();
     add_control();
+    add_partners();
+    add_feed();
     add_jobs();
     add_alerts();
   }
@@ -425,6 +429,62 @@ class CommandLine {
     command.add_option("--count", tail_.count, "Stop after this many deltas")->check(CLI::PositiveNumber);
   }
 
+  void add_partners() {
+    const auto list = [this] { list_partners(common_); };
+    CLI::App& group = *add_client(app_, "partner", "Add and manage the partners who get feeds", list)
+                           .require_subcommand(0, 1);
+    add_client(group, "list", "List the partners", list);
+    add_entitlement(add_client(group, "add", "Add a partner, and print its credentials and example calls",
+                               [this] { add_partner(common_, partner_); }));
+    add_entitlement(add_client(group, "set",
+                               "Change a partner; a list that is given replaces the old, and '' empties it",
+                               [this] { set_partner(common_, partner_); }));
+    const auto add = [&](const std::string& action, const std::string& about) {
+      add_client(group, action, about, [this, action] { act_on_partner(common_, partner_.name, action); })
+          .add_option("NAME", partner_.name)
+          ->required();
+    };
+    add("show", "Show a partner");
+    add("fetches", "Show what it has fetched");
+    add("checks", "Show the quality checks of its feeds");
+    add("rotate", "Give it a new secret; the old one ends at once");
+    add("suspend", "Refuse its calls until it is resumed");
+    add("resume", "End a suspension");
+    add("remove", "Remove it, with its credentials");
+  }
+
+  void add_entitlement(CLI::App& command) {
+    command.add_option("NAME", partner_.name)->required();
+    const auto add_list = [&](const std::string& names, const std::string& member, const std::string& about) {
+      command.add_option(names)
+          ->description(about + "; repeatable")
+          ->take_all()
+          ->type_name("TEXT")
+          ->each([this, member](const std::string& value) { partner_.lists[member].push_back(value); });
+    };
+    add_list("--category,--categories", "categories", "An id or a path, with all below it, or '*' for all");
+    add_list("--item,--items", "items", "An item that it sees in any category");
+    add_list("--exclude,--exclude-items", "excludeItems", "An item that it never sees");
+    add_list("--region,--regions", "regions", "A region whose prices it gets; at first '*', which is all");
+    add_list("--property,--properties", "properties", "A private property that it sees");
+    command.add_option("--format", partner_.format, "jsonl, csv, parquet or merchant");
+    command.add_option("--rate", partner_.requests_per_second, "Requests a second; 0 is no limit");
+  }
+
+  void add_feed() {
+    CLI::App& group = *app_.add_subcommand("feed", "The partner's side of a feed")->require_subcommand(1);
+    CLI::App& command =
+        add_client(group, "pull", "Bring a local copy up to date", [this] { pull_feed(common_, pull_); });
+    command.add_option("DIR", pull_.folder, "The folder of the copy")->required();
+    command.add_option("--client-id", pull_.client_id, "The partner's id, which also names the site")
+        ->envname("SKUA_CLIENT_ID");
+    command.add_option("--client-secret", pull_.client_secret, "Its secret; the variable hides it from ps")
+        ->envname("SKUA_CLIENT_SECRET");
+    command.add_option("--category", pull_.category, "Only this category and those below it");
+    command.add_option("--every", pull_.every, "Go on, and pull again after this long, such as 15m");
+    command.add_flag("--files-only", pull_.files_only, "Download the files, and do not apply the deltas");
+  }
+
   void add_control() {
     namespace control = protocol::control;
     using Make = std::function<control::Message()>;
@@ -497,6 +557,8 @@ class CommandLine {
   SnapshotOptions snapshot_;
   MappingOptions mapping_;
   TailOptions tail_;
+  PartnerOptions partner_;
+  PullOptions pull_;
   struct {
     std::optional<std::string> site;
     std::string name;

@@ -147,6 +147,11 @@ void Webhook::talk(Peer& peer) {
                        answer == 200 ? "ok" : kSecretPath));
 }
 
+std::string http_reply(int status, const std::string& body, const std::string& headers) {
+  return fmt::format("HTTP/1.1 {} X\r\nConnection: close\r\n{}Content-Length: {}\r\n\r\n{}", status, headers,
+                     body.size(), body);
+}
+
 void ScriptedServer::talk(Peer& peer) {
   const std::string head = peer.until("\r\n\r\n");
   if (head.find("Expect: 100-continue") != std::string::npos) peer.say("HTTP/1.1 100 Continue\r\n\r\n");

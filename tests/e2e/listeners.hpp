@@ -59,6 +59,9 @@ class Webhook {
   void talk(Peer& peer);
 };
 
+/// Each of `headers` ends with CRLF.
+std::string http_reply(int status, const std::string& body = {}, const std::string& headers = {});
+
 /// Gives each HTTP request the next of these whole replies, and hangs up. An empty one is never sent.
 class ScriptedServer {
  public:

@@ -287,23 +287,18 @@ TEST(Signature, AgreesWithAmazonsExamples) {
 
 // Faults that MinIO cannot be made to show.
 
-std::string answer(int status, const std::string& body = {}, const std::string& headers = {}) {
-  return fmt::format("HTTP/1.1 {} X\r\nConnection: close\r\n{}Content-Length: {}\r\n\r\n{}", status, headers,
-                     body.size(), body);
-}
-
 std::string error(int status, const std::string& code, const std::string& more = {}) {
-  return answer(status,
-                fmt::format(" \n<?xml version=\"1.0\"?><Error><Code>{}</Code>{}</Error>", code, more));
+  return http_reply(status,
+                    fmt::format(" \n<?xml version=\"1.0\"?><Error><Code>{}</Code>{}</Error>", code, more));
 }
 
 TEST_F(Stores, WhatMayPassIsTriedAgainAndNothingElse) {
-  const ScriptedServer service({error(503, "SlowDown"), answer(200),
-                                "HTTP/1.1 200 X\r\nContent-Length: 9\r\n\r\ncut", answer(200),
+  const ScriptedServer service({error(503, "SlowDown"), http_reply(200),
+                                "HTTP/1.1 200 X\r\nContent-Length: 9\r\n\r\ncut", http_reply(200),
                                 error(500, "InternalError"), error(500, "InternalError"),
                                 error(403, "AccessDenied", "<Message>not with the-token</Message>"),
                                 error(400, "AuthorizationHeaderMalformed", "<Region>eu-north-1</Region>"),
-                                error(404, "NoSuchKey"), answer(200, "<html>Welcome</html>")});
+                                error(404, "NoSuchKey"), http_reply(200, "<html>Welcome</html>")});
   const ObjectStorePtr store = bucket_at(service.url(), "retries: 1, session_token: the-token");
   store->put("k", "v");
   store->put("k", "v");
@@ -322,10 +317,10 @@ TEST_F(Stores, WhatMayPassIsTriedAgainAndNothingElse) {
 }
 
 TEST_F(Stores, AnUploadThatFailsAfterIts200IsNotTakenForDone) {
-  const std::string part = answer(200, "", "ETag: \"e\"\r\n");
-  const ScriptedServer service({answer(200, "<Begun><UploadId>u+1</UploadId></Begun>"), part, part,
+  const std::string part = http_reply(200, "", "ETag: \"e\"\r\n");
+  const ScriptedServer service({http_reply(200, "<Begun><UploadId>u+1</UploadId></Begun>"), part, part,
                                 error(200, "InternalError"), error(404, "NoSuchUpload"),
-                                answer(200, "", "x-amz-meta-skua-upload: another\r\n"), answer(204)});
+                                http_reply(200, "", "x-amz-meta-skua-upload: another\r\n"), http_reply(204)});
   const ObjectStorePtr store = bucket_at(service.url(), "part_bytes: 5MiB");
   EXPECT_THAT(problem_of([&] { store->put("k", std::string(5 * kMiB + 1, 'x')); }).what(),
               HasSubstr("NoSuchUpload"));
