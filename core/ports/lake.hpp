@@ -1,0 +1,95 @@
+#pragma once
+
+#include <chrono>
+#include <mutex>
+
+#include "core/base/problem.hpp"
+#include "core/catalog/ids.hpp"
+#include "core/signals/table.hpp"
+
+namespace skua::signals {
+
+/// Asked during long work, which fails once it says true.
+using Stop = std::function<bool()>;
+
+inline void throw_if(const Stop& stop) {
+  if (stop()) throw Problem(Fault::Unavailable, "stopped", "the work was stopped");
+}
+
+/// Waits for a mutex that may be held for long.
+inline std::unique_lock<std::timed_mutex> lock_unless(std::timed_mutex& mutex, const Stop& stop) {
+  std::unique_lock lock(mutex, std::defer_lock);
+  while (!lock.try_lock_for(std::chrono::milliseconds(50))) throw_if(stop);
+  return lock;
+}
+
+/// A hash of a signal's id. It is stored.
+using IdHash = uint64_t;
+
+/// The last record of a log that a table holds.
+struct Position {
+  std::string log;
+  Sequence sequence = 0;
+  /// The record's time, which tells it from one that took its place after a backup was restored.
+  Micros time = 0;
+};
+
+/// The rows of one raw file.
+struct Addition {
+  explicit Addition(parquet::Writer& writer) : spool(writer.spool()) {}
+
+  void add(Day day, std::string_view row) {
+    spool->add(row);
+    first_day = rows == 0 ? day : std::min(first_day, day);
+    last_day = rows == 0 ? day : std::max(last_day, day);
+    ++rows;
+  }
+
+  std::unique_ptr<parquet::Spool> spool;
+  uint64_t rows = 0;
+  Day first_day = 0;
+  Day last_day = 0;
+  /// For Lake::known. Sorted.
+  std::vector<IdHash> ids;
+};
+
+/// What a step of compaction did.
+struct Compacted {
+  uint64_t rows = 0;
+  uint64_t files_read = 0;
+  uint64_t files_written = 0;
+};
+
+/// One table in object storage. Each change appears whole or not at all, together with its position in the
+/// log. Thread-safe, but only one thread at a time may add or erase. Calls block, and fail with a Problem.
+class Lake {
+ public:
+  virtual ~Lake() = default;
+
+  /// Its sequence is 0 if the table has nothing of that log.
+  virtual Position position(const std::string& log) = 0;
+  virtual Table table(parquet::Columns columns) = 0;
+  /// Those of the sorted hashes that were added before, sorted.
+  virtual std::vector<IdHash> known(std::span<const IdHash> ids) = 0;
+
+  /// With no rows, only the position moves.
+  virtual void add(Addition& rows, const parquet::Columns& columns, const Position& position,
+                   const Stop& stop) = 0;
+  /// Rewrites the files that have this text in a column, without those rows. Returns how many there were.
+  virtual uint64_t erase(std::string_view column, std::string_view text, const Position& position,
+                         const Stop& stop) = 0;
+  /// Merges the files that are raw now into one folder a day.
+  virtual Compacted compact(const Stop& stop) = 0;
+  /// Deletes the files whose rows are all from before a day. Returns how many rows they had.
+  virtual uint64_t expire(Day before, const Stop& stop) = 0;
+  /// The keys of the files that something else has deleted or changed. With `forget`, it goes on without
+  /// them.
+  virtual std::vector<std::string> find_lost(bool forget) = 0;
+};
+
+struct Lakes {
+  std::shared_ptr<Lake> signals;
+  std::shared_ptr<Lake> catalog;
+};
+
+}  // namespace skua::signals
