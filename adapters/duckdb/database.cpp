@@ -2,12 +2,12 @@
 
 #include <absl/strings/str_replace.h>
 #include <dlfcn.h>
-#include <duckdb.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include <filesystem>
 
+#include "adapters/duckdb/api.hpp"
 #include "core/base/problem.hpp"
 #include "core/base/text.hpp"
 
@@ -22,15 +22,13 @@ void* load_library() {
                 fmt::format("Parquet needs DuckDB's library, which scripts/build installs: {}", dlerror()));
 }
 
+}  // namespace
+
 void* find_symbol(const char* name) {
   static void* const library = load_library();
   if (void* symbol = dlsym(library, name)) return symbol;
   throw Problem(Fault::Unsupported, "no_duckdb", fmt::format("this libduckdb.so lacks {}", name));
 }
-
-#define DUCKDB(function) reinterpret_cast<decltype(&duckdb_##function)>(find_symbol("duckdb_" #function))
-
-}  // namespace
 
 struct Database::Handles {
   duckdb_database database = nullptr;
@@ -55,6 +53,8 @@ Database::Database() : handles_(std::make_unique<Handles>()) {
 }
 
 Database::~Database() = default;
+
+void* Database::connection() const { return handles_->connection; }
 
 std::vector<std::vector<std::string>> Database::query(const std::string& sql) {
   duckdb_result result{};

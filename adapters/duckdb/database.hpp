@@ -23,6 +23,9 @@ class Database {
   /// Makes a pure function, which must not throw, callable from SQL. It gives NULL for NULL.
   void define(const char* name, TextFunction function);
 
+  /// A `duckdb_connection`, for what api.hpp offers.
+  void* connection() const;
+
  private:
   struct Handles;
   std::unique_ptr<Handles> handles_;

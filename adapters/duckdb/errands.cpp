@@ -4,6 +4,7 @@
 #include "adapters/duckdb/database.hpp"
 #include "adapters/learning/sql_text.hpp"
 #include "adapters/learning/user_sql.hpp"
+#include "adapters/duckdb/row_scan.hpp"
 #include "core/base/archive.hpp"
 
 namespace skua::duckdb {
@@ -20,6 +21,7 @@ std::string script(Database& database, std::string_view input) {
 
 Errand errand_named(std::string_view name) {
   const std::map<std::string_view, Errand> errands{
+      {"parquet", write_parquet},
       {"script", script},
       {"learning", learning::run_statements},
       {"user_sql", learning::run_user_sql},

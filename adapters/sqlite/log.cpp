@@ -122,6 +122,8 @@ class SqliteLog final : public Log {
         trimmed_ = before;
         throw;
       }
+      // An emptied log leaves no old page in the journal, where an erased user's signals would linger.
+      if (end == last_) writer_.run("PRAGMA wal_checkpoint(TRUNCATE)");
     }
   }
 

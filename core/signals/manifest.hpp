@@ -21,10 +21,10 @@ struct Manifest {
   std::string tag;
   uint64_t erasures = 0;
   /// By log. A new data folder brings a new one.
-  std::map<std::string, Position> positions;
-  std::vector<TableFile> files;
+  std::map<std::string, Position> positions = {};
+  std::vector<TableFile> files = {};
   /// Oldest first.
-  std::vector<IdRun> id_runs;
+  std::vector<IdRun> id_runs = {};
 
   /// Keys are stored without `folder`. Throws a Problem (Damaged).
   static Manifest parse(std::string_view text, const std::string& folder);
