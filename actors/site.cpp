@@ -2,6 +2,7 @@
 
 #include "actors/actors.hpp"
 #include "actors/jobs.hpp"
+#include "actors/signals.hpp"
 #include "actors/turns.hpp"
 #include "core/site/recovery.hpp"
 
@@ -55,6 +56,7 @@ class Keeper final : public SiteActor {
     self_.supervise({name + "/log", Thread::Own, OnCrash::Escalate}, site_->log,
                     log_actor(site_, epoch, logged_names));
     self_.supervise({name + "/checkpointer"}, site_->checkpointer, checkpointer_actor(site_));
+    if (self_.environment().registry.lakes) start_signals(self_, site_);
     self_.supervise({name + "/sinks", Thread::Shared}, site_->sink_control,
                     sinks_actor(self_.environment(), site_));
     const SiteViewPtr recovered_view = view();

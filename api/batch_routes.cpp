@@ -1,5 +1,7 @@
 #include "api/failures.hpp"
 #include "api/routes.hpp"
+#include "api/signals.hpp"
+#include "protocol/signals.hpp"
 
 namespace skua::api {
 namespace {
@@ -31,12 +33,17 @@ std::vector<Stage> stages_of(const Call& call, const Receipt& receipt) {
   };
   add("view", live ? &live->stored : nullptr);
   if (!receipt.reaches_find) return stages;
-  for (const SinkStatus& sink : call.site->sinks.all())
+  for (const SinkStatus& sink : call.site->sinks.all()) {
+    // Only the active snapshot reaches storage.
+    if (sink.name == kStorageSink && !is_closed && snapshot->second.state != SnapshotState::Active) continue;
     add(sink.name, live ? &live->progress_of(sink.name) : nullptr);
+    if (sink.name == kStorageSink && !stages.back().is_done) hurry_storage(*call.site);
+  }
   return stages;
 }
 
 Response status(Call& call) {
+  if (std::optional<Response> signals = signal_status(call)) return std::move(*signals);
   const Receipt receipt = batch_named(call, call.path("trackingId"));
   const std::vector<Stage> stages = stages_of(call, receipt);
   const auto state = [](bool is_done) { return is_done ? "done" : "pending"; };

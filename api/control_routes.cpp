@@ -7,6 +7,7 @@
 #include "api/target.hpp"
 #include "core/base/text.hpp"
 #include "protocol/control.hpp"
+#include "protocol/signals.hpp"
 
 namespace skua::api {
 namespace {
@@ -103,13 +104,14 @@ Response reload(Call& call) {
 }
 
 /// The sites that are not running, and as SITE/SINK the sinks that lack something.
-std::set<std::string> those_behind(const Registry& registry) {
+std::set<std::string> those_behind(const Registry& registry, bool is_draining) {
   std::set<std::string> behind;
   for (const auto& [name, site] : registry.sites.all()) {
     if (!site || !site->running) {
       behind.insert(name);
       continue;
     }
+    if (is_draining) hurry_storage(*site);
     const SiteViewPtr view = site->view.get();
     for (const auto& [number, snapshot] : view->snapshots()) {
       if (!snapshot.reaches_find()) continue;
@@ -133,7 +135,7 @@ Response drain_state(const Call& call, Micros patience) {
     // In this order: once no write is under way, the stores hold all that the sinks must get.
     const bool is_shut = service.gate.is_shut();
     const size_t writes = service.gate.writes();
-    const std::set<std::string> behind = those_behind(service.registry);
+    const std::set<std::string> behind = those_behind(service.registry, is_shut);
     const bool is_drained = writes == 0 && behind.empty();
     if (is_shut && !is_drained && !service.registry.stopping && service.clock() < call.arrived + patience)
       continue;

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "api/routes.hpp"
+#include "api/signals.hpp"
 #include "core/find/index.hpp"
 #include "core/find/stores.hpp"
 #include "core/learning/recommend.hpp"
@@ -41,7 +42,7 @@ Response with_context(Call& call, ItemType type, auto&& answer) {
   const auto [live, schemas] = call.holds_nothing(type) ? empty_catalog(call) : open_index(call, type);
   Parameters parameters;
   for (const auto& [name, value] : call.parameters.pairs()) {
-    if (name != "snapshotId") parameters.add(name, value);
+    if (name != "snapshotId" && !describes_shopper(name)) parameters.add(name, value);
   }
   const CategoryTreePtr categories = live->store.get()->categories();
   const RegionsPtr regions = call.regions();
@@ -72,6 +73,12 @@ Response ask_index(Call& call) {
       });
 }
 
+Response search(Call& call) {
+  Response response = ask_index<&find::Index::search>(call);
+  record_search(call, response.body);
+  return response;
+}
+
 Response stores(Call& call) {
   return with_context(
       call, ItemType::Product,
@@ -98,7 +105,7 @@ Response recommend(Call& call) {
 Routes find_routes() {
   using learning::Basis;
   constexpr Scopes kScopes = scope::kFind | scope::kRead;
-  return {{"GET", "/find/v1/{site}", kScopes, ask_index<&find::Index::search>, std::nullopt},
+  return {{"GET", "/find/v1/{site}", kScopes, search, std::nullopt},
           {"GET", "/find/v1/{site}/suggest", kScopes, ask_index<&find::Index::suggest>, std::nullopt},
           {"GET", "/find/v1/{site}/stores", kScopes, stores, std::nullopt},
           {"GET", "/recommend/v1/{site}/items-for-query", kScopes, recommend<Basis::Query>, std::nullopt},

@@ -1,6 +1,7 @@
 #include <thread>
 
 #include "api/routes.hpp"
+#include "protocol/signals.hpp"
 
 namespace skua::api {
 namespace {
@@ -81,6 +82,7 @@ std::vector<std::string> await_sinks(const Call& call, LiveSnapshot& live, Seque
   constexpr Micros kLook = 50 * kMillisecond;
   const Micros deadline = call.service.clock() + kPatience;
   std::vector<std::string> behind;
+  if (!only_find) hurry_storage(*call.site);
   for (const SinkStatus& sink : call.site->sinks.all()) {
     if (only_find && sink.name != kFindSink) continue;
     const Progress& progress = live.progress_of(sink.name);

@@ -11,7 +11,9 @@
 #include "actors/actors.hpp"
 #include "actors/jobs.hpp"
 #include "actors/learning.hpp"
+#include "actors/signals.hpp"
 #include "adapters/data_folder.hpp"
+#include "adapters/lake/lake.hpp"
 #include "adapters/learning/analyst.hpp"
 #include "adapters/notify/notify.hpp"
 #include "adapters/objects/open.hpp"
@@ -111,6 +113,10 @@ void serve(const ServeOptions& options) {
   environment.registry.objects = stores.own;
   environment.registry.open_objects = stores.open;
   environment.registry.analyst = learning::open_analyst(folder.path(), settings.sql);
+  const auto workshop = std::make_shared<duckdb::Workshop>(stores.own);
+  environment.registry.parquet = workshop;
+  environment.registry.lakes = lake::lakes_in(stores.own, workshop);
+  environment.jobs[kSignalsCompact] = actors::compact_signals;
   environment.notifier = send_notice;
   environment.free_bytes = [&] { return folder.free_bytes(); };
   const std::unique_ptr<AuditLog> audit = sqlite::open_audit_log(folder.path() / kAuditFile);

@@ -12,4 +12,7 @@ inline constexpr std::string_view kStorageSink = "storage";
 /// Problem.
 signals::Table table_of(const Site& site, signals::Which which);
 
+/// Says that someone waits for the storage sink, which otherwise gathers changes into fewer files.
+void hurry_storage(const Site& site);
+
 }  // namespace skua::protocol

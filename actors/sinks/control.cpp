@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
 #include "actors/actors.hpp"
+#include "actors/signals.hpp"
+#include "protocol/signals.hpp"
 
 namespace skua::actors {
 namespace {
@@ -14,6 +16,11 @@ class SinkControl final : public SinksActor {
       self_.supervise({mirror.name, Thread::Own, OnCrash::KeepTrying}, mirror.address,
                       mirror_sink(site_, sink, mirror.restarts));
     }
+    if (!site_->signals) return;
+    Running& storage = mirrors_[std::string(kStorageSink)];
+    storage.name = fmt::format("{}/{}", self_.name(), kStorageSink);
+    self_.supervise({storage.name, Thread::Own, OnCrash::KeepTrying}, storage.address,
+                    storage_sink(site_, storage.restarts));
   }
 
   void on(Reconsider message) override {
@@ -92,6 +99,7 @@ class SinkControl final : public SinksActor {
 
 Self::Factory<SinksActor> sinks_actor(const Environment& environment, SitePtr site) {
   site->sinks.enlist(kFindSink);
+  if (site->signals) site->sinks.enlist(kStorageSink);
   for (const auto& [sink, connect] : environment.mirrors) site->sinks.enlist(sink);
   return [site = std::move(site)](Self& self) { return std::make_unique<SinkControl>(self, site); };
 }

@@ -2,9 +2,9 @@
 
 #include "adapters/duckdb/child.hpp"
 #include "adapters/duckdb/database.hpp"
+#include "adapters/duckdb/row_scan.hpp"
 #include "adapters/learning/sql_text.hpp"
 #include "adapters/learning/user_sql.hpp"
-#include "adapters/duckdb/row_scan.hpp"
 #include "core/base/archive.hpp"
 
 namespace skua::duckdb {

@@ -33,7 +33,8 @@ duckdb_type scanned_type(Type type) {
 /// One column of the chunk that is being filled.
 class Output {
  public:
-  Output(duckdb_vector vector, Type type) : vector_(vector), type_(type), data_(DUCKDB(vector_get_data)(vector)) {
+  Output(duckdb_vector vector, Type type)
+      : vector_(vector), type_(type), data_(DUCKDB(vector_get_data)(vector)) {
     DUCKDB(vector_ensure_validity_writable)(vector);
     validity_ = DUCKDB(vector_get_validity)(vector);
   }
@@ -125,9 +126,11 @@ class RowScan {
 
   bool read_row() {
     RowLength length = 0;
-    if (!file_.read(reinterpret_cast<char*>(&length), sizeof length) && file_.eof() && file_.gcount() == 0) return false;
+    if (!file_.read(reinterpret_cast<char*>(&length), sizeof length) && file_.eof() && file_.gcount() == 0)
+      return false;
     row_.resize(length);
-    if (!file_.read(row_.data(), length)) throw Problem(Fault::Damaged, "damaged", "a file of rows is cut short");
+    if (!file_.read(row_.data(), length))
+      throw Problem(Fault::Damaged, "damaged", "a file of rows is cut short");
     return true;
   }
 

@@ -19,7 +19,8 @@ struct Conversion {
 
 /// How every Parquet file of Skua's is written, as options of COPY. A row group is held in memory, so its
 /// bytes are bounded too, which needs `preserve_insertion_order` off.
-inline constexpr std::string_view kParquetOptions = "FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE_BYTES '32MB'";
+inline constexpr std::string_view kParquetOptions =
+    "FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE_BYTES '32MB'";
 
 /// The errand that carries out an encoded list of Conversions.
 std::string write_parquet(Database& database, std::string_view input);

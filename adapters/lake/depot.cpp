@@ -43,9 +43,10 @@ void Depot::publish(ManifestPtr next) {
 }
 
 void Depot::refresh() {
+  const bool was_sure = is_sure_.exchange(false);
   const std::optional<ObjectInfo> stored = objects_->stat(manifest_key());
-  if (is_sure_ && etag_ == (stored ? stored->etag : "")) return;
-  is_sure_ = false;
+  is_sure_ = was_sure && etag_ == (stored ? stored->etag : "");
+  if (is_sure_) return;
   publish(std::make_shared<Manifest>(stored ? Manifest::parse(objects_->get(manifest_key()), folder_)
                                             : Manifest{.tag = random_hex(4)}));
   etag_ = stored ? stored->etag : "";
@@ -65,7 +66,8 @@ void Depot::remove_leftovers() {
   const ManifestPtr listed = current();
   const std::set<std::string> keys = keys_of(*listed);
   for (const ObjectInfo& object : objects_->list_all(folder_)) {
-    if (keys.contains(object.key) || !fs::path(object.key).filename().string().starts_with(listed->tag + "-")) continue;
+    if (keys.contains(object.key) || !fs::path(object.key).filename().string().starts_with(listed->tag + "-"))
+      continue;
     {
       const std::lock_guard lock(mutex_);
       if (spared_.contains(object.key)) continue;
@@ -121,10 +123,11 @@ LocalFile Depot::fetch(const std::string& key) {
     source = objects_->fetch(key);
   } catch (const Problem& problem) {
     if (problem.fault() != Fault::NotFound) throw;
-    throw Problem(Fault::Unavailable, "file_lost",
-                  fmt::format("the file {} is missing from storage; restore it, or resync the sink storage to go "
-                              "on without it",
-                              key));
+    throw Problem(
+        Fault::Unavailable, "file_lost",
+        fmt::format("the file {} is missing from storage; restore it, or resync the sink storage to go "
+                    "on without it",
+                    key));
   }
   LocalFile file = objects_->scratch_file("copy");
   std::error_code error;
@@ -140,7 +143,8 @@ LocalFile Depot::fetch(const std::string& key) {
   uint64_t total = 0;
   for (const auto& [name, copy] : copies_) total += copy.bytes;
   while (total > kCopiedBytes) {
-    const auto oldest = std::ranges::min_element(copies_, {}, [](const auto& copy) { return copy.second.last_use; });
+    const auto oldest =
+        std::ranges::min_element(copies_, {}, [](const auto& copy) { return copy.second.last_use; });
     total -= oldest->second.bytes;
     copies_.erase(oldest);
   }
@@ -150,12 +154,15 @@ LocalFile Depot::fetch(const std::string& key) {
 void Depot::retire(const std::vector<std::string>& keys, const signals::Stop& stop) {
   const auto is_read = [&](const std::weak_ptr<const ManifestPtr>& held) {
     const Pin pin = held.lock();
-    return pin && std::ranges::any_of((*pin)->files, [&](const auto& file) { return std::ranges::binary_search(keys, file.key); });
+    return pin && std::ranges::any_of((*pin)->files, [&](const auto& file) {
+             return std::ranges::binary_search(keys, file.key);
+           });
   };
   const auto deadline = std::chrono::steady_clock::now() + kPatienceWithReaders;
   for (;; std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
     const std::lock_guard lock(mutex_);
-    if (std::ranges::any_of(pins_, is_read) && std::chrono::steady_clock::now() < deadline && !stop()) continue;
+    if (std::ranges::any_of(pins_, is_read) && std::chrono::steady_clock::now() < deadline && !stop())
+      continue;
     for (const std::string& key : keys) copies_.erase(key);
     break;
   }
@@ -170,7 +177,8 @@ Depot::Change::~Change() {
   depot_.is_sure_ = false;
 }
 
-std::string Depot::Change::upload(const fs::path& file, std::string_view subfolder, std::string_view extension) {
+std::string Depot::Change::upload(const fs::path& file, std::string_view subfolder,
+                                  std::string_view extension) {
   std::string key;
   {
     const std::lock_guard changing(depot_.changing_);

@@ -14,7 +14,8 @@ using ManifestPtr = std::shared_ptr<const signals::Manifest>;
 class Depot {
  public:
   /// `folder` ends with '/'.
-  Depot(ObjectStorePtr objects, std::string folder) : objects_(std::move(objects)), folder_(std::move(folder)) {}
+  Depot(ObjectStorePtr objects, std::string folder)
+      : objects_(std::move(objects)), folder_(std::move(folder)) {}
 
   ObjectStore& objects() const { return *objects_; }
   ManifestPtr manifest();
@@ -34,7 +35,8 @@ class Depot {
     ~Change();
 
     /// Stores a file under a new key in a subfolder, and returns the key.
-    std::string upload(const std::filesystem::path& file, std::string_view subfolder, std::string_view extension);
+    std::string upload(const std::filesystem::path& file, std::string_view subfolder,
+                       std::string_view extension);
     /// Edits the newest manifest and stores it. Then it deletes the objects that the edit took out.
     void commit(const std::function<void(signals::Manifest&)>& edit, const signals::Stop& stop);
 

@@ -16,14 +16,16 @@ using signals::IdHash;
 using signals::IdRun;
 using Ids = std::span<const IdHash>;
 
-static_assert(std::endian::native == std::endian::little, "hashes and lengths are stored as they lie in memory");
+static_assert(std::endian::native == std::endian::little,
+              "hashes and lengths are stored as they lie in memory");
 
 class MappedRun {
  public:
   MappedRun(Depot& depot, const IdRun& run) : bytes_(run.ids * sizeof(IdHash)) {
     const LocalFile file = depot.fetch(run.key);
     if (std::error_code ignored; std::filesystem::file_size(*file, ignored) != bytes_)
-      throw Problem(Fault::Damaged, "damaged", "the file " + run.key + " has changed; resync the sink storage");
+      throw Problem(Fault::Damaged, "damaged",
+                    "the file " + run.key + " has changed; resync the sink storage");
     start_ = mmap(nullptr, bytes_, PROT_READ, MAP_PRIVATE, Descriptor(*file, O_RDONLY).number(), 0);
     if (start_ == MAP_FAILED) throw disk_problem(*file, errno, "read");
   }
@@ -44,7 +46,8 @@ void write_merged(std::vector<Ids> inputs, const Descriptor& file) {
   std::vector<IdHash> merged;
   for (IdHash range = 0; range < IdHash{1} << kRangeBits; ++range, merged.clear()) {
     for (Ids& input : inputs) {
-      const auto end = std::ranges::partition_point(input, [&](IdHash id) { return id >> (64 - kRangeBits) <= range; });
+      const auto end =
+          std::ranges::partition_point(input, [&](IdHash id) { return id >> (64 - kRangeBits) <= range; });
       const auto middle = merged.insert(merged.end(), input.begin(), end);
       std::ranges::inplace_merge(merged, middle);
       input = {end, input.end()};
@@ -66,7 +69,8 @@ std::vector<IdHash> find_ids(Depot& depot, Ids ids) {
     if (run.ids < kWalkedRatio * ids.size()) {
       std::ranges::set_intersection(ids, mapped.ids(), std::back_inserter(found));
     } else {
-      std::ranges::copy_if(ids, std::back_inserter(found), [&](IdHash id) { return std::ranges::binary_search(mapped.ids(), id); });
+      std::ranges::copy_if(ids, std::back_inserter(found),
+                           [&](IdHash id) { return std::ranges::binary_search(mapped.ids(), id); });
     }
   }
   std::ranges::sort(found);

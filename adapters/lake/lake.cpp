@@ -28,7 +28,8 @@ constexpr size_t kDaysInPass = 200;
 constexpr uint64_t kRowsInPass = 2'500'000;
 
 uint64_t rows_in(const Files& files) {
-  return std::transform_reduce(files.begin(), files.end(), uint64_t{0}, std::plus(), std::mem_fn(&TableFile::rows));
+  return std::transform_reduce(files.begin(), files.end(), uint64_t{0}, std::plus(),
+                               std::mem_fn(&TableFile::rows));
 }
 
 std::vector<std::string> keys_of(const Files& files) {
@@ -82,8 +83,10 @@ struct Pass {
 
 class ParquetLake final : public Lake, public std::enable_shared_from_this<ParquetLake> {
  public:
-  ParquetLake(ObjectStorePtr objects, std::shared_ptr<duckdb::Workshop> workshop, Which which, const std::string& site)
-      : depot_(std::move(objects), fmt::format("{}/{}/", which == Which::Signals ? "signals" : "catalog", site)),
+  ParquetLake(ObjectStorePtr objects, std::shared_ptr<duckdb::Workshop> workshop, Which which,
+              const std::string& site)
+      : depot_(std::move(objects),
+               fmt::format("{}/{}/", which == Which::Signals ? "signals" : "catalog", site)),
         workshop_(std::move(workshop)),
         which_(which),
         day_sql_(fmt::format("epoch_us({}) // {}", time_column(which), kDay)) {}
@@ -102,18 +105,21 @@ class ParquetLake final : public Lake, public std::enable_shared_from_this<Parqu
 
   std::vector<IdHash> known(std::span<const IdHash> ids) override { return find_ids(depot_, ids); }
 
-  void add(Addition& addition, const parquet::Columns& columns, const Position& position, const Stop& stop) override {
+  void add(Addition& addition, const parquet::Columns& columns, const Position& position,
+           const Stop& stop) override {
     Depot::Change change(depot_);
     Files added;
     if (addition.rows > 0) {
       const LocalFile file = depot_.objects().scratch_file("raw");
       const parquet::File order{addition.spool.get(), columns, *file};
       workshop_->write({&order, 1}, stop);
-      added.push_back(upload(change, *file, {{}, addition.rows, 0, addition.first_day, addition.last_day, true}));
+      added.push_back(
+          upload(change, *file, {{}, addition.rows, 0, addition.first_day, addition.last_day, true}));
     }
     std::vector<std::string> absorbed;
     std::optional<IdRun> run;
-    if (!addition.ids.empty()) run = upload_ids(depot_, change, std::move(addition.ids), addition.last_day, absorbed);
+    if (!addition.ids.empty())
+      run = upload_ids(depot_, change, std::move(addition.ids), addition.last_day, absorbed);
     const auto edit = [&](Manifest& manifest) {
       replace(manifest, absorbed, added);
       if (run) manifest.id_runs.push_back(*run);
@@ -122,12 +128,14 @@ class ParquetLake final : public Lake, public std::enable_shared_from_this<Parqu
     change.commit(edit, stop);
   }
 
-  uint64_t erase(std::string_view column, std::string_view text, const Position& position, const Stop& stop) override {
+  uint64_t erase(std::string_view column, std::string_view text, const Position& position,
+                 const Stop& stop) override {
     const auto lock = lock_unless(rewriting_, stop);
     depot_.sweep();
     // In hexadecimal, since the text may hold any character.
-    const std::string matches = fmt::format("{} IS NOT DISTINCT FROM decode(unhex('{:02x}'))", identifier(column),
-                                            fmt::join(std::span(reinterpret_cast<const uint8_t*>(text.data()), text.size()), ""));
+    const std::string matches =
+        fmt::format("{} IS NOT DISTINCT FROM decode(unhex('{:02x}'))", identifier(column),
+                    fmt::join(std::span(reinterpret_cast<const uint8_t*>(text.data()), text.size()), ""));
     uint64_t erased = 0;
     for (const Files& files : in_steps(depot_.manifest()->files)) erased += erase_from(files, matches, stop);
     const auto edit = [&](Manifest& manifest) {
@@ -172,7 +180,8 @@ class ParquetLake final : public Lake, public std::enable_shared_from_this<Parqu
 
  private:
   static TableFile upload(Depot::Change& change, const fs::path& path, TableFile file) {
-    file.key = change.upload(path, file.is_raw ? "raw" : "compacted/" + partition_of(file.first_day), kExtension);
+    file.key =
+        change.upload(path, file.is_raw ? "raw" : "compacted/" + partition_of(file.first_day), kExtension);
     file.bytes = fs::file_size(path);
     return file;
   }
@@ -184,7 +193,8 @@ class ParquetLake final : public Lake, public std::enable_shared_from_this<Parqu
 
   uint64_t erase_from(const Files& files, const std::string& matches, const Stop& stop) {
     Inputs inputs(depot_);
-    const std::string search = fmt::format("SELECT file_index, count(*) FROM {} WHERE {} GROUP BY ALL", inputs.sql(files), matches);
+    const std::string search =
+        fmt::format("SELECT file_index, count(*) FROM {} WHERE {} GROUP BY ALL", inputs.sql(files), matches);
     const std::vector<duckdb::Rows> found = workshop_->rewrite({search}, stop);
     Files before;
     std::vector<std::pair<LocalFile, TableFile>> rest;
@@ -194,8 +204,8 @@ class ParquetLake final : public Lake, public std::enable_shared_from_this<Parqu
       file.rows -= std::stoull(row[1]);
       if (file.rows == 0) continue;
       const LocalFile target = rest.emplace_back(depot_.objects().scratch_file("rest"), file).first;
-      statements.push_back(fmt::format("COPY (FROM {} WHERE NOT ({})) TO {} ({})", inputs.sql({file}), matches,
-                                       literal(target->string()), duckdb::kParquetOptions));
+      statements.push_back(fmt::format("COPY (FROM {} WHERE NOT ({})) TO {} ({})", inputs.sql({file}),
+                                       matches, literal(target->string()), duckdb::kParquetOptions));
     }
     if (before.empty()) return 0;
     if (!statements.empty()) workshop_->rewrite(statements, stop);
@@ -209,9 +219,11 @@ class ParquetLake final : public Lake, public std::enable_shared_from_this<Parqu
   std::map<Day, uint64_t> rows_by_day(const Files& raw, Inputs& inputs, const Stop& stop) {
     std::map<Day, uint64_t> counts;
     Files spread;
-    for (const TableFile& file : raw) file.first_day == file.last_day ? void(counts[file.first_day] += file.rows) : spread.push_back(file);
+    for (const TableFile& file : raw)
+      file.first_day == file.last_day ? void(counts[file.first_day] += file.rows) : spread.push_back(file);
     if (spread.empty()) return counts;
-    const auto found = workshop_->rewrite({fmt::format("SELECT {}, count(*) FROM {} GROUP BY ALL", day_sql_, inputs.sql(spread))}, stop);
+    const auto found = workshop_->rewrite(
+        {fmt::format("SELECT {}, count(*) FROM {} GROUP BY ALL", day_sql_, inputs.sql(spread))}, stop);
     for (const auto& row : found.front()) counts[std::stoi(row[0])] += std::stoull(row[1]);
     return counts;
   }
@@ -239,14 +251,16 @@ class ParquetLake final : public Lake, public std::enable_shared_from_this<Parqu
 
   std::string statement_of(const Pass& pass, const Files& raw, Inputs& inputs, const fs::path& folder) const {
     Files read = pass.absorbed;
-    std::ranges::copy_if(raw, std::back_inserter(read),
-                         [&](const TableFile& file) { return file.first_day <= pass.last && file.last_day >= pass.first; });
+    std::ranges::copy_if(raw, std::back_inserter(read), [&](const TableFile& file) {
+      return file.first_day <= pass.last && file.last_day >= pass.first;
+    });
     return fmt::format(
         "SET partitioned_write_max_open_files = {}; "
         "COPY (SELECT * EXCLUDE (year, month, day), {} AS _day FROM {} WHERE {} >= to_timestamp({}) AND {} < "
         "to_timestamp({})) TO {} ({}, PARTITION_BY (_day), RETURN_STATS)",
-        kDaysInPass + 1, day_sql_, inputs.sql(read), time_column(which_), pass.first * (kDay / kSecond), time_column(which_),
-        (pass.last + 1) * (kDay / kSecond), literal(folder.string()), duckdb::kParquetOptions);
+        kDaysInPass + 1, day_sql_, inputs.sql(read), time_column(which_), pass.first * (kDay / kSecond),
+        time_column(which_), (pass.last + 1) * (kDay / kSecond), literal(folder.string()),
+        duckdb::kParquetOptions);
   }
 
   void merge(const Files& raw, Compacted& done, const Stop& stop) {
@@ -256,7 +270,8 @@ class ParquetLake final : public Lake, public std::enable_shared_from_this<Parqu
     std::vector<std::string> statements;
     for (const Pass& pass : plan(rows_by_day(raw, inputs, stop))) {
       throw_if(stop);
-      statements.push_back(statement_of(pass, raw, inputs, *folders.emplace_back(depot_.objects().scratch_file("days"))));
+      statements.push_back(
+          statement_of(pass, raw, inputs, *folders.emplace_back(depot_.objects().scratch_file("days"))));
       before.insert(before.end(), pass.absorbed.begin(), pass.absorbed.end());
     }
     Depot::Change change(depot_);
@@ -269,9 +284,10 @@ class ParquetLake final : public Lake, public std::enable_shared_from_this<Parqu
       }
     }
     if (rows_in(after) != rows_in(before)) {
-      throw Problem(Fault::Damaged, "damaged",
-                    fmt::format("the manifest lists {} rows for files that hold {}, so they were left as they are",
-                                rows_in(before), rows_in(after)));
+      throw Problem(
+          Fault::Damaged, "damaged",
+          fmt::format("the manifest lists {} rows for files that hold {}, so they were left as they are",
+                      rows_in(before), rows_in(after)));
     }
     change.commit([&](Manifest& manifest) { replace(manifest, keys_of(before), after); }, stop);
     done.rows += rows_in(raw);
@@ -290,19 +306,22 @@ class ParquetLake final : public Lake, public std::enable_shared_from_this<Parqu
 
 }  // namespace
 
-std::shared_ptr<Lake> open_lake(ObjectStorePtr objects, std::shared_ptr<duckdb::Workshop> workshop, Which which,
-                                const std::string& site) {
+std::shared_ptr<Lake> open_lake(ObjectStorePtr objects, std::shared_ptr<duckdb::Workshop> workshop,
+                                Which which, const std::string& site) {
   return std::make_shared<ParquetLake>(std::move(objects), std::move(workshop), which, site);
 }
 
-std::function<Lakes(const std::string&)> lakes_in(ObjectStorePtr objects, std::shared_ptr<duckdb::Workshop> workshop) {
-  return [objects = std::move(objects), workshop = std::move(workshop), mutex = std::make_shared<std::mutex>(),
-          opened = std::make_shared<std::map<std::string, Lakes>>()](const std::string& site) {
-    const std::lock_guard lock(*mutex);
-    return opened
-        ->try_emplace(site, open_lake(objects, workshop, Which::Signals, site), open_lake(objects, workshop, Which::Catalog, site))
-        .first->second;
-  };
+std::function<Lakes(const std::string&)> lakes_in(ObjectStorePtr objects,
+                                                  std::shared_ptr<duckdb::Workshop> workshop) {
+  return
+      [objects = std::move(objects), workshop = std::move(workshop), mutex = std::make_shared<std::mutex>(),
+       opened = std::make_shared<std::map<std::string, Lakes>>()](const std::string& site) {
+        const std::lock_guard lock(*mutex);
+        return opened
+            ->try_emplace(site, open_lake(objects, workshop, Which::Signals, site),
+                          open_lake(objects, workshop, Which::Catalog, site))
+            .first->second;
+      };
 }
 
 }  // namespace skua::lake

@@ -53,7 +53,7 @@ struct Addition {
   std::vector<IdHash> ids;
 };
 
-/// What a step of compaction did.
+/// What a compaction did.
 struct Compacted {
   uint64_t rows = 0;
   uint64_t files_read = 0;
@@ -61,10 +61,13 @@ struct Compacted {
 };
 
 /// One table in object storage. Each change appears whole or not at all, together with its position in the
-/// log. Thread-safe, but only one thread at a time may add or erase. Calls block, and fail with a Problem.
+/// log. Thread-safe, but see `take_turn`. Calls block, and fail with a Problem.
 class Lake {
  public:
   virtual ~Lake() = default;
+
+  /// To be held from reading a position until adding or erasing after it.
+  std::unique_lock<std::timed_mutex> take_turn(const Stop& stop) { return lock_unless(turn_, stop); }
 
   /// Its sequence is 0 if the table has nothing of that log.
   virtual Position position(const std::string& log) = 0;
@@ -85,6 +88,9 @@ class Lake {
   /// The keys of the files that something else has deleted or changed. With `forget`, it goes on without
   /// them.
   virtual std::vector<std::string> find_lost(bool forget) = 0;
+
+ private:
+  std::timed_mutex turn_;
 };
 
 struct Lakes {

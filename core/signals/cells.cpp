@@ -56,7 +56,8 @@ bool flag_in(const Json& value, std::string_view column) {
 Micros time_in(const Json& value, std::string_view column) {
   // The start of the year 10000.
   constexpr int64_t kMostMillis = 253'402'300'800'000;
-  if (const auto millis = plain_integer(value.text); millis && *millis > -kMostMillis && *millis < kMostMillis)
+  if (const auto millis = plain_integer(value.text);
+      millis && *millis > -kMostMillis && *millis < kMostMillis)
     return *millis * kMillisecond;
   if (const auto seconds = parse_datetime(value.text)) return to_micros(*seconds);
   if (const auto millis = Decimal::parse(value.text); millis && std::abs(millis->to_double()) < kMostMillis)

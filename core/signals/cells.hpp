@@ -9,7 +9,9 @@
 namespace skua::signals {
 
 /// Null, or an empty text.
-inline bool is_blank(const Json& value) { return value.is_null() || (value.is_string() && value.text.empty()); }
+inline bool is_blank(const Json& value) {
+  return value.is_null() || (value.is_string() && value.text.empty());
+}
 
 std::string_view text_in(const Json& value, std::string_view column);
 int64_t integer_in(const Json& value, std::string_view column);

@@ -16,7 +16,8 @@ constexpr size_t kBytesAtOnce = size_t{1} << 20;
 constexpr size_t kErasuresKept = 1000;
 
 std::vector<LogRecord> read_from(Log& log, Sequence after, bool with_body) {
-  std::vector<LogRecord> records = log.read({.after = after, .with_body = with_body, .max_bytes = kBytesAtOnce});
+  std::vector<LogRecord> records =
+      log.read({.after = after, .with_body = with_body, .max_bytes = kBytesAtOnce});
   if (records.empty() || records.front().sequence != after + 1)
     throw Problem(Fault::Damaged, "damaged", "the signals' log lacks records");
   return records;
@@ -33,7 +34,7 @@ Sequence resume_after(Log& log, const Position& position) {
 
 void Consumer::catch_up(Sequence through, const Stop& stop) {
   if (through <= log_.trimmed()) return;
-  const auto lock = lock_unless(working_, stop);
+  const auto turn = lake_.take_turn(stop);
   Sequence done = std::max(log_.trimmed(), resume_after(log_, lake_.position(log_.id())));
   for (log_.trim(done); done < through; log_.trim(done)) done = step(done, through, stop);
 }
@@ -69,7 +70,8 @@ Sequence Consumer::step(Sequence after, Sequence through, const Stop& stop) {
   }
 }
 
-Sequence Consumer::write_file(Sequence after, const Position& last, std::vector<IdHash> ids, const Stop& stop) {
+Sequence Consumer::write_file(Sequence after, const Position& last, std::vector<IdHash> ids,
+                              const Stop& stop) {
   // Only the ids that occur more than once, each with whether the table has it yet.
   absl::flat_hash_map<IdHash, bool> repeated;
   std::ranges::sort(ids);

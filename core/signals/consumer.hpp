@@ -34,7 +34,6 @@ class Consumer {
   Lake& lake_;
   parquet::Writer& writer_;
   std::function<parquet::Columns()> columns_;
-  std::timed_mutex working_;
   std::mutex counting_;
   std::map<Sequence, uint64_t> erased_;
 };

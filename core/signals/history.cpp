@@ -48,7 +48,9 @@ void write_typed(parquet::Row& row, Type type, std::string_view json) {
   }
 }
 
-std::string_view unquoted(std::string_view json) { return json == "null" ? "" : json.substr(1, json.size() - 2); }
+std::string_view unquoted(std::string_view json) {
+  return json == "null" ? "" : json.substr(1, json.size() - 2);
+}
 
 /// The cursor after a record's last delta is the start of the next record.
 Sequence record_before(const DeltaCursor& cursor) { return cursor.sequence - (cursor.entry == 0 ? 1 : 0); }
@@ -66,10 +68,12 @@ class DeltaReader {
       const Sequence sequence = record_before(after);
       if (sequence > through) return;
       entry_ = std::exchange(sequence_, sequence) == sequence ? entry_ + 1 : 0;
-      marks_.push_back({out.size(), std::string(entry.id), {.sequence = sequence, .entry = entry_, .type = type}});
+      marks_.push_back(
+          {out.size(), std::string(entry.id), {.sequence = sequence, .entry = entry_, .type = type}});
     };
-    cursor = write_deltas(out, log_, names_,
-                          {.from = cursor, .snapshot = {}, .limit = kDeltasAtOnce, .max_bytes = kBytesAtOnce, .written = mark});
+    cursor = write_deltas(
+        out, log_, names_,
+        {.from = cursor, .snapshot = {}, .limit = kDeltasAtOnce, .max_bytes = kBytesAtOnce, .written = mark});
     const std::string page = out.take();
     size_t start = 1;
     for (Mark& delta : marks_) {
@@ -113,8 +117,12 @@ class DeltaReader {
 }  // namespace
 
 parquet::Columns history_columns() {
-  parquet::Columns columns{{"time", Type::Timestamp}, {"sequence", Type::Long}, {"entry", Type::Long},
-                           {"item_type"},             {"id"},                   {"op"}};
+  parquet::Columns columns{{"time", Type::Timestamp},
+                           {"sequence", Type::Long},
+                           {"entry", Type::Long},
+                           {"item_type"},
+                           {"id"},
+                           {"op"}};
   for (const auto& [name, type] : kTyped) columns.push_back({std::string(name), type});
   columns.insert(columns.end(), {{"changes", Type::Json},
                                  {"tracking_id"},
@@ -135,10 +143,13 @@ void add_history(Addition& addition, const HistoryRow& change) {
   }
   thread_local parquet::Row row;
   row.clear();
-  row.integer(change.time).integer(static_cast<int64_t>(change.sequence)).integer(static_cast<int64_t>(change.entry));
+  row.integer(change.time)
+      .integer(static_cast<int64_t>(change.sequence))
+      .integer(static_cast<int64_t>(change.entry));
   row.text(name_of(change.type)).text(change.id).text(change.op);
   for (size_t i = 0; i < kTyped.size(); ++i) write_typed(row, kTyped[i].second, typed[i]);
-  for (const std::string_view text : {change.changes, change.tracking_id}) text.empty() ? row.null() : row.text(text);
+  for (const std::string_view text : {change.changes, change.tracking_id})
+    text.empty() ? row.null() : row.text(text);
   Date(day_of(change.time)).write(row);
   addition.add(day_of(change.time), row.bytes());
 }

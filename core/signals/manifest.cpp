@@ -61,7 +61,11 @@ std::string Manifest::text(const std::string& folder) const {
   out.begin_object().member("version", kVersion).member("tag", tag).member("erasures", erasures);
   out.key("positions").begin_object();
   for (const auto& [log, position] : positions)
-    out.key(log).begin_object().member("sequence", position.sequence).member("time", position.time).end_object();
+    out.key(log)
+        .begin_object()
+        .member("sequence", position.sequence)
+        .member("time", position.time)
+        .end_object();
   out.end_object().key("files").begin_array();
   for (const TableFile& file : files) {
     out.begin_object().member("path", file.key.substr(folder.size())).member("rows", file.rows);

@@ -31,7 +31,8 @@ LogRecordPtr Block::take(Micros now) {
 }
 
 LogRecordPtr erasure_record(std::string column, std::string text, Micros now) {
-  return record_of({.kind = Head::Kind::Erasure, .column = std::move(column), .text = std::move(text)}, {}, now);
+  return record_of({.kind = Head::Kind::Erasure, .column = std::move(column), .text = std::move(text)}, {},
+                   now);
 }
 
 }  // namespace skua::signals

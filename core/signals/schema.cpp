@@ -60,12 +60,20 @@ bool is_derived(size_t place) {
 }
 
 /// The first name of each type is the one that replies use. The others are Avro's, and the catalog's.
-constexpr auto kTypeNames = std::to_array<std::pair<std::string_view, Type>>(
-    {{"string", Type::Text},   {"long", Type::Long},       {"double", Type::Double},
-     {"decimal", Type::Decimal}, {"boolean", Type::Boolean}, {"timestamp", Type::Timestamp},
-     {"array", Type::TextList}, {"json", Type::Json},       {"int", Type::Long},
-     {"integer", Type::Long},  {"float", Type::Double},    {"datetime", Type::Timestamp},
-     {"map", Type::Json},      {"int", Type::Integer}});
+constexpr auto kTypeNames = std::to_array<std::pair<std::string_view, Type>>({{"string", Type::Text},
+                                                                              {"long", Type::Long},
+                                                                              {"double", Type::Double},
+                                                                              {"decimal", Type::Decimal},
+                                                                              {"boolean", Type::Boolean},
+                                                                              {"timestamp", Type::Timestamp},
+                                                                              {"array", Type::TextList},
+                                                                              {"json", Type::Json},
+                                                                              {"int", Type::Long},
+                                                                              {"integer", Type::Long},
+                                                                              {"float", Type::Double},
+                                                                              {"datetime", Type::Timestamp},
+                                                                              {"map", Type::Json},
+                                                                              {"int", Type::Integer}});
 
 std::string_view name_of(Type type) {
   return std::ranges::find(kTypeNames, type, &decltype(kTypeNames)::value_type::second)->first;
@@ -75,33 +83,39 @@ Type type_in(const Json& given, std::string_view field) {
   std::string_view name = given.text;
   // Avro writes an optional type as a union with null.
   for (const Json& member : given) {
-    if (given.is_array() && !member.is_null() && member.text != "null") name = name.empty() ? member.text : "a union";
+    if (given.is_array() && !member.is_null() && member.text != "null")
+      name = name.empty() ? member.text : "a union";
   }
   for (const auto& [spelling, type] : kTypeNames) {
     if (absl::EqualsIgnoreCase(as_absl(spelling), as_absl(name))) return type;
   }
-  throw invalid(field, fmt::format("the type of {} must be string, int, long, float, double, decimal, boolean, "
-                                   "timestamp, array or json, not {}",
-                                   quoted(field), quoted(name)));
+  throw invalid(field,
+                fmt::format("the type of {} must be string, int, long, float, double, decimal, boolean, "
+                            "timestamp, array or json, not {}",
+                            quoted(field), quoted(name)));
 }
 
 void check_name(std::string_view name) {
-  const bool is_plain = !name.empty() && name.size() <= kMaxColumnNameBytes && absl::ascii_isalpha(name.front()) &&
+  const bool is_plain = !name.empty() && name.size() <= kMaxColumnNameBytes &&
+                        absl::ascii_isalpha(name.front()) &&
                         std::ranges::all_of(name, [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
   if (!is_plain) {
-    throw invalid(name, fmt::format("{} cannot name a column: use up to {} letters, digits and '_', with a letter "
-                                    "first, and a mapping for the member",
-                                    quoted(name), kMaxColumnNameBytes));
+    throw invalid(name,
+                  fmt::format("{} cannot name a column: use up to {} letters, digits and '_', with a letter "
+                              "first, and a mapping for the member",
+                              quoted(name), kMaxColumnNameBytes));
   }
   // DuckDB numbers the files of a scan in a column of this name.
-  if (absl::EqualsIgnoreCase(as_absl(name), "file_index")) throw invalid(name, "the name file_index is reserved");
+  if (absl::EqualsIgnoreCase(as_absl(name), "file_index"))
+    throw invalid(name, "the name file_index is reserved");
 }
 
 /// The member that has either name, or nullptr.
 const Json* either(const Json& object, std::string_view one, std::string_view other) {
   const Json* first = object.optional(one);
   const Json* second = object.optional(other);
-  if (first != nullptr && second != nullptr) throw invalid(one, fmt::format("give '{}' or '{}', not both", one, other));
+  if (first != nullptr && second != nullptr)
+    throw invalid(one, fmt::format("give '{}' or '{}', not both", one, other));
   return first != nullptr ? first : second;
 }
 
@@ -112,7 +126,8 @@ Schema::Schema(std::string_view stored) {
     fields_ = default_fields();
   } else {
     ByteReader in(stored);
-    if (in.varint() != kVersion) throw Problem(Fault::Damaged, "damaged", "a newer Skua wrote the signals' schema");
+    if (in.varint() != kVersion)
+      throw Problem(Fault::Damaged, "damaged", "a newer Skua wrote the signals' schema");
     Decoder{in}(fields_, mapping_);
   }
   index();
@@ -130,7 +145,8 @@ Schema Schema::extended(const Json& request) const {
   if (const Json* block = either(request, "fields", "schema")) {
     // An Avro record has its fields in a list.
     const Json* list = block->is_object() ? block->find("fields") : nullptr;
-    if (list != nullptr && (list->is_array() || (list->is_object() && list->find("type") == nullptr))) block = list;
+    if (list != nullptr && (list->is_array() || (list->is_object() && list->find("type") == nullptr)))
+      block = list;
     if (!block->is_array()) block->as_object();
     for (const Json& entry : *block)
       next.define(block->is_array() ? entry.as_object().at("name").as_string() : entry.key, entry);
@@ -152,7 +168,8 @@ void Schema::define(std::string_view name, const Json& definition) {
   const auto old = field_named(name);
   const size_t place = old - fields_.begin();
   if (old != fields_.end() && old->column.name != name)
-    throw invalid(name, fmt::format("{} differs only in case from the column {}", quoted(name), old->column.name));
+    throw invalid(name,
+                  fmt::format("{} differs only in case from the column {}", quoted(name), old->column.name));
   // Skua gives each of these a value, so what another system's schema says of them changes nothing.
   if (is_derived(place) || place == column::kId || place == column::kTimestamp) return;
 
@@ -168,16 +185,18 @@ void Schema::define(std::string_view name, const Json& definition) {
     field.column.type = type_in(definition, name);
   }
   if (old == fields_.end()) {
-    if (fields_.size() == kMaxColumns) throw invalid(name, fmt::format("a schema has at most {} columns", kMaxColumns));
+    if (fields_.size() == kMaxColumns)
+      throw invalid(name, fmt::format("a schema has at most {} columns", kMaxColumns));
     fields_.push_back(std::move(field));
     return;
   }
   if (old->column.type != field.column.type) {
-    throw Problem(Fault::Conflict, "type_change",
-                  fmt::format("the column {} has the type {}, which its files keep; add a column of another name, "
-                              "and map the member to that",
-                              name, name_of(old->column.type)),
-                  std::string(name));
+    throw Problem(
+        Fault::Conflict, "type_change",
+        fmt::format("the column {} has the type {}, which its files keep; add a column of another name, "
+                    "and map the member to that",
+                    name, name_of(old->column.type)),
+        std::string(name));
   }
   field.is_required |= place == column::kType;
   if (place == column::kCount && field.fallback.empty()) field.fallback = old->fallback;
@@ -193,7 +212,8 @@ void Schema::map(const Json& entry) {
                                     quoted(entry.text)));
   }
   if (!is_derived(field - fields_.begin())) mapping_[path] = field->column.name;
-  if (mapping_.size() > kMaxColumns) throw invalid(path, fmt::format("a schema has at most {} mappings", kMaxColumns));
+  if (mapping_.size() > kMaxColumns)
+    throw invalid(path, fmt::format("a schema has at most {} mappings", kMaxColumns));
 }
 
 void Schema::index() {
@@ -204,13 +224,15 @@ void Schema::index() {
     const Field& field = fields_[place];
     if (!is_derived(place)) places_[field.column.name].push_back(place);
     parquet::Row cell;
-    field.fallback.empty() ? void(cell.null()) : write_cell(cell, JsonDocument(field.fallback).root(), field.column);
+    field.fallback.empty() ? void(cell.null())
+                           : write_cell(cell, JsonDocument(field.fallback).root(), field.column);
     fallback_cells_.emplace_back(cell.bytes());
   }
   for (const auto& [place, names] : other_names()) {
     for (const std::string_view name : names) places_[as_absl(name)].push_back(place);
   }
-  for (const auto& [path, name] : mapping_) rules_.push_back({path, static_cast<size_t>(field_named(name) - fields_.begin())});
+  for (const auto& [path, name] : mapping_)
+    rules_.push_back({path, static_cast<size_t>(field_named(name) - fields_.begin())});
 }
 
 const Schema::Places* Schema::places_of(std::string_view member) const {

@@ -71,7 +71,8 @@ Encoded SignalEncoder::encode(const Json& signal, const std::function<std::strin
 const Json* SignalEncoder::params_of(const Json& signal) {
   const Json* params = signal.find("params");
   if (params == nullptr || is_blank(*params)) return nullptr;
-  if (params->is_string() && params->text.starts_with('{')) params = &params_document_.parse(params->text, limits_.nesting);
+  if (params->is_string() && params->text.starts_with('{'))
+    params = &params_document_.parse(params->text, limits_.nesting);
   if (params->is_object()) return params;
   throw refusal("wrong_type", "params", fmt::format("params must be an object, not {}", params->kind_name()));
 }
@@ -83,7 +84,9 @@ void SignalEncoder::sort_members(const Json& signal) {
   const Json* params = params_of(signal);
   for (const auto& [path, place] : schema_.rules()) {
     const Json* value = at_path(&signal, path);
-    if (value == nullptr) value = at_path(params, std::string_view(path).substr(path.starts_with(kInParams) ? kInParams.size() : 0));
+    if (value == nullptr)
+      value =
+          at_path(params, std::string_view(path).substr(path.starts_with(kInParams) ? kInParams.size() : 0));
     if (value == nullptr || is_blank(*value) || values_[place] != nullptr) continue;
     values_[place] = value;
     mapped_.push_back(value);
@@ -110,7 +113,8 @@ void SignalEncoder::take(const Json& member, std::string_view name, bool is_in_p
       if (is_mapped && place != column::kUser && place != column::kSession) continue;
       if (values_[place] != nullptr) continue;
       // Another name for a default column may as well be a member of the client's own, in any shape.
-      if (member.is_object() && place < column::kFirstCustom && name != schema_.fields()[place].column.name) continue;
+      if (member.is_object() && place < column::kFirstCustom && name != schema_.fields()[place].column.name)
+        continue;
       if (!is_blank(member)) values_[place] = &member;
       is_placed = true;
     }
@@ -123,9 +127,10 @@ Micros SignalEncoder::timestamp() const {
   if (given == nullptr) return arrived_;
   const Micros time = time_in(*given, "timestamp");
   if (time < kEarliest) {
-    throw refusal("out_of_range", "timestamp",
-                  fmt::format("the timestamp {} is before the year 2000; a number counts milliseconds, not seconds",
-                              quoted(given->text)));
+    throw refusal(
+        "out_of_range", "timestamp",
+        fmt::format("the timestamp {} is before the year 2000; a number counts milliseconds, not seconds",
+                    quoted(given->text)));
   }
   if (time > arrived_ + kDay) {
     throw refusal("out_of_range", "timestamp",
@@ -161,6 +166,29 @@ void SignalEncoder::write_params() {
   params_.begin_object();
   for (const auto& [name, value] : rest_) params_.member(name, *value);
   row_.text(params_.end_object().take());
+}
+
+bool mentions(std::string_view signal, const Schema& schema, size_t place, std::string_view text) {
+  // A mapping may take it from any member. An id this long is unlikely to be anything else.
+  constexpr size_t kDistinctBytes = 8;
+  const auto fills = [&](std::string_view name) {
+    name.remove_prefix(name.rfind('.') + 1);
+    const Schema::Places* places = schema.places_of(name);
+    return (places != nullptr && std::ranges::count(*places, place) > 0) ||
+           std::ranges::any_of(schema.rules(), [&](const Schema::Rule& rule) {
+             return rule.place == place && rule.path.ends_with(name);
+           });
+  };
+  try {
+    const JsonDocument document(signal);
+    return std::ranges::any_of(std::span(&document.root(), document.root().extent), [&](const Json& value) {
+      if (value.key == "params" && value.is_string()) return mentions(value.text, schema, place, text);
+      return value.text == text && (text.size() >= kDistinctBytes || fills(value.key));
+    });
+  } catch (const Problem&) {
+    return signal.find(text.size() >= kDistinctBytes ? std::string(text) : JsonWriter().value(text).take()) !=
+           std::string_view::npos;
+  }
 }
 
 void write_search(parquet::Row& row, std::string_view site, Search search) {

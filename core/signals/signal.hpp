@@ -24,8 +24,8 @@ class SignalEncoder {
   SignalEncoder(const Schema& schema, std::string_view site, Micros arrived, const Limits& limits)
       : schema_(schema), site_(site), arrived_(arrived), limits_(limits) {}
 
-  /// `new_id` gives an id to a signal that has none. The result is valid until the next call. Throws a Problem
-  /// (Invalid) whose field is the column at fault.
+  /// `new_id` gives an id to a signal that has none. The result is valid until the next call. Throws a
+  /// Problem (Invalid) whose field is the column at fault.
   Encoded encode(const Json& signal, const std::function<std::string()>& new_id);
 
  private:
@@ -51,6 +51,9 @@ class SignalEncoder {
   JsonWriter params_;
   parquet::Row row_;
 };
+
+/// Whether a rejected signal, which may not even be JSON, seems to have this text for a column.
+bool mentions(std::string_view signal, const Schema& schema, size_t place, std::string_view text);
 
 /// One of Find's searches, as the signal of the type `response`.
 struct Search {

@@ -1,0 +1,171 @@
+#include <spdlog/spdlog.h>
+
+#include "actors/signals.hpp"
+#include "protocol/site_signals.hpp"
+
+namespace skua::actors {
+namespace {
+
+/// A file is written once the log has been still for a look, or its oldest change has waited long.
+constexpr Micros kLookEvery = kSecond;
+constexpr Micros kLongestWait = 30 * kSecond;
+/// It must stay on show until an alert has seen it.
+constexpr Micros kOvertakenShown = 30 * kSecond;
+
+/// It reads the log, since it keeps every delta and not only each item's last state. It pulls from the delta
+/// actors all the same, as they report its lag.
+class StorageSink final : public SinkActor {
+ public:
+  StorageSink(const StorageSink&) = delete;
+  StorageSink& operator=(const StorageSink&) = delete;
+  StorageSink(Self& self, SitePtr site, const std::shared_ptr<std::atomic<uint64_t>>& restarts)
+      : self_(self),
+        site_(std::move(site)),
+        shared_(*site_->signals),
+        stop_([this, run = restarts->load(), restarts] { return shared_.is_ending() || *restarts != run; }) {
+    self_.every(kLookEvery, [this] { look(); });
+    self_.soon([this] { on(Reconsider()); });
+  }
+
+  void on(Reconsider /*message*/) override {
+    const auto snapshots = site_->snapshots.all();
+    std::erase_if(lanes_, [&](const auto& lane) {
+      const auto found = snapshots.find(lane.first);
+      return found == snapshots.end() || found->second->feed.get() != lane.second.feed;
+    });
+    for (const auto& [number, live] : snapshots) {
+      const auto feed = live->feed.get();
+      if (feed && lanes_.try_emplace(number, Lane{live, feed}).second) pull(number, Pull::Want::Again);
+    }
+    if (shared_.is_history_awaited.exchange(false)) is_awaited_ = true;
+    if (is_awaited_ && !is_down()) write();
+    settle();
+  }
+
+  void on(VerifySink message) override {
+    message.reply.with([&] { return find_lost(false); });
+  }
+
+  void on(ResyncSink message) override {
+    message.reply.with([&] {
+      if (is_paused()) throw sink_is_paused(kStorageSink);
+      // Before the loss is forgotten, so that a failure in between leaves it to be found again.
+      if (!shared_.lakes.catalog->find_lost(false).empty()) shared_.write_history(stop_, true);
+      return find_lost(true);
+    });
+  }
+
+  void on(ListSetAside message) override { message.reply(std::vector<SetAside>()); }
+
+ private:
+  struct Lane {
+    LiveSnapshotPtr live;
+    std::shared_ptr<const Feed> feed;
+    /// The last record of what the delta actor has handed over, until the table has it.
+    std::optional<Sequence> held = {};
+  };
+
+  Log& log() const { return *site_->storage.log; }
+  bool is_paused() const { return site_->sinks.is_paused(kStorageSink); }
+  bool is_down() const { return !site_->sinks.find(kStorageSink)->error.empty(); }
+
+  void pull(SnapshotNo number, Pull::Want want) {
+    const std::shared_ptr<const Feed>& feed = lanes_.at(number).feed;
+    const auto receive = [this, number, asked = std::weak_ptr(feed)](Result<Backlog::Part> part) {
+      const auto lane = lanes_.find(number);
+      if (part.problem() != nullptr || lane == lanes_.end() || lane->second.feed != asked.lock()) return;
+      lane->second.held = part.take().through.value_or(0);
+      settle();
+    };
+    feed->delta.send(Pull{std::string(kStorageSink), want, std::numeric_limits<ItemNo>::max(),
+                          self_.then<Backlog::Part>(receive)});
+  }
+
+  /// Reports how far each snapshot has got. One that is not active has nothing to wait for.
+  void settle() {
+    const SiteViewPtr view = site_->view.get();
+    for (auto& [number, lane] : lanes_) {
+      const auto snapshot = view->snapshots().find(number);
+      const bool is_active =
+          snapshot != view->snapshots().end() && snapshot->second.state == SnapshotState::Active;
+      const Sequence through =
+          is_active ? written_ : std::max(lane.feed->store->sequence(), lane.held.value_or(0));
+      lane.live->progress_of(kStorageSink).reach(through, self_.now());
+      if (!lane.held || *lane.held > through) continue;
+      lane.held.reset();
+      pull(number, Pull::Want::Next);
+    }
+  }
+
+  void look() {
+    const config::Settings& settings = self_.environment().live.get();
+    const Micros now = self_.now();
+    const Sequence last = log().last();
+    const bool is_still = std::exchange(seen_, last) == last;
+    site_->sinks.set_overtaken(kStorageSink, now - shared_.overtaken_at < kOvertakenShown);
+    if (last == written_ && has_worked_ && !is_down()) return void(caught_up_at_ = now);
+    const bool is_due =
+        is_down() || (is_still && std::abs(now - wrote_at_) >= settings.signals.write_every) ||
+        std::abs(now - caught_up_at_) >= std::min(kLongestWait, settings.alerts.catch_up_within / 2) ||
+        log().last_expired(now - settings.log_max_age / 4, settings.log_max_bytes / 4) > written_;
+    if (is_due) return write();
+    if (!is_paused()) site_->sinks.set_moved(kStorageSink, now);
+  }
+
+  void write() {
+    if (is_paused() || stop_()) return;
+    is_awaited_ = false;
+    caught_up_at_ = self_.now();
+    try {
+      const Sequence last = log().last();
+      do {
+        written_ = shared_.write_history(stop_);
+        site_->sinks.set_moved(kStorageSink, self_.now());
+        settle();
+      } while (written_ < last && !is_paused());
+      wrote_at_ = self_.now();
+      has_worked_ = true;
+      site_->sinks.set_error(kStorageSink, {}, self_.now());
+      compact_if_crowded(*site_, *shared_.lakes.catalog);
+    } catch (const Problem& problem) {
+      // The log was trimmed while it was read, or the state that stands in for it is not there yet.
+      if (stop_() || problem.fault() == Fault::Expired || problem.code() == "loading") return;
+      if (!is_down()) spdlog::warn("{} is down: {}", self_.name(), problem.what());
+      site_->sinks.set_error(kStorageSink, problem.what(), self_.now());
+    }
+  }
+
+  /// A table is a history, and has no state to compare with the store. What can go wrong is its files.
+  Findings find_lost(bool forget) {
+    Findings findings;
+    for (const auto& lake : {shared_.lakes.catalog, shared_.lakes.signals}) {
+      findings.compared += lake->table({}).files.size();
+      for (std::string& key : lake->find_lost(forget))
+        findings.add({.id = std::move(key), .mismatch = Mismatch::Missing});
+    }
+    return findings;
+  }
+
+  Self& self_;
+  SitePtr site_;
+  SiteSignals& shared_;
+  signals::Stop stop_;
+  std::map<SnapshotNo, Lane> lanes_;
+  /// The last record that the table has, and the log's last at the look before.
+  Sequence written_ = 0;
+  Sequence seen_ = 0;
+  Micros wrote_at_ = 0;
+  Micros caught_up_at_ = self_.now();
+  bool has_worked_ = false;
+  bool is_awaited_ = false;
+};
+
+}  // namespace
+
+Self::Factory<SinkActor> storage_sink(SitePtr site, std::shared_ptr<std::atomic<uint64_t>> restarts) {
+  return [site = std::move(site), restarts = std::move(restarts)](Self& self) {
+    return std::make_unique<StorageSink>(self, site, restarts);
+  };
+}
+
+}  // namespace skua::actors
