@@ -74,7 +74,19 @@ std::string account_for(const Call& call, const SignalBatch& batch, SignalsTaken
   return tracking_id(*site.storage.log, info.id);
 }
 
+/// The signals are durable, so a failure here must not make their sender try again.
+bool reaches_storage(const Call& call) {
+  SiteSignals& shared = *call.site->signals;
+  try {
+    shared.write_signals([&] { return shared.is_ending() || shared.clock() > call.arrived + kPatience; });
+    return true;
+  } catch (const Problem&) {
+    return false;
+  }
+}
+
 Response post(Call& call) {
+  const bool waits = call.parameters.choice("wait", {"find", "all"}) == "all";
   SignalBatch batch{.mapping = {}, .arrived = call.arrived, .limits = call.service.live.get().limits};
   if (const auto name = call.parameters.one("mapping")) batch.mapping = call.view->mapping(*name);
   if (const std::string_view key = call.request.header("Idempotency-Key"); !key.empty())
@@ -88,7 +100,9 @@ Response post(Call& call) {
   for (size_t i = 0; i < std::min(taken.rejections.size(), kMaxErrorsInReply); ++i)
     write_error(out, taken.rejections[i]);
   out.end_array().key("statusTracker").begin_object().member("trackingId", account_for(call, batch, taken));
-  return {out.member("trackingInstant", format_time(call.arrived)).end_object().end_object().take()};
+  out.member("trackingInstant", format_time(call.arrived)).end_object();
+  if (waits && !reaches_storage(call)) out.key("behind").array(std::array{kStorageSink});
+  return {out.end_object().take()};
 }
 
 Response show(const signals::Schema& schema) {
@@ -192,7 +206,7 @@ std::optional<Response> signal_status(const Call& call) {
 Routes signal_routes() {
   constexpr Scopes kPost = scope::kSignals | scope::kIngest;
   // Fusion's clients say when an index should show the signals. Here every query does.
-  const Accepts options{"mapping", "commit", "commitWithin", "async", "pipeline"};
+  const Accepts options{"mapping", "wait", "commit", "commitWithin", "async", "pipeline"};
   return {{"POST", "/signals/v1/{site}", kPost, post, options},
           {"POST", "/api/signals/{site}", kPost, post, options},
           {"POST", "/api/apps/{app}/signals/{site}", kPost, post, options},

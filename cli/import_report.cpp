@@ -81,7 +81,9 @@ void ImportReport::print_for_people(const Outcome& outcome, double seconds) cons
   if (std::cmp_less(shown, tally.rejected))
     print_remark(fmt::format("and {} more", grouped(tally.rejected - shown)));
 
-  const std::string records = count_of(tally.received, outcome.type);
+  const std::string records =
+      noun_.empty() ? count_of(tally.received, outcome.type)
+                    : fmt::format("{} {}{}", grouped(tally.received), noun_, tally.received == 1 ? "" : "s");
   if (dry_run_) {
     for (const auto& [verb, ids] :
          {std::pair("add", &tally.added_ids), std::pair("change", &tally.changed_ids),

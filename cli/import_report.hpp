@@ -12,7 +12,9 @@ namespace skua::cli {
 /// What an import says: to people as it goes, or as one JSON document at its end.
 class ImportReport : public loader::Listener {
  public:
-  ImportReport(bool json, bool dry_run) : json_(json), dry_run_(dry_run) {}
+  /// `noun` is what a record is, if it is no item.
+  ImportReport(bool json, bool dry_run, std::string_view noun = {})
+      : json_(json), dry_run_(dry_run), noun_(noun) {}
 
   void progress(std::string_view pass, double done) override;
   void note(const std::string& text) override;
@@ -27,6 +29,7 @@ class ImportReport : public loader::Listener {
 
   bool json_;
   bool dry_run_;
+  std::string noun_;
   std::string pass_;
   std::optional<ProgressBar> bar_;
   std::vector<std::string> notes_;

@@ -14,6 +14,7 @@
 #include "cli/partners.hpp"
 #include "cli/pull/pull.hpp"
 #include "cli/serve.hpp"
+#include "cli/signals.hpp"
 #include "cli/terminal.hpp"
 #include "cli/watching.hpp"
 #include "core/base/json_writer.hpp"
@@ -44,6 +45,7 @@ class CommandLine {
     add_export();
     add_find();
     add_view();
+    add_signals();
     add_learning();
     add_status();
     add_property();
@@ -214,6 +216,30 @@ class CommandLine {
         command.add_flag("--all", view_.all, "Print every item, as JSON Lines")->excludes(item, count);
     command.add_option("--limit", view_.limit, "How many to list")->capture_default_str()->excludes(all);
     command.add_option("--cursor", view_.cursor, "Where the last list ended")->excludes(all);
+  }
+
+  void add_signals() {
+    CLI::App& group = add_client(app_, "signals", "Show, import, define and erase shoppers' signals",
+                                 [this] { show_signal_storage(common_); });
+    CLI::App& history = add_client(group, "import", "Bring in signals from files", [this] {
+      std::signal(SIGBUS, on_file_shrunk);
+      if (!import_signals(common_, signals_)) status_ = kFailed;
+    });
+    history
+        .add_option("FILE", signals_.files,
+                    "JSON Lines, CSV or Parquet, plain or compressed; - is standard input")
+        ->required();
+    history.add_option("--mapping", signals_.mapping, "A mapping that reshapes each row");
+    history.add_option("--encoding", signals_.reading.encoding,
+                       "Such as windows-1252, if it is not found rightly");
+    history.add_option("--delimiter", signals_.reading.delimiter, "One character, or tab");
+    add_client(group, "schema", "Show the columns, or add to them", [this] {
+      signal_schema(common_, signals_);
+    }).add_option("FILE", signals_.schema_file, "YAML or JSON; - is standard input");
+    CLI::App& erase = add_client(group, "erase", "Remove a user's signals, and what was learned from them",
+                                 [this] { erase_signals(common_, signals_); });
+    erase.add_option("ID", signals_.id, "The user_id")->required();
+    erase.add_flag("--session", signals_.is_session, "The id is a session's");
   }
 
   void add_learning() {
@@ -552,6 +578,7 @@ class CommandLine {
   FindOptions find_;
   ViewOptions view_;
   LearningOptions learning_;
+  SignalOptions signals_;
   std::string tracking_id_;
   PropertyOptions property_;
   SnapshotOptions snapshot_;

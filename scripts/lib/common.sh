@@ -85,6 +85,16 @@ install_minio() {
     minio-server=2025.01.20.14.49.07
 }
 
+# A reader of Parquet that shares no code with Skua's. The tests look for it in this folder.
+install_pyarrow() {
+  local folder=$SKUA_CACHE/pyarrow-27.0.0
+  [[ ! -e $folder/installed ]] || return 0
+  echo "Fetching pyarrow"
+  python3 -m venv --clear "$folder"
+  "$folder/bin/pip" install --quiet --disable-pip-version-check --only-binary :all: pyarrow==27.0.0
+  touch "$folder/installed"
+}
+
 # build PRESET [TARGET]: configures and builds, with one compiler for each core.
 build() {
   install_duckdb

@@ -8,6 +8,7 @@
 #include "adapters/objects/open.hpp"
 #include "core/base/secrets.hpp"
 #include "e2e/listeners.hpp"
+#include "support/paths.hpp"
 
 namespace skua::e2e {
 namespace {
@@ -15,12 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Where the scripts install it.
-fs::path minio_program() {
-  const char* cache = std::getenv("SKUA_CACHE");
-  const char* home = std::getenv("HOME");
-  return (cache != nullptr ? cache : fs::path(home != nullptr ? home : "/") / ".cache/skua") /
-         "minio-2025.01.20/bin/minio";
-}
+fs::path minio_program() { return test::tool_path("minio-2025.01.20/bin/minio"); }
 
 size_t append(char* bytes, size_t /*one*/, size_t count, void* text) {
   static_cast<std::string*>(text)->append(bytes, count);

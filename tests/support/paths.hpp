@@ -9,6 +9,8 @@ namespace skua::test {
 
 /// A file of the project.
 std::filesystem::path source_path(const std::filesystem::path& relative);
+/// A file of a tool that the scripts install for the tests.
+std::filesystem::path tool_path(const std::filesystem::path& relative);
 /// The built `skua`.
 std::filesystem::path program_path();
 
