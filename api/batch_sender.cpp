@@ -1,5 +1,7 @@
 #include "api/batch_sender.hpp"
 
+#include "core/base/text.hpp"
+
 namespace skua::api {
 namespace {
 
@@ -11,6 +13,24 @@ struct Parcel {
   std::shared_ptr<const Slice> slice;
   LiveSnapshotPtr live;
 };
+
+/// Each record is `{id, property?, code, message, text}`: what its sender could not read, and why.
+void prepare_rejected(Slice& slice, std::span<const RawRecord> records) {
+  JsonDocument document;
+  for (const RawRecord& raw : records) {
+    const Json& note = document.parse(raw.text);
+    note.allow_only({"id", "property", "code", "message", "text"});
+    const auto part = [&](std::string_view text, size_t most) { return repair_utf8(text.substr(0, most)); };
+    RawRecord original = raw;
+    original.text = note.at("text").as_string();
+    slice.records.push_back({.raw = raw, .offset = slice.rejections.size(), .rejected = true});
+    slice.rejections.push_back(
+        make_rejection(original, part(note.string_or("id", ""), slice.rules.limits.id_bytes),
+                       {Fault::Invalid, part(note.at("code").as_string(), kMaxNameBytes),
+                        part(note.at("message").as_string(), 4 * kMaxNameBytes),
+                        std::string(note.string_or("property", ""))}));
+  }
+}
 
 class BatchSender {
  public:
@@ -59,7 +79,8 @@ class BatchSender {
       const FieldSetNo number = batch_.field_set - 1;
       slice->rules.only = FieldSet{number, call_.site->names->name(NameKind::FieldSet, number)};
     }
-    prepare(*slice, records, *live->store.get());
+    call_.parameters.flag("rejected") ? prepare_rejected(*slice, records)
+                                      : prepare(*slice, records, *live->store.get());
     slice->parsed_after = call_.service.clock() - batch_.arrived;
     return {std::move(slice), live};
   }

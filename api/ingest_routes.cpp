@@ -178,9 +178,9 @@ FieldSetNo intern_fields(const Call& call, const Schema& schema, const std::vect
 Routes ingest_routes() {
   constexpr std::string_view kItems = "/streaming-ingest/v1/{site}/{itemType}";
   return {{"PUT", kItems, scope::kIngest, write<Method::Put>,
-           Accepts{"snapshotId", "wait", "fields", "fieldSet", "syncId", "mapping"}},
+           Accepts{"snapshotId", "wait", "fields", "fieldSet", "syncId", "mapping", "rejected"}},
           {"PATCH", kItems, scope::kIngest, write<Method::Patch>,
-           Accepts{"snapshotId", "wait", "syncId", "mapping"}},
+           Accepts{"snapshotId", "wait", "syncId", "mapping", "rejected"}},
           {"DELETE", "/streaming-ingest/v1/{site}/{itemType}/{id}", scope::kIngest, remove,
            Accepts{"snapshotId", "wait", "syncId", "_version"}},
           {"POST", "/streaming-ingest/v1/{site}/{itemType}/field-sets", scope::kIngest, create_field_set,

@@ -107,12 +107,12 @@ Response failure_response(const std::exception& error) {
 
 Router::Router(Service& service) : service_(service) {
   for (const Routes& routes :
-       {find_routes(),   merchandising_routes(), mapping_routes(),       mapping_preview_routes(),
-        ingest_routes(), rehearsal_routes(),     view_routes(),          batch_routes(),
-        replay_routes(), failure_routes(),       collection_routes(),    snapshot_routes(),
-        auth_routes(),   control_routes(),       sink_routes(),          signal_routes(),
-        site_routes(),   delta_routes(),         ingest_socket_routes(), audit_routes(),
-        job_routes(),    alert_routes()}) {
+       {find_routes(),     merchandising_routes(), mapping_routes(),       mapping_preview_routes(),
+        ingest_routes(),   rehearsal_routes(),     view_routes(),          batch_routes(),
+        replay_routes(),   failure_routes(),       collection_routes(),    snapshot_routes(),
+        auth_routes(),     control_routes(),       sink_routes(),          signal_routes(),
+        site_routes(),     delta_routes(),         ingest_socket_routes(), audit_routes(),
+        dataflow_routes(), job_routes(),           alert_routes()}) {
     for (const Route& route : routes) entries_.push_back({route, parse_path(route.pattern)});
   }
 }

@@ -7,6 +7,7 @@
 
 #include "adapters/files/open.hpp"
 #include "cli/site.hpp"
+#include "core/import/file_options.hpp"
 
 /// The commands that talk to a server. Each prints its result, and throws a Problem if it fails.
 namespace skua::cli {
@@ -20,14 +21,7 @@ struct CommonOptions {
 
 struct ImportOptions {
   std::vector<std::string> files;
-  files::ReadOptions reading;
-  std::string id_column;
-  /// Each is FROM=TO.
-  std::vector<std::string> renames;
-  std::string region_column;
-  /// `point` or `comma`, and `dmy` or `mdy`. Empty leaves it to each column's values.
-  std::string decimal_mark;
-  std::string date_order;
+  importing::FileOptions file;
   bool sync = false;
   bool force = false;
   bool dry_run = false;

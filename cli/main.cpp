@@ -7,6 +7,7 @@
 
 #include "adapters/duckdb/child.hpp"
 #include "cli/commands.hpp"
+#include "cli/dataflows.hpp"
 #include "cli/export.hpp"
 #include "cli/learning.hpp"
 #include "cli/mappings.hpp"
@@ -43,6 +44,7 @@ class CommandLine {
     add_serve();
     add_import();
     add_export();
+    add_dataflow();
     add_find();
     add_view();
     add_signals();
@@ -137,6 +139,67 @@ class CommandLine {
     command.add_option("--config", serve_.config_file, "A YAML config file");
   }
 
+  /// Returns --region-column.
+  static CLI::Option* add_file_options(CLI::App& command, importing::FileOptions& file) {
+    command.add_option("--id", file.id_column, "The column that identifies an item");
+    command.add_option("--map", file.renames, "COLUMN=PROPERTY; COLUMN= leaves it out")
+        ->allow_extra_args(false);
+    command.add_option("--records", file.records, "The member of a JSON object that holds the records");
+    command.add_option("--encoding", file.encoding, "Such as windows-1252, if it is not found rightly");
+    command.add_option("--delimiter", file.delimiter, "One character, or tab");
+    command.add_option("--sheet", file.sheet, "The worksheet that holds the items");
+    command.add_option("--decimal-mark", file.decimal_mark, "Whether 1,234 is 1234 (point) or 1.234 (comma)")
+        ->check(CLI::IsMember({"point", "comma", ".", ","}));
+    command
+        .add_option("--date-order", file.date_order, "Whether 03/04/2027 is in April (dmy) or March (mdy)")
+        ->check(CLI::IsMember({"dmy", "mdy"}));
+    command.add_option("--list-separator", file.list_separator,
+                       "The character between the values in a cell, or none");
+    return command.add_option("--region-column", file.region_column,
+                              "Each row changes an offer of the store in this column");
+  }
+
+  void add_dataflow() {
+    const auto list = [this] { list_dataflows(common_); };
+    CLI::App& group =
+        *add_client(app_, "dataflow", "Read the files in a folder or a bucket, on a schedule", list)
+             .alias("dataflows")
+             ->require_subcommand(0, 1);
+    add_client(group, "list", "List the dataflows", list);
+    const auto add = [&](const std::string& name, const std::string& about, auto action) -> CLI::App& {
+      CLI::App& command = add_client(group, name, about, [this, action] { action(common_, dataflow_); });
+      command.add_option("NAME", dataflow_.name)->required();
+      return command;
+    };
+    CLI::App& set = *add("set", "Create a dataflow, or replace its definition", put_dataflow).alias("create");
+    set.add_option("SOURCE", dataflow_.source,
+                   "A folder on the server, s3://BUCKET/PREFIX or gs://BUCKET/PREFIX")
+        ->required();
+    set.add_option("--every", dataflow_.every, "Such as 15m; without it, it runs once");
+    set.add_option("--mapping", dataflow_.mapping, "A mapping that each record goes through");
+    CLI::Option* type = set.add_option("--type", common_.target.type, "product, category, content or region")
+                            ->capture_default_str();
+    CLI::Option* method = set.add_option("--method", dataflow_.method,
+                                         "PUT, PATCH or DELETE; by default it replaces the files' columns");
+    CLI::Option* sync = set.add_flag("--sync", dataflow_.sync, "Delete the items that new files do not have");
+    set.add_flag("--force", dataflow_.force, "Let --sync delete more than the server's guard allows")
+        ->needs(sync);
+    set.add_flag("--signals", dataflow_.signals, "The files hold signals")->excludes(type, method, sync);
+    set.add_option("--include", dataflow_.include, "Only files such as '*.csv'; repeatable")
+        ->allow_extra_args(false);
+    set.add_option("--max-files", dataflow_.max_files, "In one run");
+    set.add_option("--settle", dataflow_.settle, "How long a file must have stayed as it is, such as 30s");
+    add_file_options(set, dataflow_.file);
+    add("show", "Show a dataflow", show_dataflow);
+    add("runs", "Show its last runs", list_dataflow_runs);
+    add("files", "Show what became of each file", list_dataflow_files)
+        .add_flag("--failed", dataflow_.only_failed, "Only those that failed");
+    add("run", "Run it now, and wait", [this](const auto&... options) {
+      if (!run_dataflow(options...)) status_ = kFailed;
+    });
+    add("delete", "Delete it, with its memory of files and runs", delete_dataflow);
+  }
+
   void add_import() {
     CLI::App& command = add_client(app_, "import", "Make files searchable", [this] {
       std::signal(SIGBUS, on_file_shrunk);
@@ -147,21 +210,7 @@ class CommandLine {
         .add_option("FILE", import_.files,
                     "CSV, JSON, Excel, Parquet or a feed, plain or compressed; - is standard input")
         ->required();
-    command.add_option("--id", import_.id_column, "The column that identifies an item");
-    command.add_option("--map", import_.renames, "COLUMN=PROPERTY; COLUMN= leaves it out")
-        ->allow_extra_args(false);
-    command.add_option("--records", import_.reading.records,
-                       "The member of a JSON object that holds the records");
-    command.add_option("--encoding", import_.reading.encoding,
-                       "Such as windows-1252, if it is not found rightly");
-    command.add_option("--delimiter", import_.reading.delimiter, "One character, or tab");
-    command.add_option("--sheet", import_.reading.sheet, "The worksheet that holds the items");
-    command
-        .add_option("--decimal-mark", import_.decimal_mark, "Whether 1,234 is 1234 (point) or 1.234 (comma)")
-        ->check(CLI::IsMember({"point", "comma", ".", ","}));
-    command
-        .add_option("--date-order", import_.date_order, "Whether 03/04/2027 is in April (dmy) or March (mdy)")
-        ->check(CLI::IsMember({"dmy", "mdy"}));
+    CLI::Option* region = add_file_options(command, import_.file);
     CLI::Option* sync =
         command.add_flag("--sync", import_.sync, "Delete the items that the files do not have");
     command.add_flag("--force", import_.force, "Let --sync delete more than the server's guard allows")
@@ -170,10 +219,7 @@ class CommandLine {
                                             "Also clear properties that the file has no column for");
     command.add_flag("--patch", import_.patch, "Change only the values given, and create no items")
         ->excludes(replace);
-    command
-        .add_option("--region-column", import_.region_column,
-                    "Each row changes an offer of the store in this column")
-        ->excludes(sync, replace);
+    region->excludes(sync, replace);
     command.add_flag("--dry-run", import_.dry_run,
                      "Show the choices and what would change, and write nothing");
   }
@@ -575,6 +621,7 @@ class CommandLine {
   ServeOptions serve_;
   ImportOptions import_;
   ExportOptions export_;
+  DataflowOptions dataflow_;
   FindOptions find_;
   ViewOptions view_;
   LearningOptions learning_;

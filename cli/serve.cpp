@@ -24,6 +24,8 @@
 #include "api/router.hpp"
 #include "api/server.hpp"
 #include "api/session.hpp"
+#include "core/dataflows/dataflow.hpp"
+#include "loader/dataflow.hpp"
 
 // jemalloc reads this. Left alone, it keeps what a bulk load freed until the same thread allocates again.
 extern "C" {
@@ -88,6 +90,26 @@ std::string admin_token(const DataFolder& folder) {
   return folder.secret(config::kTokenFile);
 }
 
+/// A dataflow writes through the API, so it meets the limits, the drain and the audit log that an import
+/// does.
+void add_dataflows(actors::Environment& environment, const api::Router& router, const std::string& token) {
+  const auto answer = [&router, token](const loader::Request& asked) {
+    api::InnerRequest request({.via = dataflows::kJobKind,
+                               .token = token,
+                               .method = std::string(asked.method),
+                               .target = asked.target(),
+                               .idempotency_key = asked.key,
+                               .body = std::string(asked.body)});
+    api::Response response = router.handle(request);
+    return loader::Host::Reply{response.status, std::move(response.body)};
+  };
+  const loader::Host host{environment.settings, environment.live, environment.clock, environment.registry,
+                          answer};
+  environment.site_jobs[dataflows::kJobKind] = [host](actors::Self&, const actors::JobCall& call) {
+    call.reply(loader::run_dataflow(host, *call.site, call.name, call.stop));
+  };
+}
+
 }  // namespace
 
 void serve(const ServeOptions& options) {
@@ -136,6 +158,7 @@ void serve(const ServeOptions& options) {
                        reload,
                        std::make_shared<api::Channels>()};
   const api::Router router(service);
+  add_dataflows(environment, router, service.admin_token);
   const actors::Tree tree(environment, actors::supervisor_actor(environment.registry, std::move(sites)));
   const api::Server server(settings.listen, settings.limits.connections, environment.live,
                            [&](api::Request& request) { return router.handle(request); });

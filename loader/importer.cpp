@@ -6,6 +6,7 @@
 
 #include "core/base/text.hpp"
 #include "core/import/converter.hpp"
+#include "core/mapping/mapping.hpp"
 #include "core/site/collection.hpp"
 #include "loader/words.hpp"
 
@@ -18,6 +19,27 @@ constexpr std::string_view kNotWhole =
     "because a file is empty, is cut off or has a record that cannot be read";
 
 constexpr size_t kSamples = 3;
+
+/// What the server keeps of a record that was never sent. Cells that were refused here are not kept as an
+/// object, which a replay would take as it is.
+std::string rejection_of(const SourceRecord& record, std::string_view id, const Problem& problem,
+                         bool deletes) {
+  JsonWriter out;
+  std::string text(record.text);
+  if (const Json* cells = record.columns != nullptr ? record.columns : record.damaged;
+      text.empty() && cells != nullptr)
+    text = record.is_text || cells == record.damaged ? out.begin_array().value(*cells).end_array().take()
+                                                     : out.value(*cells).take();
+  if (deletes && text.starts_with('{')) text = fmt::format("[{}]", text);
+  out.begin_object()
+      .member("id", id)
+      .member("property", repair_utf8(problem.field()))
+      .member("code", problem.code());
+  return out.member("message", repair_utf8(problem.what()))
+      .member("text", repair_utf8(text))
+      .end_object()
+      .take();
+}
 
 /// The import of one item type: survey the files, plan, set the site up, send, and finish the sync.
 class Import {
@@ -122,7 +144,7 @@ class Import {
   }
 
   void learn_categories(const Plan& plan) {
-    if (!has_categories(plan)) return;
+    if (!has_categories(plan) || spec_.writing == Writing::Delete) return;
     // A sync of categories would delete the ancestors that have no record, unless they are put again.
     if (snapshot_ && !(spec_.sync && type_ == ItemType::Category)) {
       api_.for_each(site_.path("streaming-view", {"category"}), target_.query(), "items",
@@ -131,56 +153,82 @@ class Import {
                     });
     }
     taxonomy_.learn(survey_, plan);
+    for (const std::string& note : taxonomy_.notes()) listener_.note(note);
     if (!taxonomy_.additions().empty())
       listener_.note(
           fmt::format("Categories made from paths and names: {}", grouped(taxonomy_.additions().size())));
   }
 
-  /// Calls `take(converted, line)` for each record that converts and passes `check`, and rejects the others.
-  void convert(const Plan& plan, size_t file, std::string_view pass, const auto& check, const auto& take) {
+  /// Sends a file's records, each in the lane for the properties that it replaces. In a dry run the server
+  /// decides on each as it would in earnest, and with no snapshot yet every good record is new.
+  void send_file(const Plan& plan, size_t file, bool waits) {
     Converter converter(survey_, plan, taxonomy_, file);
-    read(file, pass, [&](const SourceRecord& record) {
+    Uploader uploader(api_, file, tally_);
+    std::map<std::pair<std::string, bool>, size_t> lanes;
+    const auto lane_for = [&](bool is_rejected) {
+      const auto [lane, is_new] = lanes.try_emplace({converter.exceptions(), is_rejected});
+      if (is_new) lane->second = open_lane(uploader, plan, converter.fields(), is_rejected);
+      return lane->second;
+    };
+    JsonDocument document;
+    read(file, spec_.dry_run ? "Checking" : "Importing", [&](const SourceRecord& record) {
       std::string converted;
       try {
-        converted = converter.convert(record);
-        check(converted, converter.id());
+        converted = spec_.writing == Writing::Delete ? converter.deletion(record) : converter.convert(record);
+        if (spec_.dry_run) try_out(plan, converted, converter.id(), document);
       } catch (const Problem& problem) {
         sync_.is_whole = false;
-        return tally_.reject(file, record.line, converter.id(), problem);
+        if (!spec_.keeps_unreadable) return tally_.reject(file, record.line, converter.id(), problem);
+        return uploader.add(lane_for(true),
+                            rejection_of(record, converter.id(), problem, spec_.writing == Writing::Delete),
+                            record.line);
       }
-      take(std::move(converted), record.line);
+      snapshot_ ? uploader.add(lane_for(false), converted, record.line) : tally_.add_new();
+      if (spec_.dry_run && outcome_.samples.size() < kSamples)
+        outcome_.samples.push_back(std::move(converted));
     });
+    uploader.finish(waits);
   }
 
-  /// The server decides on each record as it would in earnest. With no snapshot yet, every good record is
-  /// new.
-  void rehearse(const Plan& plan) {
-    JsonDocument document;
-    absl::flat_hash_set<std::string> named;
-    for (size_t file = 0; file < sources_.size(); ++file) {
-      Uploader uploader(api_, {"POST", ingest_path("/rehearsals"), target_.query()}, file, tally_,
-                        rehearsal_of(plan, file));
-      const auto check = [&](const std::string& record, std::string_view id) {
-        if (spec_.sync) named.emplace(id);
-        sync_.is_whole &= !id.empty();
-        if (snapshot_) return;
-        check_record(document.parse(record), plan.schema);
-        if (tally_.added_ids.size() < kExampleIds) tally_.added_ids.emplace_back(id);
-      };
-      convert(plan, file, "Checking", check, [&](std::string record, uint64_t line) {
-        snapshot_ ? uploader.add(record, line) : tally_.add_new();
-        if (outcome_.samples.size() < kSamples) outcome_.samples.push_back(std::move(record));
-      });
-      uploader.finish(false);
+  size_t open_lane(Uploader& uploader, const Plan& plan, const std::vector<std::string>& fields,
+                   bool is_rejected) {
+    if (spec_.dry_run)
+      return uploader.open_lane({"POST", ingest_path("/rehearsals"), target_.query()},
+                                rehearsal_of(plan, fields));
+    Request request{patches_ ? "PATCH" : "PUT", ingest_path(), target_.query()};
+    request.key = spec_.once;
+    if (spec_.sync && !sync_.id.empty()) request.query.add("syncId", sync_.id);
+    if (is_rejected) request.query.add("rejected", "true");
+    if (is_rejected && spec_.reading.mapping)
+      request.query.add("mapping", spec_.reading.mapping->reference());
+    if (replaces_columns()) {
+      uploader.settle();
+      const std::string body = JsonWriter().begin_object().key("fields").array(fields).end_object().take();
+      const JsonDocument set = api_.post(ingest_path("/field-sets"), body, target_.query());
+      request.query.add("fieldSet", std::string(set.root().at("id").text));
     }
-    if (!spec_.sync || !snapshot_) return;
-    sync_.is_whole ? count_unnamed(named) : fail(fmt::format("the sync would delete nothing, {}", kNotWhole));
+    return uploader.open_lane(std::move(request));
   }
 
-  std::string rehearsal_of(const Plan& plan, size_t file) const {
+  void try_out(const Plan& plan, const std::string& record, std::string_view id, JsonDocument& document) {
+    if (spec_.sync) named_.emplace(id);
+    sync_.is_whole &= !id.empty();
+    if (snapshot_) return;
+    check_record(document.parse(record), plan.schema);
+    if (tally_.added_ids.size() < kExampleIds) tally_.added_ids.emplace_back(id);
+  }
+
+  void rehearse(const Plan& plan) {
+    for (size_t file = 0; file < sources_.size(); ++file) send_file(plan, file, false);
+    if (!spec_.sync || !snapshot_) return;
+    sync_.is_whole ? count_unnamed(named_)
+                   : fail(fmt::format("the sync would delete nothing, {}", kNotWhole));
+  }
+
+  std::string rehearsal_of(const Plan& plan, const std::vector<std::string>& fields) const {
     JsonWriter out;
     out.begin_object().member("patch", patches_);
-    if (replaces_columns()) out.key("fields").array(plan.files[file].fields);
+    if (replaces_columns()) out.key("fields").array(fields);
     out.key("definitions").begin_object();
     for (const Property* property : plan.additions) write_definition(out.key(property->name), *property);
     return out.end_object().end_object().take();
@@ -201,7 +249,7 @@ class Import {
   }
 
   void write(const Plan& plan) {
-    if (survey_.records() > 0) set_up(plan);
+    if (survey_.records() > 0 || (spec_.keeps_unreadable && survey_.files()[0].unreadable > 0)) set_up(plan);
     if (spec_.sync && sync_.is_whole && sync_.id.empty())
       sync_.id = api_.post(ingest_path("/syncs"), {}, target_.query()).root().at("id").text;
     try {
@@ -224,19 +272,21 @@ class Import {
       listener_.note(
           fmt::format("Created and activated the {} snapshot {}", snapshot_type(type_), snapshot_->id));
     }
-    site_.define(snapshot_->collection(type_), plan.additions);
+    if (spec_.writing != Writing::Delete) site_.define(snapshot_->collection(type_), plan.additions);
   }
 
   void make_categories() {
     Request request{"PUT", site_.path("streaming-ingest", {"category"}), target_.query()};
     request.query.add("fields", "name,parent_id");
     Tally made;
-    Uploader uploader(api_, std::move(request), 0, made);
+    request.key = spec_.once;
+    Uploader uploader(api_, 0, made);
+    const size_t lane = uploader.open_lane(std::move(request));
     JsonWriter out;
     for (const Taxonomy::Category& category : taxonomy_.additions()) {
       out.begin_object().member("id", category.id).member("name", category.name);
       if (!category.parent_id.empty()) out.member("parent_id", category.parent_id);
-      uploader.add(out.end_object().take(), 0);
+      uploader.add(lane, out.end_object().take(), 0);
     }
     uploader.finish(false);
     if (made.rejected == 0) return;
@@ -250,23 +300,10 @@ class Import {
 
   void send_files(const Plan& plan) {
     const auto& files = survey_.files();
-    for (size_t file = 0; file < files.size(); ++file) {
-      Request request{patches_ ? "PATCH" : "PUT", ingest_path(), target_.query()};
-      request.key = spec_.once;
-      if (spec_.sync && !sync_.id.empty()) request.query.add("syncId", sync_.id);
-      if (replaces_columns() && files[file].records > 0) {
-        const std::string fields =
-            JsonWriter().begin_object().key("fields").array(plan.files[file].fields).end_object().take();
-        request.query.add(
-            "fieldSet",
-            std::string(api_.post(ingest_path("/field-sets"), fields, target_.query()).root().at("id").text));
-      }
-      Uploader uploader(api_, std::move(request), file, tally_);
-      convert(
-          plan, file, "Importing", [](const std::string&, std::string_view) {},
-          [&](const std::string& record, uint64_t line) { uploader.add(record, line); });
-      uploader.finish(spec_.waits && std::all_of(files.begin() + file + 1, files.end(),
-                                                 [](const FileSurvey& later) { return later.records == 0; }));
+    for (auto file = files.begin(); file != files.end(); ++file) {
+      const bool is_last =
+          std::all_of(file + 1, files.end(), [](const FileSurvey& later) { return later.records == 0; });
+      send_file(plan, file - files.begin(), spec_.waits && is_last);
     }
   }
 
@@ -293,6 +330,8 @@ class Import {
   std::optional<SnapshotFacts> snapshot_;
   std::optional<Plan> plan_;
   Taxonomy taxonomy_;
+  /// In a dry run of a sync.
+  absl::flat_hash_set<std::string> named_;
   OpenSync own_sync_;
   OpenSync& sync_;
   Outcome outcome_;

@@ -4,19 +4,14 @@
 #include <string>
 #include <vector>
 
+#include "core/import/file_options.hpp"
 #include "loader/input_files.hpp"
 #include "loader/site.hpp"
 #include "loader/uploader.hpp"
 
 namespace skua::loader {
 
-enum class Writing : uint8_t {
-  /// Replaces the properties that a file has columns for.
-  Columns,
-  Replace,
-  Patch,
-  Delete,
-};
+using importing::Writing;
 
 struct ImportSpec {
   std::vector<InputFile> files;

@@ -29,17 +29,17 @@ PlainOutcome load_plain(Api& api, const Request& request, const std::vector<Inpu
   for (const NamedSource& named : sources) {
     const size_t file = outcome.files.size();
     outcome.files.push_back(named.name);
-    Uploader uploader(api, request, file, outcome.tally);
+    Uploader uploader(api, file, outcome.tally);
+    const size_t lane = uploader.open_lane(request);
     const auto send = [&](const importing::SourceRecord& record) {
       listener.progress("Importing",
                         (static_cast<double>(file) + record.progress) / static_cast<double>(sources.size()));
       ++seen;
       if (record.columns != nullptr || record.problem->code() != "cut_off") outcome.whole_records = seen;
       if (seen <= skip) return;
-      if (record.columns != nullptr) return uploader.add(plain_record(out, record), record.line);
-      // In an array, so that the server cannot take any part of it for a record.
-      uploader.add(out.begin_array().value(repair_utf8(record.text)).end_array().take(), record.line,
-                   record.problem);
+      if (record.columns != nullptr) return uploader.add(lane, plain_record(out, record), record.line);
+      // As one string, so that the server cannot take any part of it for a record.
+      uploader.add(lane, out.value(repair_utf8(record.text)).take(), record.line, record.problem);
     };
     about_file(named.name, [&] { named.source->read(send); });
     uploader.finish(false);

@@ -49,30 +49,42 @@ void Tally::keep_first_rejections() {
   rejections.resize(std::min(rejections.size(), kMaxErrorsInReply));
 }
 
-void Uploader::add(std::string_view record, uint64_t line, const Problem* cause) {
-  if (!filling_.lines.empty() && filling_.body.size() + record.size() >= kBatchBytes) dispatch(false);
-  filling_.body.append(record).push_back('\n');
-  filling_.lines.push_back(line);
-  if (cause != nullptr && filling_.causes.size() < kMaxErrorsInReply) filling_.causes.emplace(line, *cause);
+size_t Uploader::open_lane(Request request, std::string rehearsal) {
+  lanes_.push_back({std::move(request), std::move(rehearsal)});
+  return lanes_.size() - 1;
+}
+
+void Uploader::add(size_t lane, std::string_view record, uint64_t line, const Problem* cause) {
+  Batch& batch = lanes_[lane].filling;
+  if (!batch.lines.empty() && batch.body.size() + record.size() >= kBatchBytes) dispatch(lanes_[lane], false);
+  batch.body.append(record).push_back('\n');
+  batch.lines.push_back(line);
+  if (cause != nullptr && batch.causes.size() < kMaxErrorsInReply) batch.causes.emplace(line, *cause);
+}
+
+void Uploader::settle() {
+  if (on_its_way_.valid()) tally_.add(on_its_way_.get());
 }
 
 void Uploader::finish(bool wait) {
-  if (filling_.lines.empty()) return;
-  dispatch(wait);
-  tally_.add(on_its_way_.get());
+  for (Lane& lane : lanes_) {
+    if (!lane.filling.lines.empty()) dispatch(lane, wait);
+  }
+  settle();
 }
 
-void Uploader::dispatch(bool wait) {
-  if (on_its_way_.valid()) tally_.add(on_its_way_.get());
-  filling_.number = batches_++;
-  on_its_way_ = std::async(std::launch::async,
-                           [this, wait, batch = std::exchange(filling_, {})] { return send(batch, wait); });
+void Uploader::dispatch(Lane& lane, bool wait) {
+  settle();
+  lane.filling.number = batches_++;
+  on_its_way_ = std::async(std::launch::async, [this, &lane, wait, batch = std::exchange(lane.filling, {})] {
+    return send(lane, batch, wait);
+  });
 }
 
-Tally Uploader::send(const Batch& batch, bool wait) const {
-  Request request = request_;
-  const std::string rehearsed = rehearsal_.empty() ? "" : rehearsal_ + '\n' + batch.body;
-  request.body = rehearsal_.empty() ? batch.body : rehearsed;
+Tally Uploader::send(const Lane& lane, const Batch& batch, bool wait) const {
+  Request request = lane.request;
+  const std::string rehearsed = lane.rehearsal.empty() ? "" : lane.rehearsal + '\n' + batch.body;
+  request.body = lane.rehearsal.empty() ? batch.body : rehearsed;
   request.once_only = true;
   if (!request.key.empty()) {
     const std::string place = fmt::format("{} {} {} {} {} {}", request.key, file_, batch.number,
@@ -82,7 +94,7 @@ Tally Uploader::send(const Batch& batch, bool wait) const {
   }
   if (wait) request.query.add("wait", "find");
   try {
-    return read_reply(api_.send(request).root(), batch);
+    return read_reply(api_.send(request).root(), batch, !lane.rehearsal.empty());
   } catch (const Problem& problem) {
     // A record that is past a limit fails the request if it is alone in it.
     const bool is_past_limit =
@@ -98,13 +110,14 @@ Tally Uploader::send(const Batch& batch, bool wait) const {
   const auto middle = batch.lines.begin() + std::ssize(batch.lines) / 2;
   size_t cut = 0;
   for (auto line = batch.lines.begin(); line != middle; ++line) cut = batch.body.find('\n', cut) + 1;
-  Tally both =
-      send({batch.body.substr(0, cut), {batch.lines.begin(), middle}, batch.causes, batch.number}, false);
-  both.add(send({batch.body.substr(cut), {middle, batch.lines.end()}, batch.causes, batch.number}, wait));
+  Tally both = send(
+      lane, {batch.body.substr(0, cut), {batch.lines.begin(), middle}, batch.causes, batch.number}, false);
+  both.add(
+      send(lane, {batch.body.substr(cut), {middle, batch.lines.end()}, batch.causes, batch.number}, wait));
   return both;
 }
 
-Tally Uploader::read_reply(const Json& reply, const Batch& batch) const {
+Tally Uploader::read_reply(const Json& reply, const Batch& batch, bool is_rehearsal) const {
   const Json& counts = reply.at("counts");
   Tally tally;
   tally.received = counts.at("received").as_integer();
@@ -112,7 +125,7 @@ Tally Uploader::read_reply(const Json& reply, const Batch& batch) const {
   tally.unchanged = counts.at("unchanged").as_integer();
   tally.stale = counts.at("stale").as_integer();
   tally.rejected = counts.at("rejected").as_integer();
-  if (rehearsal_.empty()) {
+  if (!is_rehearsal) {
     tally.tracking_id = reply.at("statusTracker").at("trackingId").text;
     tally.find_is_behind = reply.find("behind") != nullptr;
     if (tally.rejected > 0) tally.failed_batches.push_back(tally.tracking_id);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <future>
 #include <map>
 #include <string>
@@ -55,21 +56,21 @@ struct Tally {
   void keep_first_rejections();
 };
 
-/// Sends one file's records in batches, in order. One batch is on its way while the next one fills, so the
-/// API belongs to this object until `finish` returns.
+/// Sends one file's records in batches. One batch is on its way while the next one fills, so the API belongs
+/// to this object until `finish` or `settle` returns.
 class Uploader {
  public:
-  /// `request` has all but a body. With a `rehearsal`, each body starts with that line, and nothing is
-  /// written. If the request has a key, each batch's own is made from that and from what the batch holds.
-  Uploader(Api& api, Request request, size_t file, Tally& tally, std::string rehearsal = {})
-      : api_(api),
-        request_(std::move(request)),
-        rehearsal_(std::move(rehearsal)),
-        file_(file),
-        tally_(tally) {}
+  Uploader(Api& api, size_t file, Tally& tally) : api_(api), file_(file), tally_(tally) {}
+
+  /// Adds a way to send records, which keeps their order, and gives its number. `request` has all but a body.
+  /// If it has a key, each batch's own is made from that and from what the batch holds. With a `rehearsal`,
+  /// each body starts with that line, and nothing is written.
+  size_t open_lane(Request request, std::string rehearsal = {});
 
   /// The record is one line of JSON. A `cause` is reported in place of the server's reason to reject it.
-  void add(std::string_view record, uint64_t line, const Problem* cause = nullptr);
+  void add(size_t lane, std::string_view record, uint64_t line, const Problem* cause = nullptr);
+  /// Waits for the batch that is on its way.
+  void settle();
   /// Sends the rest. With `wait`, it returns once Find has it all.
   void finish(bool wait);
 
@@ -84,16 +85,20 @@ class Uploader {
     size_t number = 0;
   };
 
-  void dispatch(bool wait);
-  Tally send(const Batch& batch, bool wait) const;
-  Tally read_reply(const Json& reply, const Batch& batch) const;
+  struct Lane {
+    const Request request;
+    const std::string rehearsal;
+    Batch filling{};
+  };
+
+  void dispatch(Lane& lane, bool wait);
+  Tally send(const Lane& lane, const Batch& batch, bool wait) const;
+  Tally read_reply(const Json& reply, const Batch& batch, bool is_rehearsal) const;
 
   Api& api_;
-  const Request request_;
-  const std::string rehearsal_;
   const size_t file_;
   Tally& tally_;
-  Batch filling_;
+  std::deque<Lane> lanes_;
   size_t batches_ = 0;
   std::future<Tally> on_its_way_;
 };

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "adapters/files/readers.hpp"
 #include "adapters/files/xml.hpp"
@@ -44,10 +45,10 @@ class Cells {
   }
 
   /// Visits the row, and starts the next.
-  bool visit(const Grid::Visitor& visitor, uint64_t line, double progress) {
+  bool visit(const Grid::Visitor& visitor, uint64_t line, double progress, const Problem* problem = nullptr) {
     nodes_.clear();
     for (const auto& [kind, text] : cells_) nodes_.push_back({kind, 1, {}, text});
-    const bool goes_on = visitor({nodes_, nullptr, line, progress});
+    const bool goes_on = visitor({nodes_, problem, line, progress});
     cells_.clear();
     return goes_on;
   }
@@ -234,9 +235,33 @@ class XlsxSheet : public Grid, private XmlReader {
 
 using XlsHandle = std::shared_ptr<const void>;
 
+/// By row and column, on any sheet.
+using Places = std::set<std::pair<unsigned, unsigned>>;
+
+/// FreeXL reads formulas, booleans and errors as empty cells, and does not say where they are. Their records,
+/// FORMULA and BOOLERR, start with a type, a size that follows from their content, a row and a column.
+Places unread_cells(std::string_view bytes) {
+  constexpr unsigned kFormula = 0x0006;
+  constexpr unsigned kBoolErr = 0x0205;
+  /// Before a formula's tokens, whose size are its last two bytes.
+  constexpr unsigned kFormulaHead = 22;
+  Places places;
+  for (size_t at = 0; at + 4 + kFormulaHead <= bytes.size(); ++at) {
+    const auto word = [&](size_t offset) {
+      return static_cast<uint8_t>(bytes[at + offset]) | unsigned{static_cast<uint8_t>(bytes[at + offset + 1])}
+                                                            << 8;
+    };
+    if ((word(0) == kBoolErr && word(2) == 8) ||
+        (word(0) == kFormula && word(2) > kFormulaHead && word(2) == kFormulaHead + word(2 + kFormulaHead)))
+      places.emplace(word(4), word(6));
+  }
+  return places;
+}
+
 class XlsSheet : public Grid {
  public:
-  XlsSheet(XlsHandle book, unsigned short index) : book_(std::move(book)), index_(index) {}
+  XlsSheet(XlsHandle book, unsigned short index, std::shared_ptr<const Places> unread)
+      : book_(std::move(book)), index_(index), unread_(std::move(unread)) {}
 
   void read(const Visitor& visit) override {
     unsigned rows = 0;
@@ -245,6 +270,7 @@ class XlsSheet : public Grid {
     freexl_worksheet_dimensions(book_.get(), &rows, &columns);
     Cells cells;
     for (unsigned row = 0; row < rows; ++row) {
+      std::optional<Problem> problem;
       for (unsigned short column = 0; column < columns; ++column) {
         FreeXL_CellValue cell{};
         if (freexl_get_cell_value(book_.get(), row, column, &cell) != FREEXL_OK)
@@ -254,15 +280,22 @@ class XlsSheet : public Grid {
                            cell.type == FREEXL_CELL_INT ? cell.value.int_value : cell.value.double_value);
         } else if (cell.type != FREEXL_CELL_NULL && cell.value.text_value != nullptr) {
           cells.put(column, Json::Kind::String, repair_utf8(cell.value.text_value));
+        } else if (!problem && unread_->contains({row, column})) {
+          problem.emplace(Fault::Unsupported, "unreadable_cell",
+                          fmt::format("column {} has a formula, TRUE or FALSE, which cannot be read from an "
+                                      ".xls file. Save it as .xlsx",
+                                      column + 1));
         }
       }
-      if (!cells.visit(visit, row + 1, static_cast<double>(row) / rows)) return;
+      if (!cells.visit(visit, row + 1, static_cast<double>(row) / rows, problem ? &*problem : nullptr))
+        return;
     }
   }
 
  private:
   XlsHandle book_;
   unsigned short index_;
+  std::shared_ptr<const Places> unread_;
 };
 
 struct Sheet {
@@ -292,6 +325,7 @@ std::unique_ptr<Source> read_sheet(std::vector<Sheet> sheets, const std::string&
   Sheet& sheet = sheets[0];
   // A sheet's row ends with its last value.
   sheet.header.fewest = 0;
+  sheet.header.has_short_rows = false;
   sheet.header.most = kMostColumns;
   std::unique_ptr<Source> table = read_table(std::move(sheet.grid), std::move(sheet.header));
   if (count > 1)
@@ -321,16 +355,15 @@ std::unique_ptr<Source> read_xls(const Input& input, const std::string& sheet) {
   unsigned count = 0;
   if (status != FREEXL_OK || freexl_get_info(opened, FREEXL_BIFF_SHEET_COUNT, &count) != FREEXL_OK)
     throw damaged("it is cut off, has a password, or is not Excel's. Save it as .xlsx or CSV");
+  const auto unread = std::make_shared<const Places>(unread_cells(input.bytes()));
   std::vector<Sheet> sheets;
   for (unsigned index = 0; index < count; ++index) {
     const char* name = nullptr;
     freexl_get_worksheet_name(opened, index, &name);
-    sheets.push_back({repair_utf8(name != nullptr ? name : ""), std::make_unique<XlsSheet>(book, index)});
+    sheets.push_back(
+        {repair_utf8(name != nullptr ? name : ""), std::make_unique<XlsSheet>(book, index, unread)});
   }
-  std::unique_ptr<Source> table = read_sheet(std::move(sheets), sheet);
-  table->facts.notes.emplace_back(
-      "in an .xls file, formulas and TRUE or FALSE cells read as empty. If it has any, save it as .xlsx");
-  return table;
+  return read_sheet(std::move(sheets), sheet);
 }
 
 }  // namespace skua::files

@@ -23,13 +23,16 @@ constexpr size_t kResidentBytes = size_t{16} << 20;
 /// Short, so that a stray byte further on fails its own record, and does not change how all others are read.
 constexpr size_t kSampleBytes = 16;
 
-Problem failure(std::string_view action) {
-  return {Fault::Invalid, "unreadable_file", fmt::format("cannot {}: {}", action, std::strerror(errno))};
+bool is_special(char c) { return (c & 0x80) != 0; }
+
+Problem failure(std::string_view action, Fault fault = Fault::Invalid) {
+  return {fault, "unreadable_file", fmt::format("cannot {}: {}", action, std::strerror(errno))};
 }
 
 Problem spool_failure() {
   return failure(
-      fmt::format("keep a temporary copy in {} (TMPDIR)", std::filesystem::temp_directory_path().string()));
+      fmt::format("keep a temporary copy in {} (TMPDIR)", std::filesystem::temp_directory_path().string()),
+      Fault::DiskFull);
 }
 
 std::string path_of(std::FILE* file) { return fmt::format("/proc/self/fd/{}", fileno(file)); }
@@ -86,7 +89,12 @@ void Spool::read(size_t offset, size_t size, std::string& into) const {
 
 std::string Spool::path() const { return path_of(file_.get()); }
 
-Input::Input(const std::string& path) {
+void check_expansion(size_t bytes, size_t most_bytes) {
+  if (bytes > most_bytes)
+    throw Problem(Fault::TooLarge, "file_too_large", "it expands to more than dataflows.file_bytes allows");
+}
+
+Input::Input(const std::string& path, size_t most_bytes) {
   std::error_code unknown;
   if (path != "-" && std::filesystem::is_regular_file(path, unknown)) {
     map(path);
@@ -107,8 +115,9 @@ Input::Input(const std::string& path) {
   Spool spool;
   size_t expanded = 0;
   decompress(mapping_, [&](std::string_view piece) {
+    check_expansion(expanded += piece.size(), most_bytes);
     spool.write(piece);
-    reached(expanded += piece.size());
+    reached(expanded);
   });
   map(spool);
 }
@@ -140,15 +149,11 @@ void Input::reached(size_t offset) {
 
 void Input::release() { madvise(memory_.get(), mapping_.size(), MADV_DONTNEED); }
 
-/// ASCII says nothing about an encoding, and there may be gigabytes of it.
-std::string_view Input::first_special_bytes() {
-  const auto is_special = [](char c) { return (c & 0x80) != 0; };
+std::string_view Input::from_first_special() {
   for (size_t at = 0; at < mapping_.size(); at += kPieceBytes) {
-    const std::string_view piece = mapping_.substr(at, kPieceBytes);
     char all = 0;
-    for (const char c : piece) all |= c;
-    if (is_special(all))
-      return mapping_.substr(at + (std::ranges::find_if(piece, is_special) - piece.begin()), kSampleBytes);
+    for (const char c : mapping_.substr(at, kPieceBytes)) all |= c;
+    if (is_special(all)) return mapping_.substr(at);
     reached(at);
   }
   return {};
@@ -157,7 +162,8 @@ std::string_view Input::first_special_bytes() {
 std::string Input::decode(const std::string& encoding) {
   std::string name = encoding;
   if (name.empty()) {
-    std::string sample(first_special_bytes());
+    const std::string_view rest = from_first_special();
+    std::string sample(rest.substr(std::ranges::find_if(rest, is_special) - rest.begin(), kSampleBytes));
     if (sample.empty()) return "utf-8";
     // libmagic takes a sample of one byte, or one that ends within a character, for something else.
     if (sample.size() < kSampleBytes) sample += "\n\n\n\n";

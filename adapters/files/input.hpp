@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdio>
+#include <limits>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -23,19 +24,24 @@ class Spool {
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, std::fclose};
 };
 
+/// Throws a Problem (TooLarge) if what a file has expanded to is more than it may.
+void check_expansion(size_t bytes, size_t most_bytes);
+
 /// A file's bytes, mapped into memory. What is not a plain file already, because it is piped, compressed or
 /// in another encoding, is first written to a Spool. Every function throws a Problem that gives the cause,
 /// but not the file's name.
 class Input {
  public:
-  /// Opens a path, or standard input for `-`, and expands gzip or zstd.
-  explicit Input(const std::string& path);
+  /// Opens a path, or standard input for `-`, and expands gzip or zstd, to at most `most_bytes`.
+  explicit Input(const std::string& path, size_t most_bytes = std::numeric_limits<size_t>::max());
 
   /// Makes the bytes UTF-8 with no byte order mark, and gives the encoding that they had. With none given,
   /// libmagic names it.
   std::string decode(const std::string& encoding);
 
   std::string_view bytes() const { return mapping_.substr(mark_size_); }
+  /// The same, without most of the ASCII that they start with, which says nothing about an encoding.
+  std::string_view from_first_special();
   /// A path at which a library can read the same bytes.
   std::string path() const;
 
@@ -47,7 +53,6 @@ class Input {
  private:
   void map(const std::string& path);
   void map(Spool& spool);
-  std::string_view first_special_bytes();
   void convert(const std::string& encoding);
 
   std::shared_ptr<std::FILE> file_;

@@ -8,6 +8,7 @@
 
 #include "adapters/files/readers.hpp"
 #include "core/base/json_scan.hpp"
+#include "core/mapping/mapping.hpp"
 
 namespace skua::files {
 namespace {
@@ -73,7 +74,7 @@ class Pass {
       at = skip_space(text_, read_value(at, records, 0));
     }
     if (at == kNone) {
-      fail(intact_to_, text_.size(),
+      fail(locate(intact_to_, text_.size()),
            {Fault::Invalid, "cut_off", "the file is cut off or malformed from here on"});
     }
   }
@@ -128,7 +129,9 @@ class Pass {
     if (text_[at] != '{') return read_record({{}, at});
 
     const Outline outline = outline_of(at);
-    if (outline.is_record) return read_record({{}, at});
+    if (outline.is_record ||
+        (options_.mapping && options_.mapping->reads_top_of(text_.substr(at, kMaxRecordBytes))))
+      return read_record({{}, at});
     if (const std::optional<Child> inner = depth < kMaxWrappers ? wrapped(outline) : std::nullopt) {
       return walk(at, [&](const Child& child) {
         return child.value == inner->value ? read_value(child.value, {}, depth + 1)
@@ -213,7 +216,7 @@ class Pass {
   }
 
   void emit(const Child& child, size_t end) {
-    importing::SourceRecord record = locate(child.value);
+    importing::SourceRecord record = locate(child.value, end);
     try {
       if (end - child.value > kMaxRecordBytes) {
         throw Problem(Fault::TooLarge, "record_too_large",
@@ -221,13 +224,17 @@ class Pass {
       }
       if (!child.key.empty()) record.key = key_.parse(child.key).text;
       record.columns = &document_.parse(text_.substr(child.value, end - child.value));
+      if (const Json* raw = unparsed_in(*record.columns)) {
+        record.text = raw->text;
+        record.columns = &mended_.parse(raw->text);
+      }
       if (!record.columns->is_object()) {
         throw Problem(Fault::Invalid, "not_an_object",
                       fmt::format("a record must be a JSON object, not {}", record.columns->kind_name()));
       }
     } catch (const Problem& problem) {
-      if (problem.code() != "invalid_utf8") return fail(child.value, end, problem);
-      return fail(child.value, end,
+      if (problem.code() != "invalid_utf8") return fail(record, problem);
+      return fail(record,
                   {problem.fault(), problem.code(),
                    fmt::format("{}. If the file has another encoding, name it: --encoding windows-1252",
                                problem.what())});
@@ -235,20 +242,27 @@ class Pass {
     visit_(record);
   }
 
-  void fail(size_t at, size_t end, const Problem& problem) {
-    importing::SourceRecord record = locate(at);
-    record.text = text_.substr(at, std::min(end - at, kMostKeptBytes));
+  /// A download of failed records holds a line that was no JSON as `{"_raw": LINE, "_errors": [...]}`.
+  static const Json* unparsed_in(const Json& record) {
+    const Json* raw = record.find("_raw");
+    return raw != nullptr && raw->is_string() && record.find("_errors") != nullptr ? raw : nullptr;
+  }
+
+  void fail(importing::SourceRecord record, const Problem& problem) {
+    record.columns = nullptr;
     record.problem = &problem;
     visit_(record);
   }
 
-  importing::SourceRecord locate(size_t at) {
+  importing::SourceRecord locate(size_t at, size_t end) {
     const std::string_view passed = text_.substr(counted_to_, at - counted_to_);
     for (size_t found = 0; (found = passed.find('\n', found)) != kNone; ++found) ++line_;
     counted_to_ = at;
     input_.reached(at);
-    return {
-        .key = {}, .line = line_, .progress = static_cast<double>(at) / static_cast<double>(text_.size())};
+    return {.key = {},
+            .line = line_,
+            .progress = static_cast<double>(at) / static_cast<double>(text_.size()),
+            .text = text_.substr(at, std::min(end - at, kMostKeptBytes))};
   }
 
   Input& input_;
@@ -258,6 +272,7 @@ class Pass {
   const importing::Source::Visitor& visit_;
   JsonDocument document_;
   JsonDocument key_;
+  JsonDocument mended_;
   size_t intact_to_ = 0;
   size_t counted_to_ = 0;
   uint64_t line_ = 1;

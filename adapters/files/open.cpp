@@ -9,12 +9,16 @@
 #include "adapters/files/json_source.hpp"
 #include "adapters/files/readers.hpp"
 #include "core/base/text.hpp"
+#include "core/import/garbled.hpp"
+#include "core/import/mapped.hpp"
 
 namespace skua::files {
 namespace {
 
 using namespace importing;
 using SourcePtr = std::unique_ptr<Source>;
+
+constexpr size_t kCheckedBytes = size_t{8} << 20;
 
 Problem unknown_format(std::string_view cause) {
   return {
@@ -30,14 +34,6 @@ bool is_workbook(const std::vector<Member>& members) {
   return std::ranges::find(members, "xl/workbook.xml", &Member::name) != members.end();
 }
 
-/// Pictures and documents that came along in an archive.
-bool is_attachment(const Member& member) {
-  constexpr std::array kEndings{".jpg", ".jpeg", ".png",   ".gif",      ".webp",
-                                ".pdf", ".md",   "readme", "readme.txt"};
-  return std::ranges::any_of(kEndings,
-                             [&](const char* end) { return absl::EndsWithIgnoreCase(member.name, end); });
-}
-
 class Opener {
  public:
   Opener(const ReadOptions& options, const Choices& choices) : options_(options), choices_(choices) {}
@@ -49,16 +45,27 @@ class Opener {
   SourcePtr file(Input input) const {
     const std::string_view bytes = input.bytes();
     if (is_zip(input)) {
-      const std::vector<Member> parts = unzip(input);
+      const std::vector<Member> parts = unzip(input, options_.most_bytes);
       if (!is_workbook(parts)) throw unknown_format("it is an archive inside an archive");
       return workbook(parts);
     }
     if (bytes.starts_with("\xd0\xcf\x11\xe0")) return shaped(read_xls(input, options_.sheet));
     if (bytes.starts_with("PAR1")) return parquet(input);
 
-    const std::string encoding =
-        input.decode(options_.encoding.empty() ? declared_encoding(bytes) : options_.encoding);
+    const std::string named = options_.encoding.empty() ? declared_encoding(bytes) : options_.encoding;
+    const std::string encoding = input.decode(named);
+    const std::string garbled = named.empty() && encoding == "windows-1252"
+                                    ? garbled_word(input.from_first_special().substr(0, kCheckedBytes))
+                                    : "";
     SourcePtr source = text(std::move(input));
+    if (!garbled.empty()) {
+      throw Problem(
+          Fault::Invalid, "unknown_encoding",
+          fmt::format(
+              "it is not UTF-8, and as Windows-1252 it has words such as {}. Name its encoding, as in "
+              "--encoding windows-1251 (Cyrillic), shift_jis, gbk, macintosh or windows-1252",
+              quoted(garbled)));
+    }
     if (encoding != "utf-8" && options_.encoding.empty())
       source->facts.notes.push_back(
           fmt::format("the text is read as {}; --encoding names another", encoding));
@@ -74,15 +81,16 @@ class Opener {
           "reads");
     if (std::ranges::count(head, '\0') > 4 || head.starts_with("%PDF") || head.starts_with("\xe2\x80\xb0PNG"))
       throw unknown_format("it is not text");
-    if (looks_like_json(input.bytes())) return unfolded(read_json(std::move(input), options_, choices_));
+    if (looks_like_json(input.bytes()))
+      return unfolded(reshaped(read_json(std::move(input), options_, choices_)));
     if (!head.starts_with('<')) return shaped(read_csv(input, options_.delimiter));
     if (absl::StartsWithIgnoreCase(as_absl(head), "<!doctype html") ||
         absl::StartsWithIgnoreCase(as_absl(head), "<html"))
       throw unknown_format("it is a web page");
-    SourcePtr items = read_feed(std::move(input));
+    SourcePtr items = reshaped(read_feed(std::move(input)));
     const bool is_merchants =
         !options_.is_plain && choices_.type == ItemType::Product && choices_.region_column.empty();
-    return is_merchants ? regrouped(*items, merchant_layout()) : std::move(items);
+    return is_merchants ? regrouped(*items, merchant_layout(choices_.id_column)) : std::move(items);
   }
 
   SourcePtr parquet(const Input& input) const {
@@ -90,7 +98,7 @@ class Opener {
       throw Problem(Fault::Invalid, "cut_off", "the Parquet file is cut off");
     const Spool lines;
     duckdb::parquet_to_json_lines(input.path(), lines.path());
-    return unfolded(read_json_lines(Input(lines.path())));
+    return unfolded(reshaped(read_json_lines(Input(lines.path()))));
   }
 
   SourcePtr regrouped(Source& rows, std::unique_ptr<Layout> layout) const {
@@ -98,18 +106,26 @@ class Opener {
     return regroup(rows, std::move(layout), options_.on_progress);
   }
 
+  SourcePtr reshaped(SourcePtr records) const {
+    if (!options_.mapping) return records;
+    return options_.is_plain ? spelt_for(std::move(records), *options_.mapping)
+                             : mapped(std::move(records), options_.mapping, system_time());
+  }
+
   SourcePtr unfolded(SourcePtr records) const {
     return options_.is_plain ? std::move(records) : unfold(std::move(records), choices_);
   }
 
   SourcePtr shaped(SourcePtr table) const {
+    table = reshaped(std::move(table));
     if (options_.is_plain) return table;
     table->facts.type = type_of_table(table->facts.columns);
     if (auto layout = layout_for(table->facts.columns, choices_)) return regrouped(*table, std::move(layout));
     const bool is_export =
         std::ranges::find(table->facts.columns, kExactColumn) != table->facts.columns.end();
     const bool has_stores = table->facts.type.value_or(choices_.type) == ItemType::Region;
-    return is_export || has_stores ? unfold(std::move(table), choices_) : std::move(table);
+    return is_export || has_stores || options_.mapping ? unfold(std::move(table), choices_)
+                                                       : std::move(table);
   }
 
   const ReadOptions& options_;
@@ -118,23 +134,27 @@ class Opener {
 
 }  // namespace
 
+ReadOptions read_options(const FileOptions& options) {
+  return {options.encoding, options.records, options.delimiter, options.sheet};
+}
+
 std::vector<OpenFile> open_sources(const std::string& path, const ReadOptions& options,
                                    const Choices& choices) {
   const Opener opener(options, choices);
-  Input input(path);
+  Input input(path, options.most_bytes);
   std::vector<OpenFile> opened;
   if (!is_zip(input)) {
     opened.push_back({{}, opener.file(std::move(input))});
     return opened;
   }
-  std::vector<Member> members = unzip(input);
+  std::vector<Member> members = unzip(input, options.most_bytes);
   if (is_workbook(members)) {
     opened.push_back({{}, opener.workbook(members)});
     return opened;
   }
   if (std::ranges::find(members, "mimetype", &Member::name) != members.end())
     throw unknown_format("it is an OpenDocument file, which must be saved as .xlsx or CSV");
-  std::erase_if(members, is_attachment);
+  std::erase_if(members, [](const Member& member) { return is_attachment(member.name); });
   if (members.empty()) throw unknown_format("the zip archive holds no file of data");
   for (Member& member : members) {
     try {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/import/file_options.hpp"
 #include "core/import/source.hpp"
 #include "core/import/survey.hpp"
 
@@ -32,6 +33,8 @@ struct ReadOptions {
   /// Hears, from 0 to 1, of the passes over a file that opening it takes.
   std::function<void(double)> on_progress = [](double) {};
 };
+
+ReadOptions read_options(const importing::FileOptions& options);
 
 struct OpenFile {
   /// Its name in a zip archive. Empty if it is the file itself.

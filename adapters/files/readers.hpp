@@ -34,7 +34,7 @@ struct Member {
 };
 
 /// The files in a zip archive, with libarchive, without the ones that an operating system leaves there.
-std::vector<Member> unzip(Input& archive);
+std::vector<Member> unzip(Input& archive, size_t most_bytes);
 
 /// One worksheet. With no name, it is the only one that has a table of items.
 std::unique_ptr<importing::Source> read_xlsx(const std::vector<Member>& parts, const std::string& sheet);

@@ -23,7 +23,7 @@ struct Place {
   uint32_t group = 0;
 };
 
-/// The records, one a line: `LINE {...}`, or for one that failed `LINE [code, message, field]`.
+/// The records, one a line: `LINE {...}`, or for one that failed `LINE [code, message, field, text]`.
 class Regrouped : public Source {
  public:
   Regrouped(Source& rows, std::unique_ptr<Layout> layout, const std::function<void(double)>& on_progress)
@@ -50,6 +50,8 @@ class Regrouped : public Source {
     if (layout_->hidden > 0)
       facts.notes.push_back(
           fmt::format("products that are hidden, as drafts, archived or unpublished: {}", layout_->hidden));
+    for (const auto& [remark, count] : layout_->remarks)
+      facts.notes.push_back(fmt::format("{}: {}", remark, count));
   }
 
   void read(const Visitor& visit) override {
@@ -68,6 +70,7 @@ class Regrouped : public Source {
       if (value.is_array()) {
         const std::vector<std::string> parts = value.as_strings();
         record.problem = &problem.emplace(Fault::Invalid, parts[0], parts[1], parts[2]);
+        record.text = (value.end().node - 1)->text;
       } else {
         record.columns = &value;
       }
@@ -87,7 +90,7 @@ class Regrouped : public Source {
     rows.read([&](const SourceRecord& row) {
       on_progress(row.progress);
       if (row.columns == nullptr) return fail_row(row, name, incomplete);
-      layout_->see_prices(*row.columns);
+      layout_->see(*row.columns);
       name = layout_->group_of(*row.columns);
       auto group = static_cast<uint32_t>(places.size());
       if (!name.empty()) group = groups.try_emplace(name, group).first->second;
@@ -115,11 +118,12 @@ class Regrouped : public Source {
       incomplete.insert(name);
       name = previous;
     }
-    if (name.empty() || !is_utf8(name)) return fail(row.line, problem);
+    if (name.empty() || !is_utf8(name)) return fail(row.line, problem, row.text);
     fail(row.line,
          Problem(problem.fault(), problem.code(),
                  fmt::format("{}. The other rows of {} are left out with it", problem.what(), quoted(name)),
-                 problem.field()));
+                 problem.field()),
+         row.text);
     incomplete.insert(std::move(name));
   }
 
@@ -141,7 +145,7 @@ class Regrouped : public Source {
       records_.write(fmt::format("{} {}\n", line, layout_->assemble(rows)));
     } catch (const Problem& problem) {
       if (problem.code() == "unreadable_file") throw;
-      fail(line, problem);
+      fail(line, problem, fmt::format("[{}]", text_));
     }
   }
 
@@ -153,8 +157,8 @@ class Regrouped : public Source {
     return true;
   }
 
-  void fail(uint64_t line, const Problem& problem) {
-    const std::vector<std::string> parts{problem.code(), problem.what(), problem.field()};
+  void fail(uint64_t line, const Problem& problem, std::string_view text) {
+    const std::vector<std::string> parts{problem.code(), problem.what(), problem.field(), repair_utf8(text)};
     records_.write(fmt::format("{} {}\n", line, JsonWriter().array(parts).take()));
   }
 

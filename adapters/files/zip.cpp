@@ -22,7 +22,7 @@ bool is_wanted(std::string_view name) {
 
 }  // namespace
 
-std::vector<Member> unzip(Input& archive) {
+std::vector<Member> unzip(Input& archive, size_t most_bytes) {
   const std::unique_ptr<struct archive, int (*)(struct archive*)> zip(archive_read_new(), archive_read_free);
   const auto damaged = [&] {
     const char* cause = archive_error_string(zip.get());
@@ -36,6 +36,7 @@ std::vector<Member> unzip(Input& archive) {
   if (archive_read_open_filename(zip.get(), archive.path().c_str(), piece.size()) != ARCHIVE_OK)
     throw damaged();
   std::vector<Member> members;
+  size_t expanded = 0;
   archive_entry* entry = nullptr;
   for (int status = 0; (status = archive_read_next_header(zip.get(), &entry)) != ARCHIVE_EOF;) {
     if (status < ARCHIVE_WARN) throw damaged();
@@ -46,12 +47,15 @@ std::vector<Member> unzip(Input& archive) {
       throw Problem(Fault::TooLarge, "bad_zip",
                     fmt::format("the zip archive has more than {} files", kMostMembers));
     Spool spool;
+    const size_t before = expanded;
     for (la_ssize_t size = 0; (size = archive_read_data(zip.get(), piece.data(), piece.size())) != 0;) {
       if (size < 0) throw damaged();
+      check_expansion(expanded += size, most_bytes);
       spool.write({piece.data(), static_cast<size_t>(size)});
     }
     spool.flush();
-    members.push_back({name, Input(spool.path())});
+    members.push_back({name, Input(spool.path(), most_bytes - before)});
+    expanded = before + members.back().input.bytes().size();
   }
   std::ranges::sort(members, {}, &Member::name);
   return members;

@@ -55,6 +55,9 @@ class Settler {
  private:
   Convention of_dates(const Column& column) {
     const Evidence& dates = column.profile.dates;
+    if (column.profile.serials > 0)
+      plan_.notes.push_back(
+          fmt::format("{} has a spreadsheet's day numbers, which are read as dates", column.name));
     if (survey_.choices().dates != Convention::Unknown) return survey_.choices().dates;
     if (dates.shown() != Convention::Unknown) {
       plan_.notes.push_back(

@@ -19,8 +19,9 @@ void refuse_if_rounded(std::string_view code, const std::string& property) {
 
 }  // namespace
 
-std::string Converter::convert(const SourceRecord& record) {
+void Converter::begin(const SourceRecord& record) {
   id_ = {};
+  exceptions_.clear();
   if (record.columns == nullptr) throw Problem(*record.problem);
   is_text_ = record.is_text;
   const Json* id = find_id(record);
@@ -37,6 +38,27 @@ std::string Converter::convert(const SourceRecord& record) {
   } else {
     out_.value(id_);
   }
+}
+
+std::string Converter::deletion(const SourceRecord& record) {
+  begin(record);
+  if (const Json* version = record.columns->optional("_version")) out_.member("_version", *version);
+  return out_.member("_delete", true).end_object().take();
+}
+
+std::vector<std::string> Converter::fields() const {
+  std::vector<std::string> names = file_.fields;
+  if (exceptions_.empty()) return names;
+  const JsonDocument exceptions(exceptions_);
+  for (const Json& member : exceptions.root()) {
+    std::erase(names, member.key);
+    if (member.text == "true") names.emplace_back(member.key);
+  }
+  return names;
+}
+
+std::string Converter::convert(const SourceRecord& record) {
+  begin(record);
   plan_.region != nullptr ? write_offer(*record.columns) : write_columns(*record.columns);
   return out_.end_object().take();
 }
@@ -68,6 +90,8 @@ void Converter::write_columns(const Json& record) {
       write_column(member.key, member);
     } else if (is_error_list(member.key) || (is_text_ && member.is_null())) {
       continue;
+    } else if (member.key == kReplaces) {
+      exceptions_ = JsonWriter().value(member).take();
     } else if (is_text_ && member.key == "_delete") {
       const std::optional<bool> flag = read_flag(trimmed(member.text));
       flag ? out_.member(member.key, *flag) : out_.member(member.key, member);
@@ -86,9 +110,9 @@ void Converter::write_columns(const Json& record) {
 
 const Json* Converter::find_id(const SourceRecord& record) {
   const Json* id = nullptr;
-  if (id_column_ != nullptr) {
-    id = record.columns->find(id_column_->name);
-    if (id == nullptr) id = nested_value(*record.columns, id_column_->name);
+  if (file_.id != nullptr) {
+    id = record.columns->find(file_.id->name);
+    if (id == nullptr) id = nested_value(*record.columns, file_.id->name);
   }
   if (id != nullptr && is_blank(*id)) id = nullptr;
   id_ = id != nullptr ? id->text : record.key;
@@ -121,7 +145,10 @@ void Converter::write_column(std::string_view name, const Json& value) {
     out_.end_array();
   } else if (is_text_ && column.property->list && value.is_string()) {
     out_.begin_array();
-    for (const std::string& element : read_list(value.text, name))
+    const std::string& separator = survey_.choices().list_separator;
+    for (const std::string& element : column.reading == ColumnPlan::Reading::Categories
+                                          ? taxonomy_.texts_in(value.text, name, separator)
+                                          : read_list(value.text, name, separator))
       write_scalar({Json::Kind::String, 1, {}, element}, column);
     out_.end_array();
   } else if (is_text_ && value.is_array() && column.property->type == Tag::String) {
@@ -141,6 +168,10 @@ void Converter::write_scalar(const Json& value, const ColumnPlan& column) {
   if (is_code && property.name == "gtin" && value.text.ends_with(".0")) {
     // It has passed through a program that took it for a float.
     out_.value(value.text.substr(0, value.text.size() - 2));
+  } else if (const std::string day =
+                 is_text_ && property.type == Tag::Datetime ? read_serial(trimmed(value.text)) : "";
+             !day.empty()) {
+    out_.value(day);
   } else if (!value.is_string() || (property.type == Tag::String && !property.list)) {
     out_.value(value);
   } else if (is_blank(value)) {

@@ -13,15 +13,24 @@ namespace skua::importing {
 class Converter {
  public:
   Converter(const Survey& survey, const Plan& plan, const Taxonomy& taxonomy, size_t file)
-      : survey_(survey), plan_(plan), taxonomy_(taxonomy), id_column_(plan.files[file].id) {}
+      : survey_(survey), plan_(plan), taxonomy_(taxonomy), file_(plan.files[file]) {}
 
   /// One line of JSON. Throws a Problem if the record cannot be sent at all.
   std::string convert(const SourceRecord& record);
+
+  /// The record that deletes the item.
+  std::string deletion(const SourceRecord& record);
+
+  /// The properties that the last record replaces: as a rule, those that its file has columns for.
+  std::vector<std::string> fields() const;
+  /// The same text for records that replace the same. Empty as a rule.
+  const std::string& exceptions() const { return exceptions_; }
 
   /// The id of the last record. Empty if it had none. Valid as long as that record.
   std::string_view id() const { return id_; }
 
  private:
+  void begin(const SourceRecord& record);
   const Json* find_id(const SourceRecord& record);
   void write_offer(const Json& record);
   void write_columns(const Json& record);
@@ -34,10 +43,11 @@ class Converter {
   const Survey& survey_;
   const Plan& plan_;
   const Taxonomy& taxonomy_;
-  const Column* id_column_;
+  const FilePlan& file_;
   /// An export's codes are what the catalog holds, however they look.
   const bool is_export_ = survey_.find("category_paths") != nullptr;
   std::string_view id_;
+  std::string exceptions_;
   bool is_text_ = false;
   JsonWriter out_;
 };

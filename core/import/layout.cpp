@@ -40,6 +40,9 @@ void take_cheapest_price(Fields& item, const std::vector<Variant>& variants, Con
   }
   if (cheapest == nullptr) return;
   item.values["price"] = cheapest->values.at("price");
+  // The item's sale was that of a variant, and goes with it even if the file has no column for sales.
+  if (!cheapest->values.contains("sale_price") && !item.values.contains("sale_price"))
+    item.values[std::string(kReplaces)] = {R"({"sale_price":true,"sale_start":true,"sale_end":true})"};
   // Variants would inherit the dates of a sale, and so a sale that has dates stays with its own.
   if (cheapest->text("sale_price").empty() || !cheapest->text("sale_start").empty() ||
       !cheapest->text("sale_end").empty()) {
@@ -330,7 +333,7 @@ std::string option_name(std::string_view name) {
 
 std::string Layout::option(std::string_view name) { return *options.insert(option_name(name)).first; }
 
-void Layout::see_prices(const Json& row) {
+void Layout::see(const Json& row) {
   for (const Json& cell : row) {
     if (cell.key.ends_with("price")) prices_.add(cell.text, read_amount(cell.text));
   }
@@ -369,7 +372,8 @@ std::unique_ptr<Layout> layout_for(const std::vector<std::string>& columns, cons
     return woocommerce_layout(chosen);
   const bool is_merchant = has({"item_group_id", "g_item_group_id", "g_id", "sale_price_effective_date"}) ||
                            (has({"title"}) && has({"link"}) && has({"availability", "image_link"}));
-  return is_merchant && has({"id", "g_id"}) && chosen.empty() ? merchant_layout() : nullptr;
+  return is_merchant && has({"id", "g_id"}) && (chosen.empty() || chosen == "id") ? merchant_layout(chosen)
+                                                                                  : nullptr;
 }
 
 std::unique_ptr<Source> unfold(std::unique_ptr<Source> source, const Choices& choices) {

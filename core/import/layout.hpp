@@ -69,7 +69,7 @@ class Layout {
   virtual std::string_view summary() const = 0;
 
   /// Sees every row before `assemble` sees any, since to compare two prices takes their decimal mark.
-  void see_prices(const Json& row);
+  virtual void see(const Json& row);
 
   /// The decimal mark that the user named.
   Convention chosen_numbers = Convention::Unknown;
@@ -77,6 +77,8 @@ class Layout {
   std::set<std::string, std::less<>> options;
   /// How many items it has made hidden.
   uint64_t hidden = 0;
+  /// What else the user should hear of, and how many items each concerns.
+  std::map<std::string_view, uint64_t> remarks;
 
  protected:
   /// Notes the option of that name, and gives its property.
@@ -98,7 +100,7 @@ std::unique_ptr<Layout> layout_for(const std::vector<std::string>& columns, cons
 // For `layout_for`.
 std::unique_ptr<Layout> shopify_layout();
 std::unique_ptr<Layout> woocommerce_layout(std::string id_column);
-std::unique_ptr<Layout> merchant_layout();
+std::unique_ptr<Layout> merchant_layout(std::string_view id_column);
 
 /// Rewrites the records that have a `variants` array, the exact column of an export, or a store's latitude
 /// and longitude. Others pass as they are.

@@ -1,4 +1,5 @@
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
@@ -7,6 +8,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/base/json_writer.hpp"
 #include "core/base/text.hpp"
 #include "core/import/layout.hpp"
 
@@ -228,7 +230,9 @@ class WooCommerce : public Layout {
   std::string group_of(const Json& row) const override {
     if (!is_variation(row)) {
       if (!cell_of(row, "id").empty()) return fmt::format("id:{}", cell_of(row, "id"));
-      return std::string(cell_of(row, "sku"));
+      if (!cell_of(row, "sku").empty() || cell_of(row, "name").empty())
+        return std::string(cell_of(row, "sku"));
+      return fmt::format("name:{}", cell_of(row, "name"));
     }
     const std::string_view parent = cell_of(row, "parent");
     const auto found = id_by_sku_.find(as_absl(parent));
@@ -243,12 +247,6 @@ class WooCommerce : public Layout {
           fmt::format("the variation's parent {} is not in the file", quoted(cell_of(*rows[0], "parent"))));
     }
     const Json& parent = **found;
-    if (id_column_.empty() && group_of(parent).empty()) {
-      throw Problem(Fault::Invalid, "missing_id",
-                    fmt::format("{} has neither an ID nor a SKU. Give it one, or use --id Name",
-                                quoted(cell_of(parent, "name"))),
-                    "id");
-    }
     Fields item = fields_of(parent);
     std::vector<Variant> variants;
     for (const Json* row : rows) {
@@ -271,15 +269,10 @@ class WooCommerce : public Layout {
         !is_published(parent) || is_one_of(cell_of(parent, "visibility_in_catalog"), {"hidden"});
     if (parent.find("published") != nullptr || is_hidden) item.set_flag("hidden", is_hidden);
     hidden += is_hidden;
-    // Under another name, the user's column is still there for the plan to find.
-    const std::string column = !id_column_.empty()             ? id_column_
-                               : cell_of(parent, "id").empty() ? "sku"
-                                                               : "id";
-    if (column == "id" || id_column_.empty()) {
-      item.set_text("id", cell_of(parent, column));
-      item.values.erase("woocommerce_id");
-    }
-    return write_item(std::move(item), variants, numbers());
+    set_id(item, parent);
+    if (rows.size() > 1 || !is_variable(parent)) return write_item(std::move(item), variants, numbers());
+    keep_variants(item);
+    return write_item(item);
   }
 
   std::string_view summary() const override {
@@ -288,6 +281,30 @@ class WooCommerce : public Layout {
   }
 
  private:
+  void set_id(Fields& item, const Json& parent) {
+    // Under another name, the user's column is still there for the plan to find.
+    if (!id_column_.empty() && id_column_ != "id") return;
+    std::string_view id = cell_of(parent, "id");
+    if (id.empty() && id_column_.empty()) id = cell_of(parent, "sku");
+    if (id.empty() && id_column_.empty() && !(id = cell_of(parent, "name")).empty())
+      ++remarks["products with neither an ID nor a SKU, whose name is their id"];
+    item.set_text("id", id);
+    item.values.erase("woocommerce_id");
+  }
+
+  /// A parent that comes alone says nothing about its variations, nor about what the product has from them.
+  void keep_variants(Fields& item) {
+    ++remarks["variable products with no variation in the file, which keep the variants that they have"];
+    JsonWriter kept;
+    kept.begin_object();
+    for (const char* name : {"price", "sale_price", "sale_start", "sale_end", "stock", "available"}) {
+      if (!item.text(name).empty()) continue;
+      item.values.erase(name);
+      kept.member(name, false);
+    }
+    item.values[std::string(kReplaces)] = {kept.end_object().take()};
+  }
+
   static bool is_variation(const Json& row) {
     return absl::StartsWithIgnoreCase(as_absl(cell_of(row, "type")), "variation");
   }
@@ -369,16 +386,22 @@ constexpr auto kMerchantNames = std::to_array<Rename>({
 
 class Merchant : public Layout {
  public:
+  explicit Merchant(bool has_groups) : has_groups_(has_groups) {}
+
+  void see(const Json& row) override {
+    Layout::see(row);
+    if (std::string group = group_of(row); !group.empty()) groups_.insert(std::move(group));
+  }
+
   std::string group_of(const Json& row) const override {
+    if (!has_groups_) return {};
     return std::string(
         cell_of(row, row.find("g_item_group_id") != nullptr ? "g_item_group_id" : "item_group_id"));
   }
 
   std::string assemble(Rows rows) override {
     const std::string group = group_of(*rows[0]);
-    if (group.empty())
-      return rows[0]->find("item_group_id") != nullptr ? write_item(fields_of(*rows[0]), {}, numbers())
-                                                       : write_item(fields_of(*rows[0]));
+    if (group.empty()) return lone_item(*rows[0]);
     std::vector<Variant> variants;
     for (const Json* row : rows) {
       Variant& variant = variants.emplace_back(Variant{{}, {}, fields_of(*row)});
@@ -410,19 +433,35 @@ class Merchant : public Layout {
   }
 
   std::string_view summary() const override {
+    if (!has_groups_) return "a Google Merchant feed, each of whose items is a product";
     return "a Google Merchant feed: title -> name, link -> link_url, image_link -> image_url, availability "
            "-> "
            "available, item_group_id -> id with its items as sku overrides, the price's code -> currency";
   }
 
  private:
+  std::string lone_item(const Json& row) {
+    const Fields item = fields_of(row);
+    if (groups_.contains(as_absl(item.text("id")))) {
+      throw Problem(
+          Fault::Invalid, "repeated_id",
+          fmt::format(
+              "the id {} is also the item_group_id of other items, which become the product of that id. "
+              "Change one of the two, or add --id id to make each item a product",
+              quoted(item.text("id"))),
+          "id");
+    }
+    return has_groups_ && row.find("item_group_id") != nullptr ? write_item(item, {}, numbers())
+                                                               : write_item(item);
+  }
+
   Fields fields_of(const Json& row) {
     Fields fields;
     for (const Json& cell : row) {
       const std::string_view name =
           renamed(cell.key.substr(cell.key.starts_with("g_") ? 2 : 0), kMerchantNames);
       const std::string_view text = trimmed(cell.text);
-      if (name == "item_group_id") continue;
+      if (name == "item_group_id" && has_groups_) continue;
       if (name == "sale_price_effective_date") {
         set_sale_dates(fields, text);
       } else if (name == "additional_image_link" && !cell.is_array()) {
@@ -455,6 +494,9 @@ class Merchant : public Layout {
     fields.set_text("sale_start", trimmed(text.substr(0, slash)));
     fields.set_text("sale_end", text.empty() ? "" : end_of_sale(trimmed(text.substr(slash + 1))));
   }
+
+  bool has_groups_;
+  absl::flat_hash_set<std::string> groups_;
 };
 
 }  // namespace
@@ -465,6 +507,8 @@ std::unique_ptr<Layout> woocommerce_layout(std::string id_column) {
   return std::make_unique<WooCommerce>(std::move(id_column));
 }
 
-std::unique_ptr<Layout> merchant_layout() { return std::make_unique<Merchant>(); }
+std::unique_ptr<Layout> merchant_layout(std::string_view id_column) {
+  return std::make_unique<Merchant>(id_column != "id");
+}
 
 }  // namespace skua::importing

@@ -30,7 +30,7 @@ struct SourceRecord {
   bool is_text = false;
   /// With a problem: a table's cells under their columns, as far as they could be made out.
   const Json* damaged = nullptr;
-  /// With a problem: the record as the file has it, where there is such a text.
+  /// The record as the file has it, where there is such a text.
   std::string_view text{};
 };
 

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "core/base/problem.hpp"
 #include "core/base/text.hpp"
@@ -194,6 +195,12 @@ std::optional<std::vector<std::string>> read_python_list(std::string_view inner)
   return values;
 }
 
+/// One that is seldom part of a value. 0 if the text has none.
+char strong_separator(std::string_view text) {
+  if (text.find('|') != kNone) return '|';
+  return text.find(';') != kNone && text.find("&amp;") == kNone && text.find("&gt;") == kNone ? ';' : 0;
+}
+
 }  // namespace
 
 Readings read_amount(std::string_view text) {
@@ -244,6 +251,22 @@ Readings read_date(std::string_view text) {
   const char last = text.back();
   if (!is_digit(last) && std::string_view("MmZCT.").find(last) == kNone) return {};
   return DateScanner(text).scan();
+}
+
+bool is_serial(std::string_view text) {
+  if (text.size() < 5 || text[0] < '2' || text[0] > '7' || !std::ranges::all_of(text.substr(0, 5), is_digit))
+    return false;
+  return text.size() == 5 ||
+         ((text[5] == '.' || text[5] == ',') && text.find_first_not_of(kDigits, 6) == kNone);
+}
+
+std::string read_serial(std::string_view text) {
+  // The serial of 1 January 1970.
+  constexpr double kEpoch = 25'569;
+  double days = 0;
+  if (!is_serial(text) || !absl::SimpleAtod(absl::StrReplaceAll(as_absl(text), {{",", "."}}), &days))
+    return {};
+  return format_time(std::llround((days - kEpoch) * 86'400) * kSecond);
 }
 
 void Evidence::add(std::string_view text, const Readings& readings) {
@@ -297,17 +320,19 @@ std::vector<std::string> split_at(std::string_view text, char separator) {
   return parts;
 }
 
-std::vector<std::string> read_list(std::string_view text, std::string_view column) {
+bool may_split_at_commas(std::string_view text, std::string_view column) {
+  return column.ends_with('s') && text.find(',') != kNone && strong_separator(text) == 0 &&
+         !read_bracketed(trimmed(text));
+}
+
+std::vector<std::string> read_list(std::string_view text, std::string_view column,
+                                   std::string_view separator) {
   text = trimmed(text);
   if (auto values = read_bracketed(text)) return std::move(*values);
-  if (text.find('|') != kNone) return split_at(text, '|');
-  if (text.find(';') != kNone && text.find("&amp;") == kNone && text.find("&gt;") == kNone)
-    return split_at(text, ';');
-  // One category's name may have a comma: "Food, Beverages & Tobacco > Tea".
-  if (column.ends_with('s') && text.find(',') != kNone) {
-    std::vector<std::string> parts = split_at(text, ',');
-    const auto is_path = [](const std::string& part) { return part.find('>') != kNone; };
-    if (std::ranges::all_of(parts, is_path) || std::ranges::none_of(parts, is_path)) return parts;
+  if (separator.size() == 1) return split_at(text, separator[0]);
+  if (separator.empty()) {
+    if (const char strong = strong_separator(text); strong != 0) return split_at(text, strong);
+    if (may_split_at_commas(text, column)) return split_at(text, ',');
   }
   return {std::string(text)};
 }

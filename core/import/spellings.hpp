@@ -37,6 +37,11 @@ Readings read_amount(std::string_view text);
 /// `04/03/2027 9:30 PM`, `4.3.2027`, `2027/03/04`, `4 Mar 2027`, `March 4th, 2027`, and ISO 8601.
 Readings read_date(std::string_view text);
 
+/// Whether it is a number that a spreadsheet may mean as a date from 1954 to 2119, such as `46460.5`.
+bool is_serial(std::string_view text);
+/// That date. Empty if the text is no serial.
+std::string read_serial(std::string_view text);
+
 /// What a column's values show of its convention.
 struct Evidence {
   /// The values that have a reading.
@@ -58,8 +63,13 @@ std::optional<std::vector<std::string>> read_bracketed(std::string_view text);
 /// The trimmed parts between separators. A backslash before a separator makes it part of the text.
 std::vector<std::string> split_at(std::string_view text, char separator);
 
-/// The values in one cell of the list column of that name.
-std::vector<std::string> read_list(std::string_view text, std::string_view column);
+/// The values in one cell of the list column of that name. `separator` is as in Choices.
+std::vector<std::string> read_list(std::string_view text, std::string_view column,
+                                   std::string_view separator = {});
+
+/// Whether nothing but commas could part the cell's values, and the column's name says that there may be
+/// several.
+bool may_split_at_commas(std::string_view text, std::string_view column);
 
 /// Whether a spreadsheet would run the text, once any apostrophes in front of it are gone. Such a cell is
 /// written with one more apostrophe, and read with one fewer.

@@ -127,8 +127,12 @@ Column& Survey::add_value(std::string_view name, const Json& value) {
         if (!node->text.empty()) column.texts->emplace(node->text);
       } else if (!column.means("categories")) {
         column.texts->emplace(value.text);
+      } else if (choices_.list_separator.empty() && may_split_at_commas(value.text, column.name)) {
+        if (!column.comma_cells.contains(value.text)) column.comma_cells.emplace(value.text);
       } else {
-        for (std::string& text : read_list(value.text, column.name)) column.texts->insert(std::move(text));
+        std::vector<std::string> texts = read_list(value.text, column.name, choices_.list_separator);
+        column.has_lists |= texts.size() > 1;
+        for (std::string& text : texts) column.texts->insert(std::move(text));
       }
     }
   }

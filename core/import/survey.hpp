@@ -32,6 +32,9 @@ struct Choices {
   /// How numbers and dates are written. Unknown leaves it to each column's values.
   Convention numbers = Convention::Unknown;
   Convention dates = Convention::Unknown;
+  /// What stands between the values in a cell of a list: one character, or `none`. Empty leaves it to the
+  /// cells.
+  std::string list_separator{};
 
   /// nullptr if the user has said nothing of that column.
   const Rename* rename_of(std::string_view column) const;
@@ -59,6 +62,10 @@ struct Column {
   uint64_t repeats = 0;
   /// Its different texts, if it may hold a product's categories or a category's id.
   std::optional<absl::flat_hash_set<std::string>> texts;
+  /// Apart from those: its cells whose commas may part categories or be in a name, and whether any other cell
+  /// has several values.
+  std::set<std::string, std::less<>> comma_cells;
+  bool has_lists = false;
   /// The categories that it names, by id, if it may list a category's ancestors.
   std::optional<std::map<std::string, Ancestor, std::less<>>> ancestors;
 

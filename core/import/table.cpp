@@ -7,6 +7,7 @@
 #include <array>
 
 #include "core/import/spellings.hpp"
+#include "core/import/split_numbers.hpp"
 #include "core/import/values.hpp"
 #include "core/import/vocabulary.hpp"
 
@@ -129,6 +130,7 @@ class Table : public Source {
     if (header_.has_title)
       facts.notes.push_back(
           fmt::format("the header is on line {}; what is above it is skipped", header_.line));
+    if (header_.has_short_rows && !is_export_) learn_columns();
   }
 
   void read(const Visitor& visit) override {
@@ -153,6 +155,11 @@ class Table : public Source {
         record.problem = &problem;
         record.damaged = &fill(row.cells);
         visit(record);
+      } else if (const std::optional<Problem> split =
+                     split_numbers_ ? split_numbers_->check(row) : std::nullopt) {
+        record.problem = &*split;
+        record.damaged = &fill(row.cells);
+        visit(record);
       } else {
         record.columns = &fill(row.cells);
         record.is_text = true;
@@ -163,6 +170,14 @@ class Table : public Source {
   }
 
  private:
+  void learn_columns() {
+    split_numbers_.emplace(facts.columns);
+    grid_->read([&](const Row& row) {
+      if (row.line > header_.line && row.problem == nullptr) split_numbers_->learn(row);
+      return row.line < header_.line + kSampleRows * 10;
+    });
+  }
+
   /// As it does in files that were joined.
   bool repeats_header(std::span<const Json> cells) const {
     return cells.size() >= header_.cells.size() && header_.cells.size() > 1 &&
@@ -186,6 +201,7 @@ class Table : public Source {
   Header header_;
   bool is_export_ = false;
   bool has_totals_ = false;
+  std::optional<SplitNumbers> split_numbers_;
   std::vector<bool> is_named_;
   std::vector<Json> nodes_;
 };
@@ -210,6 +226,7 @@ Header find_header(Grid& grid) {
   }
   // Some programs leave out the empty cells at the end of every row. Elsewhere, a short row has lost a cell.
   if (shorter > 1 && !writes_empty_ends) header.fewest = 2;
+  header.has_short_rows = shorter > 0;
   return header;
 }
 

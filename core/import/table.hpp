@@ -48,6 +48,8 @@ struct Header {
   size_t most = 0;
   /// How many of the first rows have a cell for each column.
   size_t fitting = 0;
+  /// Whether some of them have not.
+  bool has_short_rows = false;
 };
 
 /// Looks at the first rows.

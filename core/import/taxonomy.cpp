@@ -23,9 +23,19 @@ std::vector<std::string_view> names_along(std::string_view text) {
   return names;
 }
 
-bool holds_names(const Survey& survey, const Column& column) {
+std::string path_of(std::string_view text) {
+  return fmt::format("{}", fmt::join(names_along(text), kPathSeparator));
+}
+
+std::string root_of(std::string_view text) { return std::string(trimmed(text.substr(0, text.find('>')))); }
+
+bool holds_ids(const Column& column) {
   const std::string plain = plain_name(column.name);
-  if (plain.ends_with("_id") || plain.ends_with("_ids")) return false;
+  return plain.ends_with("_id") || plain.ends_with("_ids");
+}
+
+bool holds_names(const Survey& survey, const Column& column) {
+  if (holds_ids(column)) return false;
   // A table has names there, unless it is an export, which has the paths beside them.
   const bool is_typed_in =
       column.profile.is_text && column.profile.with_letters > 0 && survey.find("category_paths") == nullptr;
@@ -55,10 +65,68 @@ void Taxonomy::learn(const Survey& survey, const Plan& plan) {
     if (reading == ColumnPlan::Reading::Ancestors) add_ancestors(column, plan);
     if (reading != ColumnPlan::Reading::Categories) continue;
     std::vector<std::string> texts(column.texts->begin(), column.texts->end());
+    settle_commas(column, texts);
     std::ranges::sort(texts);
     const bool creates = holds_names(survey, column);
     for (const std::string& text : texts) resolve(text, creates);
   }
+}
+
+/// "Shoes, Sale" is two categories, and "Food, Beverages & Tobacco > Tea" is one. A comma parts two if no
+/// space follows it, or if what follows also starts a cell or a path of the site's.
+void Taxonomy::settle_commas(const Column& column, std::vector<std::string>& texts) {
+  absl::flat_hash_set<std::string> roots;
+  for (const std::string& text : texts) roots.insert(root_of(text));
+  for (const std::string& cell : column.comma_cells) {
+    if (const auto parts = split_at(cell, ','); !parts.empty()) roots.insert(root_of(parts[0]));
+  }
+  const auto is_known = [&](const std::string& text) {
+    return ids_.contains(text) || by_path_.contains(path_of(text));
+  };
+  const auto is_path = [](const std::string& text) { return text.find('>') != std::string::npos; };
+  std::vector<const std::string*> doubtful;
+  bool has_parted = false;
+  bool has_joined = column.has_lists;
+  const auto take = [&](const std::string& cell, bool is_parted) {
+    if (is_parted) return void(std::ranges::move(split_at(cell, ','), std::back_inserter(texts)));
+    texts.push_back(*whole_cells_.insert(cell).first);
+  };
+  for (const std::string& cell : column.comma_cells) {
+    const std::vector<std::string> parts = split_at(cell, ',');
+    const auto starts_anew = [&](const std::string& part) {
+      return roots.contains(root_of(part)) || is_known(root_of(part));
+    };
+    const bool is_parted =
+        !is_known(cell) && (parts.size() < 2 || holds_ids(column) || cell.find(", ") == std::string::npos ||
+                            std::all_of(parts.begin() + 1, parts.end(), starts_anew));
+    const bool is_joined =
+        !is_parted &&
+        (is_known(cell) || (std::ranges::any_of(parts, is_path) && !std::ranges::all_of(parts, is_path)));
+    has_parted |= is_parted;
+    has_joined |= is_joined;
+    is_parted || is_joined ? take(cell, is_parted) : doubtful.push_back(&cell);
+  }
+  if (!doubtful.empty() && has_parted == has_joined) {
+    throw Problem(
+        Fault::Invalid, "ambiguous",
+        fmt::format("the column {} has {}, and its other values do not show whether that is one category or "
+                    "several. For one, add --list-separator none (or '|', if that parts them). For several, "
+                    "add --list-separator ,",
+                    quoted(column.name), quoted(*doubtful[0])),
+        column.name);
+  }
+  for (const std::string* cell : doubtful) take(*cell, has_parted);
+  if (!doubtful.empty()) {
+    notes_.push_back(
+        fmt::format("{} in {} is read as {}, like the other cells; --list-separator overrides that",
+                    quoted(*doubtful[0]), column.name, has_parted ? "several categories" : "one category"));
+  }
+}
+
+std::vector<std::string> Taxonomy::texts_in(std::string_view cell, std::string_view column,
+                                            std::string_view separator) const {
+  return whole_cells_.contains(as_absl(cell)) ? std::vector{std::string(cell)}
+                                              : read_list(cell, column, separator);
 }
 
 void Taxonomy::add_ancestors(const Column& column, const Plan& plan) {
@@ -72,7 +140,7 @@ void Taxonomy::add_ancestors(const Column& column, const Plan& plan) {
 void Taxonomy::resolve(const std::string& text, bool creates) {
   if (ids_.contains(text)) return;
   const std::vector<std::string_view> names = names_along(text);
-  const std::string whole = fmt::format("{}", fmt::join(names, kPathSeparator));
+  const std::string whole = path_of(text);
   if (const auto known = by_path_.find(whole); known != by_path_.end()) {
     by_text_[text] = known->second;
     return;

@@ -52,6 +52,9 @@ Tag infer_type(const Profile& profile, std::string_view plain) {
   if (names_code(plain)) return Tag::String;
   // What JSON holds as a local date is free text at its source, and may be anything tomorrow.
   if ((profile.is_text ? profile.dates.readable : profile.iso_dates) == all) return Tag::Datetime;
+  if (profile.serials > 0 && profile.serials + profile.dates.readable == all &&
+      (profile.dates.readable > 0 || names_date(plain)))
+    return Tag::Datetime;
   const bool is_numeric = profile.numbers + profile.amounts.readable == all && profile.codes == 0;
   // A column of 0 and 1 may have a 2 tomorrow, unless its name asks a question.
   const bool asks = plain.starts_with("is_") || plain.starts_with("has_");
@@ -171,6 +174,7 @@ std::optional<bool> read_flag(std::string_view text) {
 
 void Profile::add(const Json& value, bool from_text) {
   is_text |= from_text;
+  serials += from_text && is_serial(value.text);
   if (const auto elements =
           from_text && value.text.starts_with('[') ? read_bracketed(value.text) : std::nullopt) {
     ++bracketed;
@@ -232,7 +236,7 @@ uint64_t Profile::fitting(const Property& property) const {
     case Tag::Integer:
     case Tag::Decimal: return numbers + amounts.readable;
     case Tag::Boolean: return booleans + flags;
-    case Tag::Datetime: return dates.readable;
+    case Tag::Datetime: return dates.readable + serials;
     case Tag::Geo: return points;
     default: return values();
   }

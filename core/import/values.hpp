@@ -39,6 +39,8 @@ struct Profile {
   std::string_view other_currency;
   Evidence dates;
   uint64_t iso_dates = 0;
+  /// In a table: numbers that may be a spreadsheet's dates.
+  uint64_t serials = 0;
   /// Whether any value came from a format that writes everything as text.
   bool is_text = false;
 

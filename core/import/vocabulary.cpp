@@ -1,6 +1,7 @@
 #include "core/import/vocabulary.hpp"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
@@ -161,6 +162,23 @@ bool names_back_office(std::string_view plain) {
          plain.ends_with("_by");
 }
 
+bool names_date(std::string_view plain) {
+  if (plain.ends_with("to_date") || plain.ends_with("add_on") || has_word(plain, "price cost count qty"))
+    return false;
+  return has_word(plain, "date datetime datum fecha timestamp") || plain.ends_with("date") ||
+         plain.ends_with("datum") ||
+         is_among(split(plain, '_').back(),
+                  "at on since until before from expiry expires expiration released release launch launched "
+                  "created updated modified added published");
+}
+
+bool is_attachment(std::string_view name) {
+  constexpr std::array kEndings{".jpg", ".jpeg", ".png",   ".gif",      ".webp",
+                                ".pdf", ".md",   "readme", "readme.txt"};
+  return std::ranges::any_of(kEndings,
+                             [&](const char* end) { return absl::EndsWithIgnoreCase(as_absl(name), end); });
+}
+
 bool names_option(std::string_view plain) {
   return is_among(as_absl(plain), "color colour size material pattern age_group gender");
 }
@@ -185,8 +203,8 @@ std::string legal_name(std::string_view name) {
 bool is_error_list(std::string_view key) { return key == "_errors" || key == "_validationErrors"; }
 
 bool is_envelope(std::string_view key) {
-  return key == "overrides" ||
-         (key.starts_with('_') && (key == "_version" || key == "_delete" || is_error_list(key)));
+  return key == "overrides" || (key.starts_with('_') && (key == "_version" || key == "_delete" ||
+                                                         key == kReplaces || is_error_list(key)));
 }
 
 }  // namespace skua::importing

@@ -36,6 +36,9 @@ bool names_product_code(std::string_view plain);
 /// Whether the plain name is that of something for the merchant's eyes, such as a cost or a note.
 bool names_back_office(std::string_view plain);
 
+/// Whether the plain name is that of a date.
+bool names_date(std::string_view plain);
+
 /// Whether the plain name is that of something that variants usually differ in, such as a size.
 bool names_option(std::string_view plain);
 
@@ -44,6 +47,13 @@ bool names_ancestors(std::string_view plain);
 
 /// The nearest name that a custom property may have.
 std::string legal_name(std::string_view name);
+
+/// A member by which a layout says that a record replaces other properties than its file has columns for:
+/// `{"sale_price": true, "stock": false}`.
+inline constexpr std::string_view kReplaces = "_skua_replaces";
+
+/// Whether a file of that name is a picture or a document that came along with the data.
+bool is_attachment(std::string_view name);
 
 /// Whether a member belongs to Skua's own record shape, and is no column.
 bool is_envelope(std::string_view key);

@@ -51,7 +51,7 @@ TEST(Spellings, DatesHaveOneReadingForEachOrder) {
 
 TEST(Spellings, OneCategorysNameMayHaveAComma) {
   EXPECT_THAT(read_list("A > B, C > D", "categories"), ElementsAre("A > B", "C > D"));
-  EXPECT_THAT(read_list("Food, Drink > Tea", "categories"), ElementsAre("Food, Drink > Tea"));
+  EXPECT_THAT(read_list("Food, Drink > Tea", "categories", "none"), ElementsAre("Food, Drink > Tea"));
   EXPECT_THAT(read_list("Pots, pans", "category"), ElementsAre("Pots, pans"));
 }
 

@@ -226,6 +226,102 @@ TEST_F(Files, ASaleEndsWhenTheFeedLeavesItOut) {
   EXPECT_EQ(product("A")["effective_price"], "5");
 }
 
+TEST_F(Files, ASpreadsheetsDayNumbersAreDatesWhereDatesBelong) {
+  import({file(
+      "id,Release Date,shipped,units,sale_end\nA,46460,46460.5,46460,46461\nB,46461,2027-01-02,46461,\n")});
+  EXPECT_EQ(product("A").only({"release_date", "shipped", "units", "sale_end"}),
+            R"({"release_date": "2027-03-14T00:00:00Z", "shipped": "2027-03-14T12:00:00Z", "units": 46460,
+                "sale_end": "2027-03-15T00:00:00Z"})");
+}
+
+TEST_F(Files, ANumberWithAnUnquotedCommaDoesNotShiftAShortRow) {
+  const Doc report = import({file("id,name,price,stock,note\nA,Tea,4.50,3\nB,Sofa,1,250.00,2\nC,Jam,3.20\n"
+                                  "D,Bed,2,400,7\nE,Desk,\"1,100.00\",5\nF,Mug,12,150\nG,Pot,9.90,1,iron\n")},
+                            1);
+  EXPECT_EQ(report["errors"].only({"line", "code"}),
+            R"([{"line": 3, "code": "split_number"}, {"line": 5, "code": "split_number"}])");
+  EXPECT_EQ(Doc(site.items("product")).pluck("price"), "[4.5, 3.2, 1100, 12, 9.9]");
+}
+
+TEST_F(Files, ACommaPartsCategoriesOnlyWhereSomethingShowsIt) {
+  const auto paths = [&](const std::string& rows) {
+    return catalog_of(file("id,categories\n" + rows))[0]["category_paths"];
+  };
+  EXPECT_EQ(paths("A,\"Shoes, Sale\"\nB,Sale\n"), R"(["Shoes", "Sale"])");
+  EXPECT_EQ(paths("A,\"shoes,sale\"\n"), R"(["shoes", "sale"])");
+  EXPECT_EQ(paths("A,\"Food, Beverages\"\nB,Toys|Sale\n"), R"(["Food, Beverages"])");
+  EXPECT_EQ(paths("A,\"Food, Beverages\"\nB,\"Food, Beverages > Tea\"\n"), R"(["Food, Beverages"])");
+
+  const std::string path = file("id,categories\nA,\"Food, Beverages\"\nB,Toys\n");
+  EXPECT_THAT(import({path}, 1).json(), AllOf(HasSubstr("'Food, Beverages'"), HasSubstr("--list-separator")));
+  import({path, "--list-separator", "none"});
+  // Now the site has that category.
+  EXPECT_EQ(import({path})["counts"]["unchanged"], "2");
+  EXPECT_EQ(product("A")["category_paths"], R"(["Food, Beverages"])");
+  import({path, "--list-separator", ","});
+  EXPECT_EQ(product("A")["category_paths"], R"(["Food", "Beverages"])");
+}
+
+TEST_F(Files, AProductsSaleGoesWithTheVariantsThatItCameFrom) {
+  import({file("id\titem_group_id\tprice\tsale_price\nS-1\tS\t10 USD\t8 USD\nM\t\t5 USD\t4 USD\n")});
+  EXPECT_EQ(product("S")["effective_price"], "8");
+  const std::string next = file("id\titem_group_id\tprice\nS-1\tS\t10 USD\nM\t\t5 USD\n");
+  EXPECT_EQ(import({next, "--dry-run"})["counts"]["changed"], "1");
+  import({next});
+  EXPECT_EQ(product("S").only({"effective_price", "sale_price", "min_price"}),
+            R"({"effective_price": 10, "min_price": 10})");
+  EXPECT_EQ(product("M")["effective_price"], "4");
+}
+
+TEST_F(Files, AMerchantIdThatIsAlsoAGroupsWritesOverNothing) {
+  const std::string path = file("id\titem_group_id\ttitle\tprice\nS-1\tS\tShoe\t10 USD\nS\t\tSock\t2 USD\n");
+  EXPECT_THAT(import({path}, 1)["errors"].json(), AllOf(HasSubstr(R"("line":3)"), HasSubstr("--id id")));
+  EXPECT_EQ(product("S")["name"].str(), "Shoe");
+  import({path, "--id", "id", "--site", "flat"});
+  EXPECT_EQ(Doc(Site(server, "flat").items("product")).only({"name", "currency"}).sorted(),
+            R"([{"name": "Shoe", "currency": "USD"}, {"name": "Sock", "currency": "USD"}])");
+}
+
+TEST_F(Files, AnotherEightBitEncodingIsNotTakenForWindows1252) {
+  for (const auto& [bytes, encoding, name] :
+       {std::tuple("\xd7\xe0\xe9", "windows-1251", "Чай"),
+        std::tuple("\x97\xce\x92\x83", "shift_jis", "緑茶"),
+        std::tuple("\x83\x52\x81\x5b\x83\x71\x81\x5b", "shift_jis", "コーヒー"),
+        std::tuple("Caf\x8e", "macintosh", "Café"), std::tuple("M\x9fsli", "macintosh", "Müsli")}) {
+    const std::string path = file(fmt::format("id,name\nA,{}\n", bytes));
+    EXPECT_THAT(import({path}, 1).json(), HasSubstr("--encoding")) << name;
+    import({path, "--encoding", encoding});
+    EXPECT_EQ(product("A")["name"].str(), name);
+  }
+  import(
+      {file("id,name\nA,Gr\xf6\xdf"
+            "e \x93\xc9t\xe9\x94 5\x80 \x8akoda a\xe7\xe3o \xde\xf3r\xf0ur c\x9cur 2m\xb3\n")});
+  EXPECT_EQ(product("A")["name"].str(), "Größe “Été” 5€ Škoda ação Þórður cœur 2m³");
+}
+
+TEST_F(Files, AWooCommerceParentAloneKeepsItsVariantsAndTheirPrice) {
+  const std::string head = "ID,Type,SKU,Name,Regular price,Stock,Parent\n";
+  import({file(head + "1,variable,D,Dress,,,\n2,variation,D-S,,40,3,D\n3,simple,M,Mug,5,1,\n")});
+  import({file(head + "1,variable,D,Gown,,,\n3,simple,M,Mug,5,,\n")});
+  EXPECT_EQ(product("1").only({"name", "price", "stock"}), R"({"name": "Gown", "price": 40, "stock": 3})");
+  EXPECT_TRUE(product("1")["overrides"]["sku"].has("D-S"));
+  EXPECT_FALSE(product("3").has("stock"));
+}
+
+TEST_F(Files, AWooCommerceProductWithNoIdOrSkuGoesByItsName) {
+  const Doc report =
+      import({file("Type,SKU,Name,Regular price,Parent\nsimple,M,Mug,5,\nexternal,,Gift card,20,\n")});
+  EXPECT_THAT(report["notes"].json(), HasSubstr("whose name is their id: 1"));
+  EXPECT_EQ(product("Gift card")["price"], "20");
+}
+
+TEST_F(Files, AnXlsFormulaOrFlagFailsItsRow) {
+  const Doc errors = import({fixture("formulas.xls")}, 1)["errors"];
+  EXPECT_EQ(errors.pluck("line"), "[3, 4]");
+  EXPECT_THAT(errors[0]["message"].str(), AllOf(HasSubstr("column 3"), HasSubstr(".xlsx")));
+  EXPECT_EQ(Doc(site.items("product")).pluck("id"), R"(["A", "D"])");
+}
+
 TEST_F(Files, PipeDelimitedFilesInAZipMakeOneCatalog) {
   import({fixture("pipes.zip")});
   EXPECT_EQ(product("p1").only({"name", "categories", "category_paths", "color", "origin"}),
@@ -296,6 +392,7 @@ TEST_F(Files, RealExportsComeOutRight) {
   EXPECT_THAT(product("1048")["product_colors"].str(), testing::StartsWith("[{"));
   import({shared_data("woocommerce") / "sample_products.csv", "--site", "woo"});
   EXPECT_EQ(Site(server, "woo").view("product", "741").ok()["overrides"]["sku"].size(), 3);
+  EXPECT_EQ(catalog_of(shared_data("woocommerce") / "importer_sample.csv").size(), 5);
 }
 
 }  // namespace

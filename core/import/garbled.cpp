@@ -1,0 +1,48 @@
+#include "core/import/garbled.hpp"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+namespace skua::importing {
+namespace {
+
+constexpr size_t kWordsLookedAt = 500;
+constexpr size_t kLongestWord = 200;
+
+/// What Cyrillic, Greek, East Asian, Central European and Mac text, and UTF-8, turn into.
+constexpr const char* kGarbled =
+    R"([\x{80}-\x{9f}])"                              // bytes that have no character
+    R"(|[À-ÿ]{4}|^[À-ÿ]{3}$)"                         // words of accented letters only
+    R"(|(?:[‚ƒ„†‡ˆ‰‹ŒŽ˜¡-¥].){2}[^\x00-\x7f]?)"       // pairs of a lead byte and another
+    R"(|[ˆ‰‡˜ƒ]\pL|\pL[ˆ‰‡˜ƒ]|^ˆ$)"                   // rare signs in a word
+    R"(|[a-z][ŠŽŸŒÕÒÓ]|[A-Z][ŠŽŸŒÕ][a-z]|^Ž[a-z]+Ž)"  // capitals within a word
+    R"(|\pL[§³¹¿¾£¥¡¯±¶¼‚]\pL)"                       // signs within a word
+    R"(|[¡-¿]{2}[À-ÿ]|[À-ÿ][¡-¨ª¬¯±µ-¹¼-¿]{2})"       // runs of signs and letters
+    R"(|Ã[¡-¿]|â€)";                                  // UTF-8
+
+bool is_special(char c) { return (c & 0x80) != 0; }
+bool ends_word(char c) { return std::string_view(" \t\r\n,;\"").find(c) != std::string_view::npos; }
+
+}  // namespace
+
+std::string garbled_word(std::string_view text) {
+  static const RE2 kPattern(kGarbled);
+  std::string first;
+  size_t words = 0;
+  size_t garbled = 0;
+  for (const auto* at = text.begin(); words < kWordsLookedAt; ++words) {
+    const auto* special = std::find_if(at, text.end(), is_special);
+    if (special == text.end()) break;
+    const auto* start = special;
+    while (start != at && !ends_word(start[-1]) && special - start < static_cast<ptrdiff_t>(kLongestWord))
+      --start;
+    at = std::find_if(special, text.end(), ends_word);
+    const std::string word(start, std::min<size_t>(at - start, 2 * kLongestWord));
+    if (RE2::PartialMatch(word, kPattern) && garbled++ == 0) first = word;
+  }
+  // A catalog may well quote a few words that were garbled long ago.
+  return garbled * 5 >= words ? first : std::string();
+}
+
+}  // namespace skua::importing
