@@ -132,6 +132,7 @@ class Scheduler final : public SchedulerActor {
     for (auto& [name, job] : jobs_) {
       job.record.follow_clock(self_.now());
       if (job.record.is_running() || !site_->has_recovered()) continue;
+      if (self_.environment().registry.stopping && job.asking.empty()) continue;
       if (const std::optional<Trigger> why = trigger(name, job)) start(name, job, *why);
     }
     publish();

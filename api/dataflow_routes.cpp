@@ -25,7 +25,7 @@ std::string_view state_of(const Dataflow& flow, const JobRecord& job, const std:
   if (job.failures > 0) return "retrying";
   if (last.empty()) return "waiting";
   if (flow.every != 0) return "idle";
-  if (last[0].remaining > 0) return "waiting";
+  if (last[0].remaining > 0 || !last[0].has_ended()) return "waiting";
   return last[0].state == RunState::Succeeded ? "done" : "failed";
 }
 

@@ -84,6 +84,11 @@ class Run final : private Api, private Listener {
     for (const Property* property : plan.additions) note(fmt::format("New property: {}", property->name));
   }
 
+  void sync_began(const std::string& id) override {
+    delivery_.sync = id;
+    memory_.keep(delivery_);
+  }
+
   void pace() const {
     if (stop_.stop_requested() || host_.registry.stopping)
       throw Problem(Fault::Unavailable, kStopped, "the run was stopped");
@@ -112,7 +117,8 @@ class Run final : private Api, private Listener {
     run_.finished = host_.clock();
     const std::optional<Dataflow> now = find_dataflow(*site_.view.get()->settings(), flow_.name);
     if (!now || now->era != flow_.era) return memory_.forget();
-    const bool is_news = !last_ || last_->problem != run_.problem || last_->remaining != run_.remaining;
+    const bool is_news =
+        !last_ || !last_->has_ended() || last_->problem != run_.problem || last_->remaining != run_.remaining;
     if (kept_at_ != 0 || run_.deleted > 0 ||
         (is_news && (flow_.every == 0 || !last_ || !run_.problem.empty())))
       memory_.keep(run_);
@@ -174,6 +180,8 @@ class Run final : private Api, private Listener {
       if (run_.files == most) break;
       take(file) ? --run_.remaining : ++changing_;
     }
+    // Such files are listed again at once, which must not become a busy loop.
+    if (changing_ > 0) sleep_until(run_.started + kSecond);
     if (queue.empty() && !is_sync_due()) return;
     standing_ = inbox().list();
     if (is_sync_due() && run_.remaining == 0) finish_delivery();
@@ -334,11 +342,7 @@ class Run final : private Api, private Listener {
     spec.once = once(file);
     OpenSync sync{delivery_.sync, 0, delivery_.is_whole};
     const Outcome outcome = import_files(*this, spec, *this, flow_.sync ? &sync : nullptr);
-    if (sync.id != delivery_.sync || sync.is_whole != delivery_.is_whole) {
-      delivery_.sync = sync.id;
-      delivery_.is_whole = sync.is_whole;
-      memory_.keep(delivery_);
-    }
+    if (flow_.sync && !sync.is_whole && std::exchange(delivery_.is_whole, false)) memory_.keep(delivery_);
     if (outcome.stopped_by) throw Problem(*outcome.stopped_by);
     count(file, outcome.files, outcome.tally);
     if (!outcome.failures.empty()) shortfall_ = outcome.failures[0];

@@ -250,8 +250,10 @@ class Import {
 
   void write(const Plan& plan) {
     if (survey_.records() > 0 || (spec_.keeps_unreadable && survey_.files()[0].unreadable > 0)) set_up(plan);
-    if (spec_.sync && sync_.is_whole && sync_.id.empty())
+    if (spec_.sync && sync_.is_whole && sync_.id.empty()) {
       sync_.id = api_.post(ingest_path("/syncs"), {}, target_.query()).root().at("id").text;
+      listener_.sync_began(sync_.id);
+    }
     try {
       make_categories();
       send_files(plan);

@@ -29,6 +29,7 @@ class Listener {
   /// A choice, or something that was set up.
   virtual void note(const std::string& /*text*/) {}
   virtual void planned(const importing::Plan& /*plan*/) {}
+  virtual void sync_began(const std::string& /*id*/) {}
 };
 
 struct NamedSource {

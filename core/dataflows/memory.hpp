@@ -98,6 +98,7 @@ struct RunRecord {
   /// Why it failed, if no file is the cause.
   std::string problem;
 
+  bool has_ended() const { return state == RunState::Succeeded || state == RunState::Failed; }
   std::string summary() const;
   /// With `in_full`, also its lists.
   void write(JsonWriter& out, bool in_full) const;
