@@ -251,6 +251,23 @@ TEST_F(FolderDataflows, ASyncDeletesNothingForACutOffFileOrPastTheGuard) {
   EXPECT_EQ(site.count("product"), 2);
 }
 
+TEST_F(FolderDataflows, AFileOfSignalsThatGrowsGivesOnlyItsNewRecords) {
+  put_mapping(
+      R"({"source": "Product", "destination": "doc_id"}, {"sourceType": "STATIC", "source": "click", "destination": "type"})");
+  const std::string rows = "Query,Product\ntea,A\ntea,A\n";
+  inbox.write("clicks.csv", rows);
+  inbox.write("one.json", R"({"type": "click", "params": {"query": "jam", "doc_id": "B"}})");
+  EXPECT_EQ(flow.start(R"("target": "signals", "mapping": "fix")")["counts"]["changed"], "3");
+  inbox.write("clicks.csv", rows + "tea,A\ntea,A,B\n");
+  const Doc run = flow.run();
+  EXPECT_EQ(run["counts"].only({"received", "changed"}), R"({"received": 2, "changed": 1})");
+  EXPECT_EQ(run["errors"].only({"line", "code"}), R"([{"line": 5, "code": "wrong_cell_count"}])");
+  EXPECT_EQ(server.post(
+                "/signals/v1/default/sql",
+                R"({"sql": "SELECT query, doc_id, count(*) FROM signals GROUP BY ALL ORDER BY 1"})")["rows"],
+            R"([["jam", "B", 1], ["tea", "A", 3]])");
+}
+
 TEST_F(FolderDataflows, AKillLosesNothingAndAppliesNothingTwice) {
   constexpr int kFiles = 4;
   constexpr int kEach = 3000;
