@@ -24,23 +24,10 @@ class StorageSink final : public SinkActor {
         shared_(*site_->signals),
         stop_([this, run = restarts->load(), restarts] { return shared_.is_ending() || *restarts != run; }) {
     self_.every(kLookEvery, [this] { look(); });
-    self_.soon([this] { on(Reconsider()); });
+    start();
   }
 
-  void on(Reconsider /*message*/) override {
-    const auto snapshots = site_->snapshots.all();
-    std::erase_if(lanes_, [&](const auto& lane) {
-      const auto found = snapshots.find(lane.first);
-      return found == snapshots.end() || found->second->feed.get() != lane.second.feed;
-    });
-    for (const auto& [number, live] : snapshots) {
-      const auto feed = live->feed.get();
-      if (feed && lanes_.try_emplace(number, Lane{live, feed}).second) pull(number, Pull::Want::Again);
-    }
-    if (shared_.is_history_awaited.exchange(false)) is_awaited_ = true;
-    if (is_awaited_ && !is_down()) write();
-    settle();
-  }
+  void on(Reconsider /*message*/) override { reconsider(); }
 
   void on(VerifySink message) override {
     message.reply.with([&] { return find_lost(false); });
@@ -68,6 +55,35 @@ class StorageSink final : public SinkActor {
   Log& log() const { return *site_->storage.log; }
   bool is_paused() const { return site_->sinks.is_paused(kStorageSink); }
   bool is_down() const { return !site_->sinks.find(kStorageSink)->error.empty(); }
+
+  void start() {
+    try {
+      written_ = signals::resume_after(log(), shared_.lakes.catalog->position(log().id()));
+    } catch (const Problem& problem) {
+      report(problem);
+    }
+    reconsider();
+  }
+
+  void reconsider() {
+    const auto snapshots = site_->snapshots.all();
+    std::erase_if(lanes_, [&](const auto& lane) {
+      const auto found = snapshots.find(lane.first);
+      return found == snapshots.end() || found->second->feed.get() != lane.second.feed;
+    });
+    for (const auto& [number, live] : snapshots) {
+      const auto feed = live->feed.get();
+      if (feed && lanes_.try_emplace(number, Lane{live, feed}).second) pull(number, Pull::Want::Again);
+    }
+    if (shared_.is_history_awaited.exchange(false)) is_awaited_ = true;
+    if (is_awaited_ && !is_down()) write();
+    settle();
+  }
+
+  void report(const Problem& problem) {
+    if (!is_down()) spdlog::warn("{} is down: {}", self_.name(), problem.what());
+    site_->sinks.set_error(kStorageSink, problem.what(), self_.now());
+  }
 
   void pull(SnapshotNo number, Pull::Want want) {
     const std::shared_ptr<const Feed>& feed = lanes_.at(number).feed;
@@ -103,7 +119,7 @@ class StorageSink final : public SinkActor {
     const Sequence last = log().last();
     const bool is_still = std::exchange(seen_, last) == last;
     site_->sinks.set_overtaken(kStorageSink, now - shared_.overtaken_at < kOvertakenShown);
-    if (last == written_ && has_worked_ && !is_down()) return void(caught_up_at_ = now);
+    if (last == written_ && !is_down()) return void(caught_up_at_ = now);
     const bool is_due =
         is_down() || (is_still && std::abs(now - wrote_at_) >= settings.signals.write_every) ||
         std::abs(now - caught_up_at_) >= std::min(kLongestWait, settings.alerts.catch_up_within / 2) ||
@@ -124,14 +140,12 @@ class StorageSink final : public SinkActor {
         settle();
       } while (written_ < last && !is_paused());
       wrote_at_ = self_.now();
-      has_worked_ = true;
       site_->sinks.set_error(kStorageSink, {}, self_.now());
       compact_if_crowded(*site_, *shared_.lakes.catalog);
     } catch (const Problem& problem) {
       // The log was trimmed while it was read, or the state that stands in for it is not there yet.
       if (stop_() || problem.fault() == Fault::Expired || problem.code() == "loading") return;
-      if (!is_down()) spdlog::warn("{} is down: {}", self_.name(), problem.what());
-      site_->sinks.set_error(kStorageSink, problem.what(), self_.now());
+      report(problem);
     }
   }
 
@@ -156,7 +170,6 @@ class StorageSink final : public SinkActor {
   Sequence seen_ = 0;
   Micros wrote_at_ = 0;
   Micros caught_up_at_ = self_.now();
-  bool has_worked_ = false;
   bool is_awaited_ = false;
 };
 

@@ -85,7 +85,7 @@ TEST_F(Ingest, TheSameItemSpeltDifferentlyGivesNoDeltaAndNoWork) {
   EXPECT_EQ(again["counts"]["unchanged"], "1");
   EXPECT_EQ(Doc(site.deltas(cursor)), "[]");
   EXPECT_EQ(server.get(site.path("streaming-status", tracking_id(again)))["services"].pluck("items"),
-            "[1, 1, 0, 0]");
+            "[1, 1, 0, 0, 0]");
 }
 
 TEST_F(Ingest, PutDeletePutInOneBatchLeavesTheLastPutEverywhere) {

@@ -83,13 +83,14 @@ TEST_F(Reading, StatusGivesItemsAndMillisecondsForEachService) {
   const char* services = R"([{"service": "ingest", "state": "done", "items": 3},
                              {"service": "engine", "state": "done", "items": 2},
                              {"service": "view", "state": "done", "items": 1},
-                             {"service": "find", "state": "done", "items": 1}])";
+                             {"service": "find", "state": "done", "items": 1},
+                             {"service": "storage", "state": "done", "items": 1}])";
   const Doc done = status(batch).ok();
   EXPECT_EQ(done["state"], R"("done")");
   EXPECT_EQ(done["services"].without({"millis"}), services);
   for (const Doc& service : done["services"].children()) EXPECT_GE(service["millis"].node().as_double(), 0);
   server.crash_and_restart();
-  EXPECT_EQ(status(batch)["services"].without({"millis"}), services);
+  EXPECT_TRUE(eventually([&] { return status(batch)["services"].without({"millis"}) == services; }));
   EXPECT_EQ(status("nonsense"), 404);
 }
 

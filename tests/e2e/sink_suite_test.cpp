@@ -253,7 +253,8 @@ TEST_P(EverySink, APausedOneFallsBehindAndVerifyListsWhatItLacks) {
   EXPECT_EQ(contents(), kAfterChanges);
   EXPECT_TRUE(eventually([&] { return status()["lag"] == R"({"items": 0, "since": null})"; }));
   const Doc services = server.get(tracked)["services"];
-  const Doc stage = services[services.size() - 1];
+  // The last is `storage`.
+  const Doc stage = services[services.size() - 2];
   EXPECT_EQ(stage.without({"millis"}),
             fmt::format(R"({{"service": "{}", "state": "done", "items": 3}})", GetParam()));
   EXPECT_FALSE(stage["millis"].is_null());
