@@ -7,9 +7,8 @@ namespace {
 
 using testing::HasSubstr;
 
-constexpr const char* kFixPrice = R"-({"mappings": [
-    {"sourceType": "ATTRIBUTE", "source": "price.amount", "destination": "price"},
-    {"sourceType": "EXPRESSION", "source": "nullify()", "destination": "price.currency"}]})-";
+constexpr const char* kFixPrice = 
+    R"({"mappings": [{"sourceType": "ATTRIBUTE", "source": "price.amount", "destination": "price"}]})";
 
 std::string rule(std::string_view source, std::string_view destination) {
   return fmt::format(R"({{"sourceType": "EXPRESSION", "source": {}, "destination": "{}"}})",
