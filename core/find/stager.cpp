@@ -1,5 +1,7 @@
 #include "core/find/stager.hpp"
 
+#include "core/base/prefetch.hpp"
+
 namespace skua::find {
 namespace {
 
@@ -9,6 +11,8 @@ constexpr size_t kMaxOffers = 8192;
 constexpr size_t kMaxPostings = 1 << 20;
 /// A new segment is worth a longer turn under the lock, as small ones take more merging.
 constexpr size_t kMaxOffersWithText = 8 * kMaxOffers;
+/// How many items early one is prefetched.
+constexpr size_t kAhead = 4;
 
 /// Whether a segment's text or columns depend on a property. kId stands for the layer itself.
 bool is_indexed(const Schema& schema, PropertyNo number) {
@@ -59,6 +63,10 @@ std::vector<Batch> Stager::stage(const Schema& schema, std::span<const ItemUpdat
     batch.changes.reserve(std::min(updates.size() - at, kMaxItems));
     while (at < updates.size() && batch.changes.size() < kMaxItems && indexer_.pending() < kMaxPostings &&
            batch.offers.changes.size() < (batch.fresh ? kMaxOffersWithText : kMaxOffers)) {
+      if (at + 2 * kAhead < updates.size()) {
+        prefetch_object(updates[at + 2 * kAhead].item.get());
+        if (const ItemPtr& item = updates[at + kAhead].item) prefetch_bytes(item->head.bytes());
+      }
       add(schema, updates[at++], batch);
     }
     if (batch.fresh) batch.fresh->text = indexer_.take_postings();

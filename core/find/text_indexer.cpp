@@ -23,6 +23,10 @@ constexpr size_t kMaxInheritedBytes = 128;
 
 uint64_t word_key(uint64_t hash, ScopeNo scope) { return hash + scope; }
 
+bool is_stemmed(const Token& token) {
+  return token.kind == TokenKind::Letters && token.size <= kMaxWordBytes;
+}
+
 }  // namespace
 
 std::string_view searched_text(PropertyNo property, const Value& element, std::string& buffer) {
@@ -47,19 +51,31 @@ std::optional<Analysed> Lexicon::find(uint64_t hash, ScopeNo scope) const {
   return Analysed{unstemmed(found->second), static_cast<uint8_t>(found->second & 15)};
 }
 
-std::vector<Spelling> Lexicon::add(const SpellingList& words) {
-  std::vector<Spelling> added;
-  words.for_each([&](const Spelling& word) {
-    if (words_
-            .try_emplace(word_key(hash_of(word.folded), word.scope), word.analysed.term | word.analysed.form)
-            .second)
-      added.push_back(word);
-  });
-  return added;
+[[gnu::flatten]] std::vector<Spelling> Lexicon::add(const SpellingList& words) {
+  constexpr size_t kAhead = 8;
+  std::vector<Spelling> given;
+  words.for_each([&](const Spelling& word) { given.push_back(word); });
+  size_t added = 0;
+  for (size_t at = 0; at < given.size(); ++at) {
+    if (at + kAhead < given.size())
+      codes_.prefetch(given[at + kAhead].analysed.term | given[at + kAhead].scope);
+    const Spelling& word = given[at];
+    const auto [term, form] = word.analysed;
+    if (word.kind == TokenKind::Letters
+            ? words_.try_emplace(word_key(hash_of(word.folded), word.scope), term | form).second
+            : codes_.insert(term | word.scope).second)
+      given[added++] = word;
+  }
+  given.resize(added);
+  return given;
 }
 
-void Lexicon::remove(const Spelling& spelling) {
-  words_.erase(word_key(hash_of(spelling.folded), spelling.scope));
+void Lexicon::remove(const Spelling& word) {
+  if (word.kind == TokenKind::Letters) {
+    words_.erase(word_key(hash_of(word.folded), word.scope));
+  } else {
+    codes_.erase(word.analysed.term | word.scope);
+  }
 }
 
 void TextIndexer::add(DocNo doc, const Item& item, const Schema& schema) {
@@ -159,48 +175,51 @@ void TextIndexer::add_value(const Property& property, const Value& value, const 
 
 uint32_t TextIndexer::list_of(uint64_t key) {
   const auto [list, is_new] = lists_by_key_.try_emplace(key, lists_.size());
-  if (is_new) {
-    lists_.emplace_back();
-    keys_.push_back(key);
-  }
-  return list->second;
+  if (!is_new) return list->second;
+  lists_.emplace_back();
+  keys_.push_back(key);
+  return lists_.size() - 1;
 }
 
-/// Words of letters, and the codes in names, go to the lexicon. `written` is empty for the rest.
-void TextIndexer::learn(Known& known, Spelling word, uint64_t hash, std::string_view written) {
-  known.in_lexicon = !written.empty();
-  Analysed analysed{unstemmed(hash)};
-  if (const std::optional<Analysed> met = known.in_lexicon ? lexicon_.find(hash, word.scope) : analysed) {
-    analysed = *met;
-  } else {
-    const std::string shown = lower_case(written);
-    word.shown = shown;
-    word.analysed = analysed = analyse(word.folded, word.kind, language_);
-    new_words_.add(word);
-  }
-  known.list = list_of(analysed.term | word.scope);
-  known.follower_bits = follower_bits(analysed.term);
-  known.form = analysed.form;
+[[gnu::noinline]] void TextIndexer::spell(const Token& token, Analysed analysed, std::string_view text,
+                                          ScopeNo scope) {
+  new_words_.add({tokenizer_.folded(token), lower_case(text.substr(token.begin, token.end - token.begin)),
+                  analysed, scope, token.kind});
 }
 
-inline TextIndexer::Known TextIndexer::look_up(const Token& token, std::string_view text, ScopeNo scope,
-                                               bool is_word_of_name) {
-  const std::string_view folded = tokenizer_.folded(token);
-  const uint64_t hash = hash_of(folded);
-  const auto [entry, is_new] = tokens_.try_emplace(word_key(hash, scope));
-  Known& known = entry->second;
-  if (is_new || (is_word_of_name && !known.in_lexicon)) {
-    const bool is_word =
-        (token.kind == TokenKind::Letters || is_word_of_name) && folded.size() <= kMaxWordBytes;
-    learn(known, {folded, {}, {}, scope, token.kind}, hash,
-          is_word ? text.substr(token.begin, token.end - token.begin) : "");
+[[gnu::noinline]] TextIndexer::Known TextIndexer::learn(const Token& word, uint64_t hash,
+                                                        std::string_view text, ScopeNo scope) {
+  std::optional<Analysed> analysed = lexicon_.find(hash, scope);
+  if (!analysed) {
+    analysed = analyse(tokenizer_.folded(word), word.kind, language_);
+    spell(word, *analysed, text, scope);
   }
-  return known;
+  return {list_of(analysed->term | scope), follower_bits(analysed->term), analysed->form};
 }
 
-void TextIndexer::add_text(std::string_view text, const Property& property, const Place& place, ScopeNo scope,
-                           size_t bytes) {
+TextIndexer::Known TextIndexer::look_up(const Token& token, uint64_t hash, std::string_view text,
+                                        ScopeNo scope, bool is_word_of_name) {
+  if (is_stemmed(token)) {
+    const auto [entry, is_new] = words_.try_emplace(word_key(hash, scope));
+    return is_new ? entry->second = learn(token, hash, text, scope) : entry->second;
+  }
+  const Term term = unstemmed(hash);
+  const uint32_t list = list_of(term | scope);
+  if (is_word_of_name && token.size <= kMaxWordBytes && !std::exchange(lists_[list].is_spelled, true))
+    spell(token, {term}, text, scope);
+  return {list, follower_bits(term)};
+}
+
+[[gnu::flatten]] void TextIndexer::add_text(std::string_view text, const Property& property,
+                                            const Place& place, ScopeNo scope, size_t bytes) {
   const std::span<const Token> tokens = tokenizer_.cut(text);
+  // The misses in the processor's cache then overlap.
+  hashes_.clear();
+  for (const Token& token : tokens) {
+    const uint64_t hash = hashes_.emplace_back(hash_of(tokenizer_.folded(token)));
+    is_stemmed(token) ? words_.prefetch(word_key(hash, scope))
+                      : lists_by_key_.prefetch(unstemmed(hash) | scope);
+  }
   language_ = place.language;
   const bool is_name = property.number == prop::kName;
   const bool is_identifier = property.number == prop::kId || property.number == prop::kGtin;
@@ -220,7 +239,7 @@ void TextIndexer::add_text(std::string_view text, const Property& property, cons
   uint32_t last_word = kNone;
   uint32_t last_part = kNone;
   const auto put = [&](const Token& token, float frequency, bool is_word) {
-    const Known known = look_up(token, text, scope, is_name && is_word);
+    const Known known = look_up(token, hashes_[&token - tokens.data()], text, scope, is_name && is_word);
     if (token.parts == 0 && !place.variant) {
       if (last_word != kNone) pending_[std::exchange(last_word, kNone)].followers |= known.follower_bits;
       if (last_part != kNone) pending_[last_part].followers |= known.follower_bits;
@@ -295,8 +314,9 @@ Postings TextIndexer::take_postings() {
   // The next segment is most likely of the same size.
   lists_by_key_.clear();
   lists_by_key_.reserve(lists_.size());
-  tokens_.clear();
-  tokens_.reserve(lists_.size());
+  const size_t words = words_.size();
+  words_.clear();
+  words_.reserve(words);
   lists_.clear();
   keys_.clear();
   pending_.clear();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <mutex>
 #include <string>
@@ -22,6 +23,7 @@ class Lexicon {
 
   /// kScopeMask once there is no number left.
   ScopeNo number_of(const Scope& scope);
+  /// For a word of letters.
   std::optional<Analysed> find(uint64_t hash, ScopeNo scope) const;
 
   // Only while no indexer runs.
@@ -29,7 +31,7 @@ class Lexicon {
   const std::vector<Scope>& scopes() const { return scopes_; }
   /// Gives the words that it did not have.
   std::vector<Spelling> add(const SpellingList& words);
-  void remove(const Spelling& spelling);
+  void remove(const Spelling& word);
 
  private:
   std::mutex scopes_mutex_;
@@ -37,6 +39,8 @@ class Lexicon {
   absl::flat_hash_map<Scope, ScopeNo> scope_numbers_;
   /// `term | form`, by the hash of a word plus its scope, so that a word is not stemmed again.
   absl::flat_hash_map<uint64_t, uint64_t> words_;
+  /// `term | scope` of the rest. Most occur once, so they are kept out of the way of the words.
+  absl::flat_hash_set<uint64_t> codes_;
 };
 
 /// Turns items into postings, a segment at a time. It needs no lock.
@@ -51,7 +55,7 @@ class TextIndexer {
   size_t pending() const { return pending_.size(); }
   /// The postings of the docs added since the last call.
   Postings take_postings();
-  /// Their words that the lexicon lacks.
+  /// Their words that the lexicon lacks, and the codes in their names.
   SpellingList take_new_words() { return std::exchange(new_words_, {}); }
 
  private:
@@ -75,13 +79,14 @@ class TextIndexer {
     /// Its latest entry in `pending_`, and that entry's doc and variant.
     uint32_t last = 0;
     uint32_t last_owner = std::numeric_limits<uint32_t>::max();
+    /// For a code: whether it is among the new words.
+    bool is_spelled = false;
   };
   /// What a folded token has turned out to be, in this segment.
   struct Known {
     uint32_t list = 0;
     uint16_t follower_bits = 0;
     uint8_t form = 0;
-    bool in_lexicon = false;
   };
 
   void add_variants(const Item& item, const Schema& schema);
@@ -90,8 +95,10 @@ class TextIndexer {
   void add_value(const Property& property, const Value& value, const Place& place);
   void add_text(std::string_view text, const Property& property, const Place& place, ScopeNo scope,
                 size_t bytes);
-  Known look_up(const Token& token, std::string_view text, ScopeNo scope, bool is_word_of_name);
-  void learn(Known& known, Spelling word, uint64_t hash, std::string_view written);
+  Known look_up(const Token& token, uint64_t hash, std::string_view text, ScopeNo scope,
+                bool is_word_of_name);
+  Known learn(const Token& word, uint64_t hash, std::string_view text, ScopeNo scope);
+  void spell(const Token& token, Analysed analysed, std::string_view text, ScopeNo scope);
   uint32_t list_of(uint64_t key);
   ScopeNo scope_of(const Property& property, const Place& place);
 
@@ -109,11 +116,12 @@ class TextIndexer {
   /// Each list's `term | scope`.
   std::vector<uint64_t> keys_;
   absl::flat_hash_map<uint64_t, uint32_t> lists_by_key_;
-  /// By the hash of a token plus its scope.
-  absl::flat_hash_map<uint64_t, Known, std::identity> tokens_;
+  /// Words of letters, by their hash plus their scope.
+  absl::flat_hash_map<uint64_t, Known, std::identity> words_;
 
   Tokenizer tokenizer_;
   std::vector<Role> roles_;
+  std::vector<uint64_t> hashes_;
   std::string buffer_;
   /// The current item's own values that hold only for the variants that do not override them.
   absl::flat_hash_map<PropertyNo, Value> inherited_;

@@ -26,7 +26,7 @@ CharClass class_at(std::string_view text, size_t at) {
 
 }  // namespace
 
-std::span<const Token> Tokenizer::cut(std::string_view text) {
+[[gnu::flatten]] std::span<const Token> Tokenizer::cut(std::string_view text) {
   text_ = text;
   at_ = used_ = word_start_ = 0;
   part_is_open_ = paused_ = false;
@@ -57,7 +57,7 @@ std::span<const Token> Tokenizer::cut(std::string_view text) {
   return tokens_;
 }
 
-inline void Tokenizer::open_part(TokenKind kind, size_t begin) {
+void Tokenizer::open_part(TokenKind kind, size_t begin) {
   if (part_is_open_ && tokens_.back().kind == kind) return;
   Token& token = tokens_.emplace_back();
   token.begin = begin;
@@ -77,7 +77,7 @@ void Tokenizer::extend_part(std::string_view folded) {
   tokens_.back().end = at_;
 }
 
-inline void Tokenizer::read_letters() {
+void Tokenizer::read_letters() {
   open_part(TokenKind::Letters, at_);
   const std::string_view text = text_;
   char* out = folded_.data() + used_;
@@ -156,7 +156,7 @@ void Tokenizer::read_apostrophe() {
   if (!possessive) part_is_open_ = false;
 }
 
-void Tokenizer::read_wide() {
+[[gnu::noinline]] void Tokenizer::read_wide() {
   const size_t begin = at_;
   const Character& character = describe(next_code_point(text_, at_));
   switch (character.kind) {
@@ -204,7 +204,7 @@ void Tokenizer::read_unspaced(size_t begin) {
   }
 }
 
-inline void Tokenizer::end_word() {
+void Tokenizer::end_word() {
   part_is_open_ = false;
   if (const size_t parts = tokens_.size() - word_start_; parts > 1) {
     Token word = tokens_[word_start_];
