@@ -14,14 +14,16 @@ bool import_signals(const CommonOptions& common, const SignalOptions& options) {
   const auto began = std::chrono::steady_clock::now();
   Client client;
   Request request{"POST", Site(client, common.target.site).path("signals", {})};
+  request.once_only = true;
   if (!options.mapping.empty()) request.query.add("mapping", options.mapping);
   ImportReport report(common.json, false, "signal");
   loader::Outcome outcome;
   for (const std::string& file : options.files) {
-    // So a file that is imported again adds nothing, even if its signals have no ids.
-    request.key = "signals " + std::filesystem::path(file).filename().string();
+    // So the rows that were imported before add nothing, even if they have no ids.
+    const std::string seed = std::filesystem::path(file).filename();
     try {
-      loader::PlainOutcome loaded = loader::load_plain(client, request, {{file}}, options.reading, report);
+      loader::PlainOutcome loaded =
+          loader::load_plain(client, request, {{file}}, options.reading, report, 0, seed);
       for (loader::Rejection& rejection : loaded.tally.rejections) rejection.file += outcome.files.size();
       outcome.files.insert(outcome.files.end(), loaded.files.begin(), loaded.files.end());
       outcome.tally.add(std::move(loaded.tally));

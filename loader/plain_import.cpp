@@ -1,7 +1,9 @@
 #include "loader/plain_import.hpp"
 
+#include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>
 
+#include "core/base/bytes.hpp"
 #include "core/base/json_writer.hpp"
 #include "core/base/text.hpp"
 
@@ -17,14 +19,36 @@ std::string plain_record(JsonWriter& out, const importing::SourceRecord& record)
   return out.end_object().take();
 }
 
+class RowKeys {
+ public:
+  explicit RowKeys(std::string_view seed) : seed_(seed.empty() ? 0 : digest(seed).low) {}
+
+  std::string mark(std::string object, const Json& members) {
+    const Json* id = members.find("id");
+    if (seed_ == 0 || object == "{}" || members.find("_key") != nullptr ||
+        (id != nullptr && !id->text.empty()))
+      return object;
+    const Digest content = digest(object, seed_);
+    object.pop_back();
+    return fmt::format(R"({},"_key":"{:x}{:x}-{}"}})", object, content.high, content.low,
+                       ++counts_[content.low]);
+  }
+
+ private:
+  uint64_t seed_;
+  absl::flat_hash_map<uint64_t, uint32_t> counts_;
+};
+
 }  // namespace
 
 PlainOutcome load_plain(Api& api, const Request& request, const std::vector<InputFile>& inputs,
-                        files::ReadOptions reading, Listener& listener, uint64_t skip) {
+                        files::ReadOptions reading, Listener& listener, uint64_t skip,
+                        std::string_view row_seed) {
   reading.is_plain = true;
   const std::vector<NamedSource> sources = open_files(inputs, std::move(reading), {}, listener);
   PlainOutcome outcome;
   JsonWriter out;
+  RowKeys keys(row_seed);
   uint64_t seen = 0;
   for (const NamedSource& named : sources) {
     const size_t file = outcome.files.size();
@@ -37,7 +61,8 @@ PlainOutcome load_plain(Api& api, const Request& request, const std::vector<Inpu
       ++seen;
       if (record.columns != nullptr || record.problem->code() != "cut_off") outcome.whole_records = seen;
       if (seen <= skip) return;
-      if (record.columns != nullptr) return uploader.add(lane, plain_record(out, record), record.line);
+      if (record.columns != nullptr)
+        return uploader.add(lane, keys.mark(plain_record(out, record), *record.columns), record.line);
       // As one string, so that the server cannot take any part of it for a record.
       uploader.add(lane, out.value(repair_utf8(record.text)).take(), record.line, record.problem);
     };

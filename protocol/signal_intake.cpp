@@ -70,8 +70,10 @@ class Reception {
   void add(const Json& signal, const RawRecord& raw) {
     IdHash repeatable = 0;
     Encoded row = encoder_.encode(signal, [&] {
-      if (seed_ == 0) return fmt::format("{}-{}", prefix(), raw.position);
-      const Digest made = digest(raw.text, seed_ + raw.position);
+      const Json* key = document_.root().find("_key");
+      const bool has_key = key != nullptr && !key->text.empty();
+      if (!has_key && seed_ == 0) return fmt::format("{}-{}", prefix(), raw.position);
+      const Digest made = has_key ? digest(key->text) : digest(raw.text, seed_ + raw.position);
       std::string id = fmt::format("{:016x}{:016x}", made.high, made.low);
       repeatable = hash_of_id(id);
       return id;

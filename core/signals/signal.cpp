@@ -93,7 +93,7 @@ void SignalEncoder::sort_members(const Json& signal) {
   }
   const bool is_stored_row = signal.find("timestamp_tdt") != nullptr;
   for (const Json& member : signal) {
-    if (member.key == "params" || member.key == "_errors") continue;
+    if (member.key == "params" || member.key == "_errors" || member.key == "_key") continue;
     if (is_stored_row && (is_partition_column(member.key) || member.key == "collection")) continue;
     const bool is_flattened = member.key.starts_with(kInParams);
     take(member, member.key.substr(is_flattened ? kInParams.size() : 0), is_flattened);

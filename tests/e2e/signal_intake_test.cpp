@@ -200,9 +200,14 @@ TEST_F(Signals, AreImportedFromFilesOnce) {
   const char* all = "SELECT * EXCLUDE (collection) FROM signals ORDER BY id";
   EXPECT_EQ(signal_rows(server, all, "copy"), rows(all));
 
-  const Outcome bad = server.cli({"signals", "import", file("bad.csv", "query,doc_id\ntv,A1\n")});
+  const Outcome bad =
+      server.cli({"signals", "import", file("bad.csv", "type,doc_id\n,A1\nmended,A2\nmended,A2\n")});
   EXPECT_EQ(bad.status, 1);
   EXPECT_THAT(bad.err, HasSubstr("bad.csv: line 2: the signal has no type"));
+  server.cli({"signals", "import", file("bad.csv", "type,doc_id\nmended,A2\nmended,A1\nmended,A2\n")});
+  EXPECT_EQ(
+      rows("SELECT doc_id, count(*), count(params) FROM signals WHERE type = 'mended' GROUP BY 1 ORDER BY 1"),
+      R"([["A1", 1, 0], ["A2", 2, 0]])");
   EXPECT_THAT(server.cli({"signals"}).out, HasSubstr("compacted"));
 }
 
