@@ -135,6 +135,7 @@ void serve(const ServeOptions& options) {
   environment.registry.objects = stores.own;
   environment.registry.open_objects = stores.open;
   environment.registry.analyst = learning::open_analyst(folder.path(), settings.sql);
+  actors::add_learning_jobs(environment);
   const auto workshop = std::make_shared<duckdb::Workshop>(stores.own);
   environment.registry.parquet = workshop;
   environment.registry.lakes = lake::lakes_in(stores.own, workshop);
