@@ -10,6 +10,7 @@
 
 #include "actors/jobs.hpp"
 #include "actors/restart_budget.hpp"
+#include "protocol/feeds.hpp"
 #include "protocol/typed_actor.hpp"
 
 namespace skua::actors {
@@ -255,6 +256,7 @@ template void Self::supervise(const Child&, const Address<SinkActor>&, Factory<S
 template void Self::supervise(const Child&, const Address<SinksActor>&, Factory<SinksActor>);
 template void Self::supervise(const Child&, const Address<SchedulerActor>&, Factory<SchedulerActor>);
 template void Self::supervise(const Child&, const Address<AlertsActor>&, Factory<AlertsActor>);
+template void Self::supervise(const Child&, const Address<FeedsActor>&, Factory<FeedsActor>);
 template void Self::supervise(const Child&, const Address<WorkerActor>&, Factory<WorkerActor>);
 
 struct Tree::State {

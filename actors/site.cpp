@@ -1,6 +1,7 @@
 #include <spdlog/spdlog.h>
 
 #include "actors/actors.hpp"
+#include "actors/feeds.hpp"
 #include "actors/jobs.hpp"
 #include "actors/signals.hpp"
 #include "actors/turns.hpp"
@@ -70,6 +71,7 @@ class Keeper final : public SiteActor {
     match_collections();
     remove_stray_checkpoints();
     self_.every(kArchiveStay / 4, [this] { unload_archives(); });
+    start_partners(self_, site_);
     self_.supervise({name + "/scheduler"}, site_->scheduler, scheduler_actor(site_));
     self_.environment().registry.sites.put(name, site_);
   }

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "actors/actors.hpp"
+#include "actors/feeds.hpp"
 #include "actors/jobs.hpp"
 #include "actors/learning.hpp"
 #include "actors/signals.hpp"
@@ -130,6 +131,7 @@ void serve(const ServeOptions& options) {
   actors::Environment environment{settings, system_time,
                                   [&](const std::string& name) { return add_site(folder, name); }};
   environment.jobs = actors::standard_jobs();
+  actors::add_feed_jobs(environment.jobs);
   const objects::Stores stores = objects::open_stores(settings.storage, folder.path(),
                                                       [&] { return environment.registry.stopping.load(); });
   environment.registry.objects = stores.own;

@@ -1,0 +1,103 @@
+#include <fstream>
+
+#include "core/feeds/formats.hpp"
+#include "core/ports/parquet.hpp"
+
+namespace skua::feeds {
+namespace {
+
+parquet::Type type_of(const Column& column) {
+  if (column.list) return column.type == Tag::String ? parquet::Type::TextList : parquet::Type::Json;
+  switch (column.type) {
+    case Tag::String: return parquet::Type::Text;
+    case Tag::Integer: return parquet::Type::Long;
+    case Tag::Decimal: return parquet::Type::Decimal;
+    case Tag::Boolean: return parquet::Type::Boolean;
+    case Tag::Datetime: return parquet::Type::Timestamp;
+    default: return parquet::Type::Json;
+  }
+}
+
+/// A value that its column cannot hold is null: a decimal of 29 digits, or one from before a change of type.
+void add_cell(parquet::Row& row, parquet::Type type, const Json& value) {
+  constexpr double kMostDecimal = 1e28;
+  const auto number = [&] { return value.is_number() ? Decimal::parse(value.text) : std::nullopt; };
+  if (type == parquet::Type::Text && value.is_string()) {
+    row.text(value.text);
+  } else if (type == parquet::Type::Text || type == parquet::Type::Json) {
+    row.text(JsonWriter().value(value).take());
+  } else if (type == parquet::Type::Boolean && value.is_boolean()) {
+    row.boolean(value.as_boolean());
+  } else if (type == parquet::Type::TextList && value.is_array()) {
+    std::vector<std::string_view> texts;
+    for (const Json& element : value) texts.push_back(element.text);
+    row.texts(texts);
+  } else if (type == parquet::Type::Timestamp) {
+    const std::optional<Decimal> seconds = parse_datetime(value.text);
+    seconds ? row.integer(to_micros(*seconds)) : row.null();
+  } else if (type == parquet::Type::Long) {
+    const std::optional<int64_t> whole = number() ? number()->to_integer() : std::nullopt;
+    whole ? row.integer(*whole) : row.null();
+  } else {
+    const std::optional<Decimal> exact = type == parquet::Type::Decimal ? number() : std::nullopt;
+    exact&& std::abs(exact->to_double()) < kMostDecimal ? row.text(value.text) : row.null();
+  }
+}
+
+class ParquetFile final : public FileWriter {
+ public:
+  ParquetFile(Visit& visit, const Layout& layout)
+      : visit_(visit), checker_(layout), table_(layout), rows_(visit.parquet().spool()) {
+    for (const Column& column : table_.columns()) columns_.push_back({column.name, type_of(column)});
+  }
+
+  void add(std::string_view lines) override {
+    for_each_line(lines, [&](std::string_view line) {
+      const std::vector<const Json*>& cells = table_.cells_of(checker_.check(line));
+      row_.clear();
+      for (size_t i = 0; i < cells.size(); ++i)
+        cells[i] != nullptr ? add_cell(row_, columns_[i].type, *cells[i]) : void(row_.null());
+      rows_->add(row_.bytes());
+      ++records_;
+    });
+  }
+
+  File finish() override {
+    constexpr std::string_view kMagic = "PAR1";
+    rows_->close();
+    const LocalFile path = visit_.objects().scratch_file("feed.parquet");
+    const parquet::File file{rows_.get(), columns_, *path};
+    visit_.parquet().write({&file, 1}, visit_.should_stop());
+
+    Upload upload(visit_, extension_of(Format::Parquet));
+    std::ifstream in(*path, std::ios::binary);
+    std::string block(size_t{256} << 10, '\0');
+    std::string ends;
+    while (in.read(block.data(), block.size()).gcount() > 0) {
+      const std::string_view bytes(block.data(), in.gcount());
+      upload.add(bytes);
+      ends += bytes;
+      if (ends.size() > 2 * kMagic.size()) ends.erase(kMagic.size(), ends.size() - 2 * kMagic.size());
+    }
+    if (ends != std::string(kMagic).append(kMagic))
+      throw malformed("it does not start and end as Parquet does");
+    return upload.finish(records_);
+  }
+
+ private:
+  Visit& visit_;
+  LineChecker checker_;
+  Table table_;
+  parquet::Columns columns_;
+  std::unique_ptr<parquet::Spool> rows_;
+  parquet::Row row_;
+  uint64_t records_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<FileWriter> open_parquet(Visit& visit, const Layout& layout) {
+  return std::make_unique<ParquetFile>(visit, layout);
+}
+
+}  // namespace skua::feeds

@@ -1,0 +1,166 @@
+#include "core/feeds/warehouse.hpp"
+
+#include <absl/strings/escaping.h>
+#include <fmt/format.h>
+#include <openssl/evp.h>
+
+#include "core/base/problem.hpp"
+#include "core/base/secrets.hpp"
+
+namespace skua::feeds {
+namespace {
+
+class Sha256 {
+ public:
+  Sha256() { EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr); }
+
+  void add(std::string_view bytes) { EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()); }
+  std::string finish() {
+    std::string sum(32, '\0');
+    EVP_DigestFinal_ex(context_.get(), reinterpret_cast<unsigned char*>(sum.data()), nullptr);
+    return absl::BytesToHexString(sum);
+  }
+
+ private:
+  std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context_{EVP_MD_CTX_new(), EVP_MD_CTX_free};
+};
+
+Problem damaged(const File& file, std::string_view how) {
+  return {Fault::Damaged, "damaged_file", fmt::format("the file {} {}", file.key, how)};
+}
+
+}  // namespace
+
+size_t Warehouse::sweep(const std::function<Ids()>& listed, Micros now, Micros grace) {
+  const std::vector<ObjectInfo> stored = objects_->list_all(prefix_);
+  Ids doomed;
+  {
+    // A visit publishes its files before it lets go of them, so under this lock none is missed.
+    const std::lock_guard lock(mutex_);
+    const Ids needed = listed();
+    std::map<std::string, Micros> unneeded;
+    for (const ObjectInfo& object : stored) {
+      if (needed.contains(object.key) || held_.contains(object.key)) continue;
+      const Micros since = unneeded[object.key] = unneeded_since_.emplace(object.key, now).first->second;
+      if (now - since >= grace) doomed.insert(object.key);
+    }
+    unneeded_since_ = std::move(unneeded);
+    std::erase_if(shared_,
+                  [&](const auto& entry) { return entry.second && doomed.contains(entry.second->key); });
+  }
+  for (const std::string& key : doomed) objects_->remove(key);
+  return doomed.size();
+}
+
+Visit::~Visit() {
+  const std::lock_guard lock(warehouse_.mutex_);
+  for (const auto& key : held_) warehouse_.held_.erase(key);
+}
+
+void Visit::go_on() const {
+  if (should_stop_()) throw Problem(Fault::Unavailable, "stopped", "the work on the feeds was stopped");
+}
+
+/// The warehouse must be locked.
+void Visit::hold(const std::string& key) {
+  held_.push_back(warehouse_.held_.insert(key));
+  warehouse_.unneeded_since_.erase(key);
+}
+
+std::string Visit::new_key(std::string_view extension) {
+  std::string key = fmt::format("{}{}.{}", warehouse_.prefix_, random_hex(16), extension);
+  const std::lock_guard lock(warehouse_.mutex_);
+  hold(key);
+  return key;
+}
+
+File Visit::shared(const std::string& recipe, const std::function<File()>& make) {
+  auto& shared = warehouse_.shared_;
+  std::unique_lock lock(warehouse_.mutex_);
+  warehouse_.built_.wait(lock, [&] { return !shared.contains(recipe) || shared.at(recipe).has_value(); });
+  const auto [entry, is_new] = shared.try_emplace(recipe);
+  if (!is_new) {
+    hold(entry->second->key);
+    return *entry->second;
+  }
+  lock.unlock();
+  try {
+    File file = make();
+    lock.lock();
+    entry->second = file;
+    warehouse_.built_.notify_all();
+    return file;
+  } catch (...) {
+    // Whoever waits makes it in turn, so that one partner's failure is not another's.
+    lock.lock();
+    shared.erase(entry);
+    warehouse_.built_.notify_all();
+    throw;
+  }
+}
+
+void Visit::read(const File& file, const TakeBytes& take) const {
+  Sha256 sum;
+  try {
+    objects().stream(file.key, [&](std::string_view bytes) {
+      go_on();
+      sum.add(bytes);
+      take(bytes);
+    });
+  } catch (const Problem& problem) {
+    if (problem.fault() == Fault::NotFound) throw damaged(file, "is missing");
+    throw;
+  }
+  if (sum.finish() != file.sha256) throw damaged(file, "has another checksum than it was written with");
+}
+
+bool Visit::is_intact(const File& file) {
+  try {
+    read(file, [](std::string_view /*bytes*/) {});
+    return true;
+  } catch (const Problem& problem) {
+    if (problem.code() != "damaged_file") throw;
+  }
+  const std::lock_guard lock(warehouse_.mutex_);
+  std::erase_if(warehouse_.shared_,
+                [&](const auto& entry) { return entry.second && entry.second->key == file.key; });
+  return false;
+}
+
+void Visit::read_lines(const File& file, const TakeBytes& take_line) const {
+  LineSplitter lines;
+  Inflater inflater([&](std::string_view text) { lines.add(text, take_line); });
+  read(file, [&](std::string_view bytes) { inflater.add(bytes); });
+  inflater.finish();
+}
+
+struct Upload::State {
+  Visit& visit;
+  File file;
+  std::unique_ptr<ObjectWriter> object;
+  Sha256 sum;
+};
+
+Upload::Upload(Visit& visit, std::string_view extension)
+    : state_(std::make_unique<State>(State{visit, {}, {}, {}})) {
+  state_->file.key = visit.new_key(extension);
+  state_->object = visit.objects().create(state_->file.key);
+}
+
+Upload::~Upload() = default;
+
+void Upload::add(std::string_view bytes) {
+  state_->visit.go_on();
+  state_->sum.add(bytes);
+  state_->file.bytes += bytes.size();
+  state_->object->write(bytes);
+}
+
+File Upload::finish(uint64_t records) {
+  state_->object->commit();
+  state_->file.records = records;
+  state_->file.sha256 = state_->sum.finish();
+  return state_->file;
+}
+
+}  // namespace skua::feeds
