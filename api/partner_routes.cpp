@@ -48,7 +48,7 @@ void write_members(JsonWriter& out, const Call& call, const Partner& partner) {
 Response shown(const Call& call, const Partner& partner, const std::string& secret = {}) {
   JsonWriter out;
   write_members(out.begin_object(), call, partner);
-  if (!secret.empty()) out.member("clientSecret", secret);
+  if (!secret.empty()) out.member("clientSecret", secret).member("serverUrl", origin_of(call));
   return {.body = out.end_object().take(), .headers = {{"Cache-Control", "no-store"}}};
 }
 

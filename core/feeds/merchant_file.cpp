@@ -1,6 +1,8 @@
 #include <expat.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "core/feeds/formats.hpp"
 
 // Google Merchant's RSS 2.0: products as its product data, and price lines as its local inventory.
@@ -86,6 +88,8 @@ class MerchantFile final : public FileWriter {
     for_each_line(lines, [&](std::string_view text) {
       line_ = &checker_.check(text);
       variant_ = nullptr;
+      // Local inventory needs a store. The product file has the general price and availability.
+      if (content_ == Content::Prices && get("region").empty()) return;
       const Json* overrides = line_->find("overrides");
       const Json* variants = overrides != nullptr ? overrides->find("sku") : nullptr;
       if (variants == nullptr) return add_item(content_ == Content::Prices ? get("sku") : "");
@@ -127,7 +131,10 @@ class MerchantFile final : public FileWriter {
     file_.text += "<item>";
     // A sku need be unique only within its product.
     element("id", sku.empty() ? std::string(get("id")) : fmt::format("{}:{}", get("id"), sku));
-    element("availability", get("available") == "true" ? "in_stock" : "out_of_stock");
+    std::string availability = get("available") == "true" ? "in_stock" : "out_of_stock";
+    // The two specifications spell it differently.
+    if (content_ == Content::Prices) std::ranges::replace(availability, '_', ' ');
+    element("availability", availability);
     money("price", get("price"));
     if (get("effective_price") != get("price")) money("sale_price", get("effective_price"));
     if (content_ == Content::Prices) {
