@@ -75,13 +75,17 @@ std::string Visit::new_key(std::string_view extension) {
 }
 
 File Visit::shared(const std::string& recipe, const std::function<File()>& make) {
-  auto& shared = warehouse_.shared_;
+  auto& files = warehouse_.shared_;
   std::unique_lock lock(warehouse_.mutex_);
-  warehouse_.built_.wait(lock, [&] { return !shared.contains(recipe) || shared.at(recipe).has_value(); });
-  const auto [entry, is_new] = shared.try_emplace(recipe);
+  warehouse_.built_.wait(lock, [&] { return !files.contains(recipe) || files.at(recipe).has_value(); });
+  const auto [entry, is_new] = files.try_emplace(recipe);
   if (!is_new) {
-    hold(entry->second->key);
-    return *entry->second;
+    File known = *entry->second;
+    hold(known.key);
+    lock.unlock();
+    if (const auto stored = objects().stat(known.key); stored && stored->size == known.bytes) return known;
+    stop_sharing(known);
+    return shared(recipe, make);
   }
   lock.unlock();
   try {
@@ -93,10 +97,16 @@ File Visit::shared(const std::string& recipe, const std::function<File()>& make)
   } catch (...) {
     // Whoever waits makes it in turn, so that one partner's failure is not another's.
     lock.lock();
-    shared.erase(entry);
+    files.erase(entry);
     warehouse_.built_.notify_all();
     throw;
   }
+}
+
+void Visit::stop_sharing(const File& file) {
+  const std::lock_guard lock(warehouse_.mutex_);
+  std::erase_if(warehouse_.shared_,
+                [&](const auto& entry) { return entry.second && entry.second->key == file.key; });
 }
 
 void Visit::read(const File& file, const TakeBytes& take) const {
@@ -121,9 +131,7 @@ bool Visit::is_intact(const File& file) {
   } catch (const Problem& problem) {
     if (problem.code() != "damaged_file") throw;
   }
-  const std::lock_guard lock(warehouse_.mutex_);
-  std::erase_if(warehouse_.shared_,
-                [&](const auto& entry) { return entry.second && entry.second->key == file.key; });
+  stop_sharing(file);
   return false;
 }
 

@@ -81,6 +81,7 @@ class Visit {
  private:
   void read(const File& file, const TakeBytes& take) const;
   void hold(const std::string& key);
+  void stop_sharing(const File& file);
 
   Warehouse& warehouse_;
   std::function<bool()> should_stop_;

@@ -286,6 +286,24 @@ TEST_F(Publishing, TextStaysTextInCsvAndXml) {
               HasSubstr("<g:title>=cmd|\"a\",\n&lt;b&gt;&amp;  </g:title>"));
 }
 
+TEST_F(Publishing, NoValueThatIngestTakesStopsAFeed) {
+  Property op = custom("op", Tag::Integer);
+  op.is_public = true;
+  define(op);
+  partner.entitlement.properties = {"*"};
+  run(&Publisher::snapshot);
+  EXPECT_EQ(
+      outcome(put(
+          R"({"id": "\"\\\u0000,\"price\":é", "price": "1e399", "sale_price": "-1e-399", "op": 1, "extra": [null, {}],
+    "stock": -9223372036854775808, "sale_end": "9999-12-31T23:59:59-05:00", "categories": ["nowhere", "b", "b"]})")),
+      "changed=1");
+  for (const Format format : {Format::Csv, Format::Merchant, Format::JsonLines}) {
+    partner.format = format;
+    EXPECT_EQ(run(&Publisher::reconcile), "snapshot plus deltas equals the catalog");
+  }
+  EXPECT_THAT(text_of(listed().back().file), HasSubstr(R"("_op":1)"));
+}
+
 TEST_F(Publishing, AFileOfManyBlocksComesBackWhole) {
   std::string lines;
   for (uint64_t n = 0; n < 20'000; ++n) {
