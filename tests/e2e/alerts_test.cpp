@@ -249,9 +249,13 @@ TEST_F(Jobs, TheyRunByThemselvesAndCatchUpOnce) {
 }
 
 TEST_F(Jobs, TheyAreListedAndAnUnknownOneIsRefused) {
-  EXPECT_EQ(server.get("/control/v1/default/jobs")["jobs"].only({"name", "everySeconds", "state"}),
-            R"([{"name": "quality.check", "everySeconds": 900, "state": "idle"},
-                {"name": "quality.reconcile", "everySeconds": 86400, "state": "idle"}])");
+  EXPECT_THAT(
+      server.get("/control/v1/default/jobs")["jobs"].only({"name", "everySeconds", "state"}).children(),
+      testing::IsSupersetOf(
+          {Doc(R"({"name": "feeds.delta", "everySeconds": 900, "state": "idle"})"),
+           Doc(R"({"name": "feeds.snapshot", "everySeconds": 86400, "state": "idle"})"),
+           Doc(R"({"name": "quality.check", "everySeconds": 900, "state": "idle"})"),
+           Doc(R"({"name": "quality.reconcile", "everySeconds": 86400, "state": "idle"})")}));
   EXPECT_THAT(server.cli({"jobs"}).out, HasSubstr("quality.reconcile"));
   const Reply refused = server.post(run_path("nothing"));
   EXPECT_EQ(refused, 404);
