@@ -43,7 +43,7 @@ class Mapped : public Source {
   Mapped(std::unique_ptr<Source> source, const mapping::MappingPtr& mapping, Micros now)
       : source_(std::move(source)), mapper_(mapping, limits_, now) {
     facts = source_->facts;
-    facts.columns = columns_left(*mapping);
+    facts.columns = columns_left();
   }
 
   void read(const Visitor& visit) override {
@@ -67,14 +67,14 @@ class Mapped : public Source {
 
  private:
   /// A shop's export is still known as one, if the mapping passes its columns on.
-  std::vector<std::string> columns_left(const mapping::Mapping& mapping) {
+  std::vector<std::string> columns_left() {
     std::vector<Json> row{{Json::Kind::Object, static_cast<uint32_t>(facts.columns.size() + 1), {}, {}}};
     for (const std::string& column : facts.columns) row.push_back({Json::Kind::Null, 1, column, {}});
     std::vector<std::string> left;
     try {
       const Json& result = mapper_.map(row[0]);
       for (const std::string& column : facts.columns) {
-        if (result.find(column) != nullptr || mapping.writes(column)) left.push_back(column);
+        if (result.find(column) != nullptr) left.push_back(column);
       }
     } catch (const Problem&) {
       return facts.columns;
