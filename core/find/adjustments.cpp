@@ -50,12 +50,13 @@ void Adjustments::add_rule(const Rule& rule, const SearchContext& context) {
   }
 }
 
-void Adjustments::favour(std::span<const CategoryTree::Node* const> categories, const CategoryTree& tree) {
+void Adjustments::favour(std::span<const CategoryTree::Node* const> categories) {
   if (categories.empty()) return;
   Step& step =
       steps_.emplace_back(Effect{"category", categories.front()->path, Rule::Action::Boost, kCategoryFactor});
   step.filter.property = prop::kCategories;
-  for (const CategoryTree::Node* node : categories) step.filter.add_category(*node, tree);
+  for (const CategoryTree::Node* node : categories)
+    step.filter.values.insert(Key::of(Value::of_text(node->item->id)));
 }
 
 const std::string* Adjustments::pinned_by(std::string_view id) const {

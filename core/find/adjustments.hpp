@@ -24,7 +24,7 @@ class Adjustments {
   Adjustments(const Shelf& shelf, const Request& request, const SearchContext& context);
 
   /// Raises the products in these categories.
-  void favour(std::span<const CategoryTree::Node* const> categories, const CategoryTree& tree);
+  void favour(std::span<const CategoryTree::Node* const> categories);
 
   /// Adds pinned items. Comes first.
   void pin(Rows& rows) const;

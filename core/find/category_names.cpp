@@ -56,6 +56,7 @@ std::vector<const CategoryTree::Node*> CategoryNames::named() const {
   if (query.words.empty()) return named;
   query.finish(false);
   Matcher matcher(query);
+  absl::flat_hash_set<const CategoryTree::Node*> matched;
   for (size_t at = 0; at < shelf_.segments.size(); ++at) {
     const Segment& segment = *shelf_.segments[at];
     Rows rows(shelf_, segment, lens_);
@@ -63,8 +64,14 @@ std::vector<const CategoryTree::Node*> CategoryNames::named() const {
     for (const Candidate& candidate : rows.candidates) {
       const TextExplanation text = matcher.explain(at, segment, candidate.doc);
       const CategoryTree::Node* node = context_.categories.find(shelf_.item(segment, candidate.doc).id);
-      if (node != nullptr && text.name > 0 && text.matches.back().role == Role::Head) named.push_back(node);
+      if (node == nullptr || text.name == 0) continue;
+      matched.insert(node);
+      if (text.matches.back().role == Role::Head) named.push_back(node);
     }
+  }
+  for (size_t at = 0; at < named.size(); ++at) {
+    std::ranges::copy_if(context_.categories.children_of(*named[at]), std::back_inserter(named),
+                         [&](const CategoryTree::Node* child) { return !matched.contains(child); });
   }
   return named;
 }

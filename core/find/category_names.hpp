@@ -26,7 +26,8 @@ class CategoryNames {
   const Vocabulary& vocabulary() const { return shelf_.vocabulary; }
   /// The terms stand one right after the other.
   std::vector<Match> having(std::span<const Term> terms, bool translated);
-  /// Those whose names say what the whole query asks for.
+  /// Those whose names say what the whole query asks for, and then those below them, but for the likes of
+  /// "Laptops > Laptop bags".
   std::vector<const CategoryTree::Node*> named() const;
 
  private:

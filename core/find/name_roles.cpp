@@ -71,6 +71,8 @@ bool is_function_word(std::string_view word) {
   return word == "for" || word == "with" || class_of(word) == WordClass::Function;
 }
 
+bool is_detail(std::string_view word) { return class_of(word) > WordClass::Accessory; }
+
 bool is_preposition(std::string_view word) { return class_of(word) == WordClass::Preposition; }
 
 void assign_roles(const Tokenizer& tokenizer, std::span<const Token> name, std::string_view brand,

@@ -74,6 +74,7 @@ class Query {
 
   /// A bit for each word that is not optional.
   uint64_t required() const;
+  const Lens& lens() const { return lens_; }
   bool reads_variants() const { return reads_variants_; }
   bool sees(ScopeNo number) const;
   /// The lists of a spelling's term, in every segment and visible scope of its language.

@@ -27,17 +27,18 @@ std::vector<std::string_view> accessories(std::span<const Source> sources, const
   for (const Source& source : sources) {
     const Segment& segment = *shelf.segments[source.segment];
     if (source.is_kind) return {};
+    if (source.of_category) continue;
     for (uint32_t at = 0; at < source.list.size; at += 1 + postings / kSample) {
       const Posting posting = source.list.postings[at];
-      if (posting.name_words == 0 || segment.alive[source.list.docs[at]] == 0) continue;
-      ++by_role[posting.role];
+      if (segment.alive[source.list.docs[at]] == 0) continue;
+      by_role[posting.role] += posting.name_words != 0 ? 1 : 0;
       items.push_back(&shelf.items[segment.items[source.list.docs[at]]]);
     }
   }
   const auto count = [&](Role role) { return by_role[static_cast<size_t>(role)]; };
   const size_t serving = count(Role::Aside) + count(Role::Served);
-  if (items.size() < kLeastNames || serving * 2 < items.size() || count(Role::Head) * 10 > items.size())
-    return {};
+  const size_t named = serving + count(Role::Modifier) + count(Role::Head);
+  if (named < kLeastNames || serving * 2 < named || count(Role::Head) * 10 > named) return {};
   std::vector<std::string_view> names;
   names.reserve(items.size());
   for (const ItemPtr* item : items) names.push_back((*item)->base().get(prop::kName).bytes);
@@ -72,7 +73,7 @@ std::optional<Piece> other_name_for(const Piece& word, std::span<const Source> s
     }
   }
   std::erase_if(others, [&](const auto& other) {
-    return other.second.beside < 2 || other.second.anywhere * 4 < names.size() || other.first == word.folded;
+    return other.second.beside < 2 || other.second.anywhere * 5 < names.size() || other.first == word.folded;
   });
   if (others.empty()) return {};
   return Piece{

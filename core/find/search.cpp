@@ -56,7 +56,7 @@ Search::Search(const Shelf& shelf, const Shelf& categories, const Request& reque
       lens_(narrow_language(request.lens, shelf)),
       lens_without_region_{lens_.type, {}, lens_.language, lens_.outsider},
       adjustments_(shelf, request, context) {
-  if (categories_ && request.by_relevance()) adjustments_.favour(categories_->named(), context.categories);
+  if (categories_ && request.by_relevance()) adjustments_.favour(categories_->named());
 }
 
 std::vector<Rows> Search::match(const Query& query, Matcher& matcher, size_t most_missing) const {

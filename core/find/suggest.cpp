@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <map>
 #include <set>
 
 #include "core/find/name_roles.hpp"
@@ -17,6 +18,10 @@ constexpr size_t kMaxWeighed = 2000;
 constexpr size_t kMaxCodes = 200;
 /// A word in a name counts as this many words elsewhere.
 constexpr size_t kNameWeight = 8;
+/// A word is not one of names if it is this many times as common elsewhere.
+constexpr size_t kRareInNames = 20;
+/// How many names are read for the word that may come next.
+constexpr size_t kSampledNames = 128;
 constexpr size_t kEnoughFromNames = 3;
 
 /// The spellings of one term, and the items that have it.
@@ -60,6 +65,7 @@ void weigh(Completion& completion, std::span<const Selection> selected) {
   std::array<size_t, 16> by_form{};
   RowSet uncounted;
   const Selection* last = nullptr;
+  size_t names = 0;
   for (const Source& source : completion.sources) {
     const Selection& selection = selected[source.segment];
     if (selection.items == 0) continue;
@@ -75,18 +81,46 @@ void weigh(Completion& completion, std::span<const Selection> selected) {
       uncounted.remove(doc, doc + 1);
       const bool in_name = posting.name_words != 0 || source.of_category;
       ++completion.count;
-      completion.in_names |= in_name;
+      names += in_name ? 1 : 0;
       by_form[posting.form | category_form] += in_name ? kNameWeight : 1;
     }
   }
+  completion.in_names = names * kRareInNames > completion.count;
   const auto weight_of = [&](const Spelling& spelling) { return by_form[spelling.analysed.form]; };
   std::iter_swap(completion.spellings.begin(), std::ranges::max_element(completion.spellings, {}, weight_of));
   completion.weight = weight_of(completion.spellings.front());
 }
 
-/// The terms that a word may be the start of, those with the most postings first.
-std::vector<Completion> terms_starting(const Word& word, const Query& before, const Shelf& shelf) {
-  std::vector<Spelling> spellings = before.starting_with(word.whole.folded, kMaxSeen);
+/// The words that the names of the selected items have most often.
+std::vector<Spelling> words_in_names(std::span<const Selection> selected, const Query& before,
+                                     const Shelf& shelf, size_t most) {
+  size_t items = 0;
+  for (const Selection& selection : selected) items += selection.items;
+  std::map<std::string, size_t> counts;
+  Resolved item;
+  size_t turn = 0;
+  for (const Selection& selection : selected) {
+    selection.docs.for_each([&](DocNo doc) {
+      if (turn++ % (1 + items / kSampledNames) != 0) return;
+      item.open(shelf.item(*selection.segment, doc), before.lens());
+      for (const Word& word : words_of(item.get(Resolved::kOwn, prop::kName).bytes)) {
+        if (word.whole.kind != TokenKind::Number && !is_detail(word.whole.folded))
+          ++counts[word.whole.folded];
+      }
+    });
+  }
+  std::vector<std::pair<std::string_view, size_t>> order(counts.begin(), counts.end());
+  std::ranges::stable_sort(order, std::greater(), [](const auto& entry) { return entry.second; });
+  std::vector<Spelling> spellings;
+  for (const auto& entry : std::span(order).first(std::min(order.size(), most))) {
+    std::ranges::copy_if(before.starting_with(entry.first, kMaxSeen), std::back_inserter(spellings),
+                         [&](const Spelling& spelling) { return spelling.folded == entry.first; });
+  }
+  return spellings;
+}
+
+/// The terms of some words, those with the most postings first.
+std::vector<Completion> terms_of(std::vector<Spelling> spellings, const Query& before, const Shelf& shelf) {
   std::erase_if(spellings, [&](const Spelling& spelling) {
     return spelling.folded.size() == 1 || is_function_word(spelling.folded);
   });
@@ -116,13 +150,15 @@ std::vector<Completion> terms_starting(const Word& word, const Query& before, co
   return completions;
 }
 
-/// At least the best `limit`, the best first.
-std::vector<Completion> complete(const Word& word, const Query& before, const Search& search,
+/// The words with this start or, with none, those that may come next. At least the best `limit`, in order.
+std::vector<Completion> complete(std::string_view start, const Query& before, const Search& search,
                                  const Shelf& shelf, size_t limit) {
   std::vector<Completion> completions;
-  std::vector<Completion> terms = terms_starting(word, before, shelf);
-  if (terms.empty()) return completions;
   const std::vector<Selection> selected = select(before, search, shelf);
+  std::vector<Completion> terms =
+      terms_of(start.empty() ? words_in_names(selected, before, shelf, before.words.size() + 2 * limit)
+                             : before.starting_with(start, kMaxSeen),
+               before, shelf);
   // Of those that names have.
   std::multiset<size_t> best_weights;
   for (Completion& completion : terms) {
@@ -131,8 +167,7 @@ std::vector<Completion> complete(const Word& word, const Query& before, const Se
       break;
     weigh(completion, selected);
     const Spelling& spelling = completion.spellings.front();
-    const auto is_it = [&](const QueryWord& typed) { return typed.word.whole.folded == spelling.folded; };
-    if (completion.weight == 0 || std::ranges::any_of(before.words, is_it)) continue;
+    if (completion.weight == 0 || before.terms().contains(spelling.analysed.term)) continue;
     if (completion.in_names) best_weights.insert(completion.weight);
     if (best_weights.size() > std::max(limit, kEnoughFromNames)) best_weights.erase(best_weights.begin());
     completions.push_back(std::move(completion));
@@ -172,28 +207,35 @@ std::vector<Suggestion> suggest(const Search& search, const Shelf& shelf, std::s
       still_found(popular, search, shelf, words.empty() ? limit : (limit + 1) / 2);
   query.read(words, false);
   if (words.empty()) return suggestions;
-  Query before = search.new_query();
-  before.read({words.begin(), words.end() - 1}, false);
-  before.finish();
-  std::string start = before.corrected();
-  // The last word is the last piece of text that looks like it, so what stands before it is kept as typed.
-  start = start.empty() ? lower_case(text.substr(0, text.rfind(words.back().text))) : lower_case(start) + " ";
-
   std::vector<Spelling> chosen;
-  const auto add = [&](const Word& word) {
-    for (const Completion& completion : complete(word, before, search, shelf, limit)) {
+  const auto add = [&](const Query& before, const std::string& lead, std::string_view start) {
+    for (const Completion& completion : complete(start, before, search, shelf, limit)) {
       if (chosen.size() == limit) break;
       const Spelling& spelling = chosen.emplace_back(completion.spellings.front());
-      std::string whole = start + std::string(spelling.shown);
+      std::string whole = lead + std::string(spelling.shown);
       if (suggestions.size() < limit && std::ranges::count(suggestions, whole, &Suggestion::text) == 0)
         suggestions.push_back({std::move(whole), completion.count});
     }
   };
-  add(words.back());
+  const auto lead_of = [](const Query& before, std::string_view typed) {
+    const std::string corrected = before.corrected();
+    return corrected.empty() ? lower_case(typed) : lower_case(corrected) + " ";
+  };
+  if (text.ends_with(' ')) {
+    query.finish();
+    add(query, lead_of(query, text), "");
+    return suggestions;
+  }
+  Query before = search.new_query();
+  before.read({words.begin(), words.end() - 1}, false);
+  before.finish();
+  // The last word is the last piece of text that looks like it, so what stands before it is kept as typed.
+  const std::string lead = lead_of(before, text.substr(0, text.rfind(words.back().text)));
+  add(before, lead, words.back().whole.folded);
   if (query.words.back().word.text == words.back().text) query.complete_with(chosen);
   query.finish();
   if (chosen.empty() && !query.words.back().correction.empty())
-    add(words_of(query.words.back().correction).front());
+    add(before, lead, words_of(query.words.back().correction).front().whole.folded);
   return suggestions;
 }
 

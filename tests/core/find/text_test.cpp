@@ -226,6 +226,11 @@ TEST_F(Text, ACategoryThatTheQueryNamesRaisesItsProducts) {
   put(R"([{"id": "l", "name": "Laptops"}, {"id": "b", "name": "Laptop bags"}])", ItemType::Category);
   put(R"([{"id": "bag", "name": "Laptop sleeve", "categories": ["b"]}, {"id": "pc", "name": "Surface Laptop Studio", "categories": ["l"]}])");
   EXPECT_EQ(ranked("laptop"), "pc bag");
+  patch(R"({"id": "b", "parent_id": "l"})", ItemType::Category);
+  patch(R"({"id": "bag", "name": "Slim for any laptop"})");
+  patch(R"({"id": "pc", "name": "Swift 3"})");
+  EXPECT_EQ(ranked("laptop"), "pc bag");
+  EXPECT_EQ(search({{"query", "laptop"}, {"explain", "true"}})["docs"][1]["_explain"]["adjustments"], "[]");
 }
 
 TEST_F(Text, APhraseAndAnExactNameComeFirst) {
@@ -269,6 +274,8 @@ TEST_F(Text, SuggestionsFinishTheLastWordWithWhatCanBeFound) {
   EXPECT_EQ(suggest({{"query", "kx-44"}})["suggestions"].pluck("text"), R"(["kx-4410/b"])");
   EXPECT_EQ(suggest({{"query", "cre"}})["suggestions"].pluck("text"), R"(["crème"])");
   EXPECT_EQ(suggest({{"query", "haeter"}})["suggestions"].pluck("text"), R"(["heater"])");
+  EXPECT_EQ(suggest({{"query", "Sony "}})["suggestions"].pluck("text"),
+            R"(["sony headphones", "sony headset"])");
   patch(R"({"id": "d", "hidden": true})");
   EXPECT_EQ(suggest({{"query", "heat"}})["suggestions"], "[]");
 }
