@@ -17,6 +17,12 @@ class CategoryNames;
 /// How some text comes to match a word of the query.
 enum class Reading : uint8_t { Exact, Parts, Split, Joined, Synonym, Typo, Completion, Related };
 
+/// What such a match is worth.
+inline float weight_of(Reading reading) {
+  constexpr std::array kWeights{1.0F, 0.95F, 0.9F, 0.9F, 0.85F, 0.8F, 0.9F, 0.85F};
+  return kWeights[static_cast<size_t>(reading)];
+}
+
 /// One posting list that matches a word.
 struct Source {
   PostingList list;
