@@ -44,8 +44,25 @@ std::string random_key() {
   return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
 }
 
-size_t append_to(char* bytes, size_t /*one*/, size_t count, void* text) {
-  static_cast<std::string*>(text)->append(bytes, count);
+struct Receiver {
+  CURL* curl;
+  std::string& body;
+  const std::function<void(std::string&)>& drain;
+  /// What `drain` threw, which must not pass through libcurl.
+  std::exception_ptr failure = nullptr;
+};
+
+size_t append_to(char* bytes, size_t /*one*/, size_t count, void* receiver) {
+  auto& [curl, body, drain, failure] = *static_cast<Receiver*>(receiver);
+  body.append(bytes, count);
+  long status = 0;
+  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+  try {
+    if (drain && status == 200) drain(body);
+  } catch (...) {
+    failure = std::current_exception();
+    return 0;
+  }
   return count;
 }
 
@@ -80,7 +97,8 @@ Client::Client(Endpoint endpoint)
   }
 }
 
-Client::Reply Client::attempt(const Request& request, const std::string& key) {
+Client::Reply Client::attempt(const Request& request, const std::string& key,
+                              const std::function<void(std::string&)>& drain) {
   CURL* curl = curl_.get();
   curl_easy_reset(curl);
   std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(
@@ -90,6 +108,7 @@ Client::Reply Client::attempt(const Request& request, const std::string& key) {
   if (!key.empty()) curl_slist_append(headers.get(), ("Idempotency-Key: " + key).c_str());
 
   Reply reply;
+  Receiver receiver{curl, reply.body, drain};
   curl_easy_setopt(curl, CURLOPT_URL, (endpoint_.url + request.target()).c_str());
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
   // An id may be "..".
@@ -106,13 +125,14 @@ Client::Reply Client::attempt(const Request& request, const std::string& key) {
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, kSilentSeconds);
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, append_to);
-  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &reply.body);
+  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &receiver);
   if (request.method != "GET" && request.method != "DELETE") {
     curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body.empty() ? "" : request.body.data());
   }
 
   reply.outcome = curl_easy_perform(curl);
+  if (receiver.failure) std::rethrow_exception(receiver.failure);
   curl_off_t seconds = 0;
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &reply.status);
   curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &seconds);
@@ -143,6 +163,21 @@ JsonDocument Client::send(const Request& request) {
     if (!may_pass || waited > kPatience) refuse(reply);
     std::this_thread::sleep_for(delay);
   }
+}
+
+void Client::download(const Request& request, const std::function<void(std::string_view)>& take) {
+  size_t searched = 0;
+  const Reply reply = attempt(request, {}, [&](std::string& body) {
+    if (const size_t last = std::string_view(body).substr(searched).rfind('\n'); last != std::string::npos) {
+      take(std::string_view(body).substr(0, searched + last + 1));
+      body.erase(0, searched + last + 1);
+    }
+    searched = body.size();
+  });
+  if (reply.outcome != CURLE_OK && reply.status == 200)
+    throw Problem(Fault::Unavailable, "cut_off",
+                  "the download was cut off; the server's log may have the cause");
+  if (reply.status != 200) refuse(reply);
 }
 
 void Client::refuse(const Reply& reply) const {

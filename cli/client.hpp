@@ -34,9 +34,14 @@ class Client : public loader::Api {
   /// Tries again for about a minute while the server is overloaded or restarting.
   JsonDocument send(const Request& request) override;
 
+  /// Passes a reply of any size to `take` as it comes, in runs of whole lines. Tries once.
+  void download(const Request& request, const std::function<void(std::string_view lines)>& take);
+
  private:
   struct Reply;
-  Reply attempt(const Request& request, const std::string& key);
+  /// `drain` is shown the body of a 200 whenever it grows, and may take from it.
+  Reply attempt(const Request& request, const std::string& key,
+                const std::function<void(std::string&)>& drain = {});
   [[noreturn]] void refuse(const Reply& reply) const;
 
   Endpoint endpoint_;

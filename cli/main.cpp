@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "adapters/duckdb/child.hpp"
+#include "cli/batches.hpp"
 #include "cli/commands.hpp"
 #include "cli/dataflows.hpp"
 #include "cli/export.hpp"
@@ -53,6 +54,7 @@ class CommandLine {
     add_property();
     add_snapshot();
     add_mapping();
+    add_batches();
     add_tail();
     add_control();
     add_partners();
@@ -419,6 +421,67 @@ class CommandLine {
     add("delete", "Delete one that is not active");
   }
 
+  void add_batches() {
+    const auto add =
+        [this](CLI::App& parent, const std::string& name, const std::string& about,
+               const std::function<void(const CommonOptions&, const BatchOptions&)>& action) -> CLI::App& {
+      return add_client(parent, name, about, [this, action] { action(common_, batches_); });
+    };
+    const auto filtered = [this](CLI::App& command) -> CLI::App& {
+      pass_on(command, batches_.filter, "--from", "from", "Batches that came at this time or later");
+      pass_on(command, batches_.filter, "--to", "to", "Batches that came before this time");
+      pass_on(command, batches_.filter, "--client", "client", "A client's id, or admin");
+      pass_on(command, batches_.filter, "--type", "itemType", "An item type, or signals");
+      pass_on(command, batches_.filter, "--reason", "reason",
+              "CODE or PROPERTY:CODE, as in price:wrong_type");
+      pass_on(command, batches_.filter, "--property", "property", "The property at fault");
+      return command;
+    };
+    const auto paged = [this](CLI::App& command) -> CLI::App& {
+      pass_on(command, batches_.paging, "--limit", "limit", "How many to list");
+      pass_on(command, batches_.paging, "--cursor", "cursor", "Where the last page ended");
+      return command;
+    };
+    const auto chosen = [&](CLI::App& command) -> CLI::App& {
+      filtered(command).add_option("TRACKING_ID", batches_.ids, "With none, all that match");
+      return command;
+    };
+    CLI::App& group = *add(app_, "batches", "List, download and replay failed records", list_batches)
+                           .require_subcommand(0, 1);
+    for (CLI::App* list : {&group, &add(group, "list", "List batches with failed records", list_batches)})
+      pass_on(paged(filtered(*list)), batches_.paging, "--status", "status", "failed, settled or all");
+    paged(filtered(add(group, "causes", "Count failed records by cause", list_causes)));
+    add(group, "show", "Show a batch, and what became of it", show_batch)
+        .add_option("TRACKING_ID", batches_.ids)
+        ->required()
+        ->expected(1);
+    chosen(add(group, "download", "Print failed records as JSON Lines", download_batches));
+    CLI::App& discard = chosen(add(group, "discard", "Drop failed records for good", discard_batches));
+    discard.add_flag("--all", batches_.all, "Every failed record of the site");
+    CLI::App& replay = chosen(add_client(group, "replay", "Send failed records in again", [this] {
+      if (!replay_batches(common_, batches_)) status_ = kFailed;
+    }));
+    replay.add_option("--mapping", batches_.mapping, "NAME or NAME@VERSION, in place of each batch's own");
+    replay.add_option("--snapshot", common_.target.snapshot, "A snapshot's id, in place of each batch's own");
+    replay.add_flag("--detach", batches_.detach, "Do not wait for the end");
+    for (CLI::App* command : {&discard, &replay})
+      command->add_flag("--dry-run", batches_.dry_run, "Only count what would happen");
+    add(group, "replays", "List replays, or show one", show_replays)
+        .add_option("REPLAY", batches_.ids)
+        ->expected(1);
+    for (const auto& [action, about] : {std::pair{"pause", "Pause a replay"},
+                                        {"resume", "Go on with a replay"},
+                                        {"cancel", "End a replay"}}) {
+      add(group, action, about,
+          [name = action](const auto& common, const auto& options) { act_on_replay(common, options, name); })
+          .add_option("REPLAY", batches_.ids)
+          ->required()
+          ->expected(1);
+    }
+    for (CLI::App* command : {&replay, group.get_subcommand("resume")})
+      command->add_option("--rate", batches_.rate, "At most this many records a second; 0 for no limit");
+  }
+
   void add_jobs() {
     const auto list = [this] { list_jobs(common_); };
     CLI::App& group = *add_client(app_, "jobs", "List and run scheduled jobs", list).require_subcommand(0, 1);
@@ -630,6 +693,7 @@ class CommandLine {
   PropertyOptions property_;
   SnapshotOptions snapshot_;
   MappingOptions mapping_;
+  BatchOptions batches_;
   TailOptions tail_;
   PartnerOptions partner_;
   PullOptions pull_;

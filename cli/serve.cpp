@@ -22,6 +22,7 @@
 #include "adapters/sqlite/audit_log.hpp"
 #include "api/audit.hpp"
 #include "api/channel.hpp"
+#include "api/replayer.hpp"
 #include "api/router.hpp"
 #include "api/server.hpp"
 #include "api/session.hpp"
@@ -162,6 +163,9 @@ void serve(const ServeOptions& options) {
                        std::make_shared<api::Channels>()};
   const api::Router router(service);
   add_dataflows(environment, router, service.admin_token);
+  environment.site_jobs[kReplayJob] = [&](actors::Self& /*self*/, const actors::JobCall& call) {
+    call.reply(api::run_replays(router, service, call.site, call.stop));
+  };
   const actors::Tree tree(environment, actors::supervisor_actor(environment.registry, std::move(sites)));
   const api::Server server(settings.listen, settings.limits.connections, environment.live,
                            [&](api::Request& request) { return router.handle(request); });

@@ -87,9 +87,18 @@ std::string printable(std::string_view text) {
   return encoded(safe);
 }
 
-void print_line(std::string_view line) {
-  if (std::puts(printable(line).c_str()) >= 0 && std::fflush(stdout) == 0) return;
+static void put_out(const std::string& text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) return;
   throw Problem(Fault::Internal, "output", fmt::format("cannot write the output: {}", std::strerror(errno)));
+}
+
+void print_line(std::string_view line) { put_out(printable(line) + '\n'); }
+
+void print_lines(std::string_view lines) {
+  std::string text;
+  for (size_t end = 0; (end = lines.find('\n')) != std::string_view::npos; lines.remove_prefix(end + 1))
+    text.append(printable(lines.substr(0, end))).push_back('\n');
+  put_out(text);
 }
 
 void print_json(const Json& value) { print_line(JsonWriter().value(value).take()); }
@@ -172,8 +181,16 @@ ProgressBar::ProgressBar(std::string label)
 
 void ProgressBar::advance(double done) {
   constexpr int64_t kRecordsPerLook = 64;
+  if (on_terminal_ && records_++ % kRecordsPerLook == 0) draw(done);
+}
+
+void ProgressBar::reach(int64_t records, int64_t total) {
+  records_ = records;
+  if (on_terminal_) draw(records < total ? static_cast<double>(records) / static_cast<double>(total) : 1);
+}
+
+void ProgressBar::draw(double done) {
   constexpr size_t kCells = 24;
-  if (!on_terminal_ || records_++ % kRecordsPerLook != 0) return;
   const auto now = std::chrono::steady_clock::now();
   if (now < next_draw_) return;
   next_draw_ = now + std::chrono::milliseconds(100);

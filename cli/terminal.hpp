@@ -18,6 +18,8 @@ std::string printable(std::string_view text);
 
 /// Prints one line on standard output. One line of JSON stays the same JSON.
 void print_line(std::string_view line);
+/// The same for many lines, each with its end.
+void print_lines(std::string_view lines);
 void print_json(const Json& value);
 /// Prints one line on standard error.
 void print_remark(std::string_view line);
@@ -61,10 +63,14 @@ class ProgressBar {
 
   /// Counts one record. `done` runs from 0 to 1.
   void advance(double done);
+  /// For work that is counted elsewhere.
+  void reach(int64_t records, int64_t total);
   /// Makes room for a line. The bar comes back by itself.
   void wipe();
 
  private:
+  void draw(double done);
+
   std::string label_;
   bool on_terminal_;
   bool shown_ = false;
