@@ -35,11 +35,12 @@ class RecordWriter {
 
   void write(const Rejection& rejection) {
     out_.begin_object();
-    const Json* record = parse(rejection.text);
+    const Json* record = rejection.text.starts_with('{') ? parse(document_, rejection.text) : nullptr;
     // In a body keyed by id, the id is not in the record.
-    if (!rejection.key.empty() && !rejection.id.empty() &&
-        (record == nullptr || record->find("id") == nullptr))
-      out_.member("id", rejection.id);
+    if (!rejection.key.empty() && (record == nullptr || record->find("id") == nullptr)) {
+      const Json* key = parse(key_document_, rejection.key);
+      out_.member("id", key != nullptr ? std::string(key->text) : repair_utf8(rejection.key));
+    }
     if (record != nullptr) {
       for (const Json& member : *record) {
         if (member.key != "_errors") out_.member(member.key, member);
@@ -53,11 +54,10 @@ class RecordWriter {
   }
 
  private:
-  /// nullptr if it is no object.
-  const Json* parse(const std::string& text) {
-    if (!text.starts_with('{')) return nullptr;
+  /// nullptr if it is no JSON.
+  static const Json* parse(JsonDocument& document, const std::string& text) {
     try {
-      return &document_.parse(text);
+      return &document.parse(text);
     } catch (const Problem&) {
       return nullptr;
     }
@@ -65,6 +65,7 @@ class RecordWriter {
 
   JsonWriter& out_;
   JsonDocument document_;
+  JsonDocument key_document_;
 };
 
 Response list(Call& call) {

@@ -28,6 +28,9 @@ Draft::Draft(Workbench& bench, ItemType type, const BatchInfo& batch, Micros now
 Verdict Draft::edit(ItemNo number, const Edit& edit, const Digest& digest) {
   static const Item kNothing;
   const Item* stored = number == kNoItem ? nullptr : slot(number).item.get();
+  // A PUT that came again is a later write too, though the stamps may not have it yet.
+  const ItemPtr settled = edit.is_late && stored != nullptr ? slot(number).settled() : nullptr;
+  if (settled) stored = settled.get();
   const bool fresh = stored == nullptr || (bench_.settings.has_expired(*stored, plan_.time) &&
                                            !(edit.is_late && stored->written > edit.written));
   const Item& before = fresh ? kNothing : *stored;

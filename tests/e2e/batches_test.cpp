@@ -1,0 +1,438 @@
+// Failed records: listing, discarding, moving to object storage, and replay.
+
+#include <fmt/format.h>
+
+#include <thread>
+
+#include "e2e/minio_server.hpp"
+
+namespace skua::e2e {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+/// A price in the wrong shape, which the mapping `fix` mends.
+constexpr std::string_view kWrapped = R"("price": {"amount": 12})";
+
+std::string wrapped(std::string_view id, int amount, std::string_view more = {}) {
+  return fmt::format(R"({{"id": "{}", "price": {{"amount": {}}}{}}})", id, amount, more) + "\n";
+}
+
+Doc counts(int changed, int unchanged, int stale, int rejected) {
+  return Doc(fmt::format(R"({{"received": {}, "changed": {}, "unchanged": {}, "stale": {}, "rejected": {}}})",
+                         changed + unchanged + stale + rejected, changed, unchanged, stale, rejected));
+}
+
+class Batches : public CatalogTest {
+ protected:
+  explicit Batches(std::string config = {}) : CatalogTest(std::move(config)) {
+    map("fix", "price.amount", "price");
+  }
+
+  void map(std::string_view name, std::string_view from, std::string_view to) {
+    server
+        .put(site.path("mappings", name),
+             fmt::format(
+                 R"({{"mappings": [{{"sourceType": "ATTRIBUTE", "source": "{}", "destination": "{}"}}]}})",
+                 from, to))
+        .ok();
+  }
+
+  std::string path(std::string_view rest = {}, std::string_view query = {}) const {
+    return site.path("batches", rest, query);
+  }
+  Doc listed(std::string_view query = {}) const { return server.get(path("", query))["batches"]; }
+  Doc ids(std::string_view query) const { return listed(query).pluck("trackingId"); }
+  static Doc only(const std::string& batch) { return Doc("[" + json_string(batch) + "]"); }
+  std::vector<Doc> failed(const std::string& batch) const {
+    return server.get(path(batch + "/failed")).lines();
+  }
+  Doc price(std::string_view id) const { return site.view("product", id)["price"]; }
+
+  std::string begin(std::string_view request) const {
+    return server.post(path("replays"), request)["id"].str();
+  }
+  Doc state(const std::string& replay) const { return server.get(path("replays/" + replay)).ok(); }
+  int64_t taken(const std::string& replay) const { return state(replay)["counts"]["received"].integer(); }
+  Reply act(const std::string& replay, const std::string& action) const {
+    return server.post(path("replays/" + replay + "/" + action));
+  }
+  void set_rate(const std::string& replay, int rate) const {
+    server.send("PATCH", path("replays/" + replay), fmt::format(R"({{"rate": {}}})", rate)).ok();
+  }
+  /// Its counts, once it is done.
+  Doc finish(const std::string& replay) const {
+    EXPECT_TRUE(eventually([&] { return state(replay)["state"].str() == "done"; })) << state(replay);
+    return state(replay)["counts"];
+  }
+  Doc replay(std::string_view request = R"({"mapping": "fix"})") const { return finish(begin(request)); }
+};
+
+TEST_F(Batches, AreListedByTimeClientAndReason) {
+  const std::string key = site.make_key(R"(["ingest"])");
+  const std::string first = tracking_id(site.put("product", wrapped("a", 1)));
+  const Reply reply = site.as(key).put("product", R"({"id": "b", "nope": 1})");
+  const std::string second = tracking_id(reply);
+  const std::string time = escape(reply["statusTracker"]["trackingInstant"].str());
+  site.put("product", R"({"id": "c"})").ok();
+
+  EXPECT_EQ(listed().size(), 2);
+  EXPECT_EQ(ids("from=" + time), only(second));
+  EXPECT_EQ(ids("to=" + time), only(first));
+  EXPECT_EQ(ids("client=admin"), only(first));
+  EXPECT_EQ(ids("client=" + escape(listed()[1]["client"].str())), only(second));
+  EXPECT_EQ(ids("reason=wrong_type"), only(first));
+  EXPECT_EQ(ids("reason=nope:undefined_property"), only(second));
+  EXPECT_EQ(ids("property=price"), only(first));
+  EXPECT_EQ(ids("itemType=category"), "[]");
+  for (const char* bad : {"from=yesterday", "reason=", "itemType=shoe", "colour=red"})
+    EXPECT_EQ(server.get(path("", bad)), 400);
+}
+
+TEST_F(Batches, AreGroupedByCauseWithSamples) {
+  const Reply first = site.put("product", products(0, 5000, kWrapped) + "not json\n");
+  site.put("product", wrapped("z", 1)).ok();
+  const Doc reply = server.get(path("causes", "samples=2")).ok();
+  EXPECT_EQ(reply.only({"records", "batches"}), R"({"records": 5002, "batches": 2})");
+  EXPECT_EQ(reply["causes"].only({"property", "code", "count", "batches"}),
+            R"([{"property": "price", "code": "wrong_type", "count": 5001, "batches": 2},
+                {"property": "", "code": "invalid_json", "count": 1, "batches": 1}])");
+  EXPECT_EQ(reply["causes"][0]["since"], first["statusTracker"]["trackingInstant"]);
+  EXPECT_EQ(reply["causes"][0]["samples"].pluck("id"), R"(["p0", "p1"])");
+  EXPECT_EQ(reply["causes"][1]["samples"].pluck("_raw"), R"(["not json"])");
+}
+
+TEST_F(Batches, KeepBytesThatAreNoText) {
+  const std::string batch = tracking_id(site.put("product", "{\"id\": \"a\"}\n{\"id\": \"\xff\"}\n"));
+  EXPECT_EQ(failed(batch).at(0)["_rawBase64"].str(), "eyJpZCI6ICL/In0=");
+}
+
+TEST_F(Batches, OfTinyBadLinesTakeLessDiskThanTheirBody) {
+  const auto disk = [&] {
+    server.restart();
+    uintmax_t bytes = 0;
+    for (const auto& file : std::filesystem::recursive_directory_iterator(server.data() / "sites"))
+      bytes += file.is_regular_file() && file.path().extension() == ".db" ? file.file_size() : 0;
+    return bytes;
+  };
+  const uintmax_t before = disk();
+  std::string body = "{\"id\": \"a\"}\n";
+  for (int line = 0; line < 60'000; ++line) body += "x\n";
+  const std::string batch = tracking_id(site.put("product", body));
+  EXPECT_LT(disk() - before, body.size());
+  EXPECT_EQ(listed()[0]["failed"], "60000");
+  EXPECT_EQ(failed(batch).back()["_errors"][0]["line"], "60001");
+}
+
+TEST_F(Batches, GoOnlyWhenAnAdministratorSaysWhich) {
+  const std::string first = tracking_id(site.put("product", wrapped("a", 1) + R"({"id": "b", "nope": 1})"));
+  const std::string second = tracking_id(site.put("product", wrapped("c", 1)));
+  const Client feeder = server.as(site.make_key(R"(["ingest", "read"])"));
+  EXPECT_EQ(feeder.remove(path(first)), 403);
+  EXPECT_EQ(feeder.post(path("replays"), "{}"), 403);
+  EXPECT_EQ(server.remove(path()), 400);
+  EXPECT_EQ(server.remove(make_site(server, "other").path("batches", first)), 404);
+  EXPECT_EQ(server.remove(path("", "all=true&dryRun=true"))["discarded"], "3");
+
+  EXPECT_EQ(server.remove(path("", "reason=undefined_property"))["discarded"], "1");
+  EXPECT_EQ(server.remove(path(second))["discarded"], "1");
+  server.crash_and_restart();
+  EXPECT_EQ(ids(""), only(first));
+  EXPECT_EQ(Doc(failed(first)).pluck("id"), R"(["a"])");
+  EXPECT_EQ(listed("status=settled").only({"status", "discarded"}),
+            R"([{"status": "discarded", "discarded": 1}])");
+  EXPECT_EQ(replay(), counts(1, 0, 0, 0));
+}
+
+TEST_F(Batches, ReplayMendsSomeAndKeepsTheRestWithTheirNewReason) {
+  const std::string batch =
+      tracking_id(site.put("product", wrapped("a", 12) + wrapped("b", 1, R"(, "stock": "many")") +
+                                          "not json\n" + R"({"id": "c"})"));
+  std::string cursor = site.delta_cursor();
+  EXPECT_EQ(replay(R"({"mapping": "fix", "dryRun": true})"), counts(1, 0, 0, 2));
+  EXPECT_EQ(site.view("product", "a"), 404);
+  EXPECT_EQ(failed(batch).at(1)["_errors"][0]["property"].str(), "price");
+
+  const std::string id = begin(R"({"mapping": "fix"})");
+  EXPECT_EQ(finish(id), counts(1, 0, 0, 2));
+  EXPECT_EQ(price("a"), "12");
+  EXPECT_EQ(Doc(site.deltas(cursor)).pluck("trackingId"), only(batch));
+  const std::vector<Doc> left = failed(batch);
+  ASSERT_EQ(left.size(), 2);
+  EXPECT_EQ(left[0].without({"_errors"}), wrapped("b", 1, R"(, "stock": "many")"));
+  EXPECT_EQ(left[0]["_errors"].only({"line", "property"}), R"([{"line": 2, "property": "stock"}])");
+  EXPECT_EQ(ids("property=price"), "[]");
+  EXPECT_EQ(ids("property=stock"), only(batch));
+
+  const Doc status = server.get(site.path("streaming-status", batch)).ok();
+  EXPECT_EQ(status["counts"], counts(1, 0, 0, 3));
+  EXPECT_EQ(status["replayed"], counts(1, 0, 0, 0));
+  EXPECT_EQ(status["failed"], "2");
+  EXPECT_EQ(status["replayId"].str(), id);
+}
+
+TEST_F(Batches, ReplayTakesOnlyWhatIsChosen) {
+  const std::string first = tracking_id(site.put("product", wrapped("a", 1)));
+  const std::string second = tracking_id(site.put("product", wrapped("b", 1) + R"({"id": "c", "nope": 1})"));
+  site.put("product", wrapped("d", 1)).ok();
+  EXPECT_EQ(
+      replay(fmt::format(
+          R"({{"batches": ["{}", "{}"], "filter": {{"reason": "price:wrong_type"}}, "mapping": "fix"}})",
+          first, second)),
+      counts(2, 0, 0, 0));
+  EXPECT_EQ(Doc(site.items("product")).pluck("id"), R"(["a", "b"])");
+  EXPECT_EQ(server.get(path(first))["status"].str(), "replayed");
+  for (const auto& [request, status] : {std::pair{R"({"batches": []})", 400},
+                                        {R"({"batches": ["x-1"]})", 404},
+                                        {R"({"mapping": "none"})", 404},
+                                        {R"({"filter": {"reson": "x"}})", 400},
+                                        {R"({"rate": -1})", 400}})
+    EXPECT_EQ(server.post(path("replays"), request), status);
+}
+
+TEST_F(Batches, ReplayLeavesALaterWriteEvenIfThatChangedNothing) {
+  const std::string same = R"({"id": "put", "price": 10})";
+  site.put("product", same + "\n" + R"({"id": "patched", "price": 10})").ok();
+  site.put("product", wrapped("put", 12) + wrapped("patched", 12, R"(, "name": "new")")).ok();
+  EXPECT_EQ(site.put("product", same)["counts"], counts(0, 1, 0, 0));
+  EXPECT_EQ(site.patch("product", R"({"id": "patched", "price": 10})")["counts"], counts(0, 1, 0, 0));
+  server.crash_and_restart();
+
+  EXPECT_EQ(replay(), counts(1, 0, 1, 0));
+  EXPECT_EQ(price("put"), "10");
+  EXPECT_EQ(site.view("product", "patched").ok().only({"name", "price"}), R"({"name": "new", "price": 10})");
+  EXPECT_EQ(listed(), "[]");
+}
+
+TEST_F(Batches, FailedRecordsKeepTheirOrderWhicheverIsReplayedFirst) {
+  const std::string earlier =
+      tracking_id(site.put("product", wrapped("a", 1) + wrapped("b", 1) + wrapped("b", 2)));
+  const std::string later = tracking_id(site.put("product", wrapped("a", 3)));
+  EXPECT_EQ(replay(R"({"mapping": "fix", "batches": [")" + later + "\"]}"), counts(1, 0, 0, 0));
+  EXPECT_EQ(replay(), counts(2, 0, 1, 0));
+  EXPECT_EQ(price("a"), "3");
+  EXPECT_EQ(price("b"), "2");
+}
+
+TEST_F(Batches, ALateDeleteSparesAnItemThatWasWrittenSince) {
+  site.put("product", products(0, 2, R"("name": "kept", "price": 1)")).ok();
+  site.put("product", R"([{"id": "p0", "gone": true}, {"id": "p1", "gone": true}])").ok();
+  site.patch("product", R"({"id": "p0", "price": 2})").ok();
+  map("drop", "gone", "_delete");
+  EXPECT_EQ(replay(R"({"mapping": "drop"})"), counts(1, 0, 1, 0));
+  EXPECT_EQ(Doc(site.items("product")).only({"id", "name"}), R"([{"id": "p0", "name": "kept"}])");
+}
+
+TEST_F(Batches, ReplayBringsBackNothingThatADeleteOrARebuildTookAway) {
+  site.put("product", R"([{"id": "deleted"}, {"id": "dropped"}, {"id": "rebuilt"}, {"id": "late"}])").ok();
+  for (const char* id : {"deleted", "dropped", "rebuilt", "late", "new"})
+    site.put("product", wrapped(id, 12)).ok();
+  site.remove("product", "deleted").ok();
+  const std::string next = site.make_snapshot(catalog);
+  site.put("product", R"({"id": "rebuilt", "price": 10})", "snapshotId=" + next).ok();
+  site.go_live(next, "force=true");
+  site.remove("product", "late").ok();
+  server.remove(site.snapshots(catalog.products)).ok();
+  site.go_live(site.make_snapshot(catalog, next));
+  server.crash_and_restart();
+
+  EXPECT_EQ(replay(), counts(1, 0, 4, 0));
+  EXPECT_EQ(Doc(site.items("product")).only({"id", "price"}).sorted(),
+            R"([{"id": "new", "price": 12}, {"id": "rebuilt", "price": 10}])");
+}
+
+TEST_F(Batches, ACarriedValueCountsFromWhenItWasWritten) {
+  const std::string next = site.make_snapshot(catalog);
+  site.put("product", products(0, 2, R"("price": 5)")).ok();
+  site.patch("product", products(0, 2, kWrapped)).ok();
+  site.patch("product", R"({"id": "p1", "price": 10})").ok();
+  site.go_live(next);
+  EXPECT_EQ(replay(), counts(1, 0, 1, 0));
+  EXPECT_EQ(price("p0"), "12");
+  EXPECT_EQ(price("p1"), "10");
+}
+
+TEST_F(Batches, WhatIsReplayedDuringARebuildIsCarriedButYieldsToTheRebuild) {
+  site.put("product", products(0, 2, R"("price": 5)")).ok();
+  site.patch("product", products(0, 2, kWrapped)).ok();
+  const std::string next = site.make_snapshot(catalog, catalog.products);
+  site.patch("product", R"({"id": "p1", "price": 10})", "snapshotId=" + next).ok();
+  EXPECT_EQ(replay(), counts(2, 0, 0, 0));
+  site.go_live(next);
+  EXPECT_EQ(price("p0"), "12");
+  EXPECT_EQ(price("p1"), "10");
+}
+
+TEST_F(Batches, ReplayKeepsTheRequestsMethodFieldsSnapshotAndMapping) {
+  site.put("product", products(0, 3, R"("name": "kept", "price": 1)")).ok();
+  const std::string next = site.make_snapshot(catalog);
+  site.patch("product", "{\"p0\": {\"price\": {\"amount\": 2}}}").ok();
+  site.put("product", wrapped("p1", 3, R"(, "name": "ignored")"), "fields=price").ok();
+  site.put("product", wrapped("elsewhere", 4), "snapshotId=" + next).ok();
+  EXPECT_EQ(replay(), counts(3, 0, 0, 0));
+
+  site.patch("product", wrapped("p2", 5, R"(, "weight": 7)"), "mapping=fix").ok();
+  map("fix", "price.other", "price");
+  server.put(site.collections(catalog.product_collection + "/properties/weight"), R"({"type": "integer"})")
+      .ok();
+  EXPECT_EQ(replay("{}"), counts(1, 0, 0, 0));
+  EXPECT_EQ(Doc(site.items("product")).only({"name", "price"}),
+            R"([{"name": "kept", "price": 2}, {"name": "kept", "price": 3}, {"name": "kept", "price": 5}])");
+  EXPECT_EQ(site.view("product", "elsewhere", "snapshotId=" + next)["price"], "4");
+}
+
+TEST_F(Batches, RecordsOfASnapshotThatHasGoneWaitForAnother) {
+  const std::string next = site.make_snapshot(catalog);
+  const std::string batch = tracking_id(site.put("product", wrapped("a", 4), "snapshotId=" + next));
+  server.remove(site.snapshots(next)).ok();
+  EXPECT_EQ(replay(), counts(0, 0, 0, 1));
+  EXPECT_EQ(failed(batch).at(0)["_errors"][0]["code"].str(), "unknown_snapshot");
+  EXPECT_EQ(replay(R"({"mapping": "fix", "snapshotId": ")" + catalog.products + "\"}"), counts(1, 0, 0, 0));
+  EXPECT_EQ(price("a"), "4");
+}
+
+TEST_F(Batches, ADryRunSeesWhatItsEarlierRecordsWouldDo) {
+  site.put("product", wrapped("a", 1)).ok();
+  site.patch("product", R"({"id": "a", "stock": 1})").ok();
+  EXPECT_EQ(replay(R"({"mapping": "fix", "dryRun": true})"), counts(2, 0, 0, 0));
+  EXPECT_EQ(site.count("product"), 0);
+  EXPECT_EQ(replay(), counts(2, 0, 0, 0));
+}
+
+TEST_F(Batches, ReplayPausesResumesAndIsCancelled) {
+  site.put("product", products(0, 2000, kWrapped)).ok();
+  const auto began = std::chrono::steady_clock::now();
+  const std::string id = begin(R"({"mapping": "fix", "rate": 50})");
+  ASSERT_TRUE(eventually([&] { return taken(id) >= 20; }));
+  const Doc paused = act(id, "pause").ok();
+  const int64_t so_far = paused["counts"]["received"].integer();
+  EXPECT_LE(so_far,
+            10 + 50 * std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count());
+  EXPECT_EQ(paused.only({"state", "total"}), R"({"state": "paused", "total": 2000})");
+  server.restart();
+  std::this_thread::sleep_for(std::chrono::milliseconds(300));
+  EXPECT_EQ(site.count("product"), so_far);
+
+  act(id, "resume").ok();
+  ASSERT_TRUE(eventually([&] { return taken(id) > so_far; }));
+  const int64_t in_all = act(id, "cancel")["counts"]["received"].integer();
+  EXPECT_EQ(act(id, "resume"), 409);
+  EXPECT_EQ(listed()[0]["failed"].integer(), 2000 - in_all);
+  EXPECT_EQ(replay()["changed"].integer(), 2000 - in_all);
+  EXPECT_EQ(server.get(path("replays"))["replays"].pluck("state"), R"(["cancelled", "done"])");
+}
+
+TEST_F(Batches, ReplayWaitsWhileTheServerIsDrained) {
+  site.put("product", products(0, 500, kWrapped)).ok();
+  const std::string id = begin(R"({"mapping": "fix", "rate": 100})");
+  EXPECT_EQ(server.post("/control/v1/drain")["state"].str(), "drained");
+  const int64_t so_far = taken(id);
+  std::this_thread::sleep_for(std::chrono::milliseconds(400));
+  EXPECT_EQ(taken(id), so_far);
+  server.remove("/control/v1/drain").ok();
+  set_rate(id, 0);
+  EXPECT_EQ(finish(id), counts(500, 0, 0, 0));
+}
+
+TEST_F(Batches, ReplayGoesOnAfterKillsAndAppliesEachRecordOnce) {
+  for (int first = 0; first < 6000; first += 300)
+    site.put("product", products(first, first + 300, kWrapped) + "not json\n").ok();
+  std::string cursor = site.delta_cursor();
+  const std::string id = begin(R"({"mapping": "fix", "rate": 1000})");
+  for (int kill = 0; kill < 3; ++kill) {
+    const int64_t before = taken(id);
+    ASSERT_TRUE(eventually([&] { return taken(id) > before; }));
+    server.crash_and_restart();
+  }
+  EXPECT_LT(taken(id), 6020);
+  set_rate(id, 0);
+  EXPECT_EQ(finish(id), counts(6000, 0, 0, 20));
+  EXPECT_EQ(site.deltas(cursor).size(), 6000);
+  EXPECT_EQ(server.get(path("causes"))["records"], "20");
+}
+
+TEST_F(Batches, TwoReplaysAtOnceShareTheRecords) {
+  for (int first = 0; first < 3000; first += 100)
+    site.put("product", products(first, first + 100, kWrapped)).ok();
+  const std::string slow = begin(R"({"mapping": "fix", "rate": 300})");
+  ASSERT_TRUE(eventually([&] { return taken(slow) > 0; }));
+  const Doc fast = replay();
+  EXPECT_EQ(finish(slow)["received"].integer() + fast["received"].integer(), 3000);
+  EXPECT_EQ(site.count("product"), 3000);
+}
+
+TEST_F(Batches, AreRepairedFromTheCommandLine) {
+  const auto run = [&](std::vector<std::string> arguments, int status = 0) {
+    arguments.insert(arguments.begin(), "batches");
+    const Outcome outcome = server.cli(arguments);
+    EXPECT_EQ(outcome.status, status) << outcome;
+    return outcome.out + outcome.err;
+  };
+  const std::string batch = tracking_id(site.put("product", products(0, 1500, kWrapped) + "\x1b[2J\n"));
+  EXPECT_THAT(run({}), AllOf(HasSubstr(batch), HasSubstr("price:wrong_type and 1 more")));
+  EXPECT_THAT(run({"list", "--reason", "required"}), HasSubstr("No batches match"));
+  EXPECT_THAT(run({"causes"}), testing::ContainsRegex("price:wrong_type +1,500 +1 "));
+  EXPECT_EQ(std::ranges::count(run({"download"}), '\n'), 1501);
+  EXPECT_EQ(Doc(run({"download", batch, "--reason", "invalid_json"}))["_raw"].str(), "\x1b[2J");
+  EXPECT_THAT(run({"download", "x-1"}, 1), HasSubstr("there is no batch"));
+
+  EXPECT_THAT(run({"replay", "--mapping", "fix", "--dry-run", "--property", "price"}),
+              HasSubstr("Dry run 1 is done"));
+  EXPECT_THAT(run({"replay", "--mapping", "fix", "--rate", "10", "--detach"}),
+              HasSubstr("Replay 2 is running"));
+  EXPECT_THAT(run({"pause", "2"}), HasSubstr("is paused"));
+  EXPECT_THAT(run({"resume", "2", "--rate", "20"}), HasSubstr("is running"));
+  EXPECT_THAT(run({"cancel", "2"}), HasSubstr("is cancelled"));
+  EXPECT_THAT(run({"replay", batch, "--mapping", "fix"}, 1), HasSubstr("1 failed again"));
+  EXPECT_THAT(run({"replays"}), HasSubstr("cancelled"));
+  EXPECT_THAT(run({"show", batch}), HasSubstr("1,500 changed"));
+
+  EXPECT_THAT(run({"discard"}, 1), HasSubstr("--all"));
+  EXPECT_EQ(Doc(run({"discard", batch, "--json"})), R"({"discarded": 1, "batches": 1})");
+  EXPECT_THAT(run({"list"}), Not(HasSubstr(batch)));
+}
+
+class OldBatches : public WithStorage, public Batches {
+ protected:
+  OldBatches() : Batches(storage.config() + "batches: {local_age: 1ms}\n") {}
+
+  void archive() { server.post(site.path("control", "jobs/batches.archive/run")).ok(); }
+  std::vector<ObjectInfo> objects() const { return storage.objects()->list_all("batches/default/"); }
+};
+SKUA_ON_EACH_STORE(OldBatches);
+
+TEST_P(OldBatches, MoveToObjectStorageAndAreStillListedDownloadedAndReplayed) {
+  const std::string large = tracking_id(site.put("product", products(0, 5000, kWrapped) + "not json\n"));
+  site.put("product", wrapped("a", 3)).ok();
+  const std::string before = server.get(path("failed")).body;
+  archive();
+  server.crash_and_restart();
+  EXPECT_EQ(objects().size(), 2);
+  EXPECT_EQ(listed().pluck("inObjectStorage"), "[5001, 1]");
+  EXPECT_TRUE(server.get(path("failed")).body == before);
+
+  EXPECT_EQ(replay(), counts(5001, 0, 0, 1));
+  archive();
+  EXPECT_EQ(objects().size(), 1);
+  EXPECT_EQ(Doc(failed(large)).pluck("_raw"), R"(["not json"])");
+  server.remove(path(large)).ok();
+  archive();
+  EXPECT_EQ(objects().size(), 0);
+}
+
+TEST_P(OldBatches, WhoseObjectIsLostFailAReplayByName) {
+  const std::string batch = tracking_id(site.put("product", wrapped("a", 3)));
+  archive();
+  const std::string key = objects().at(0).key;
+  storage.objects()->remove(key);
+  const std::string id = begin("{}");
+  ASSERT_TRUE(eventually([&] { return state(id)["state"].str() == "failed"; }));
+  EXPECT_THAT(state(id)["error"].str(), AllOf(HasSubstr(key), HasSubstr(batch)));
+  EXPECT_THAT(server.get(path(batch + "/failed")).body, HasSubstr("is missing"));
+  EXPECT_EQ(server.get(path("causes"))["causes"][0]["count"], "1");
+}
+
+}  // namespace
+}  // namespace skua::e2e
