@@ -4,6 +4,7 @@
 #include "core/base/text.hpp"
 #include "core/batches/failures.hpp"
 #include "core/site/deltas.hpp"
+#include "protocol/signal_intake.hpp"
 
 namespace skua::api {
 namespace {
@@ -72,7 +73,12 @@ class Preview {
 
   std::optional<Rejection> validate(const RawRecord& raw, const Sending& sending) const {
     const BatchInfo& batch = sending.batch;
-    if (batch.is_signals) return {};
+    if (batch.is_signals) {
+      const SignalBatch signals{
+          .mapping = mapping_, .arrived = batch.arrived, .limits = limits_, .is_dry_run = true};
+      SignalsTaken taken = take_signals(*call_.site, signals, {&raw, 1});
+      return taken.rejections.empty() ? std::nullopt : std::optional(std::move(taken.rejections.front()));
+    }
     if (sending.snapshot == nullptr) return {};
     ParseRules rules{batch.method == Method::Patch ? Method::Patch : Method::Put,
                      call_.view->collection(sending.snapshot->collections[sending.type]).schema,

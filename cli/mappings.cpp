@@ -3,6 +3,8 @@
 #include <absl/strings/numbers.h>
 #include <fmt/format.h>
 
+#include <set>
+
 #include "adapters/files/input.hpp"
 #include "cli/terminal.hpp"
 #include "core/base/json_writer.hpp"
@@ -124,6 +126,22 @@ std::string preview_request(const CommonOptions& common, const MappingOptions& o
   return out.end_object().end_object().take();
 }
 
+/// A long record is cut to its id and the members that the other one does not have alike.
+std::string shown(const Json& record, const Json& other) {
+  constexpr size_t kLong = 120;
+  std::string whole = text_of(record);
+  if (whole.size() < kLong || !record.is_object() || !other.is_object()) return whole;
+  std::set<std::pair<std::string_view, std::string>> others;
+  for (const Json& member : other) others.emplace(member.key, text_of(member));
+  JsonWriter out;
+  out.begin_object();
+  for (const Json& member : record) {
+    if (member.key == "id" || !others.contains({member.key, text_of(member)})) out.member(member.key, member);
+  }
+  const std::string cut = out.end_object().take();
+  return cut == whole ? whole : cut + " ...";
+}
+
 void print_errors(std::string_view label, const Json* errors) {
   if (errors == nullptr) return;
   for (const Json& error : *errors) print_line(fmt::format("{} {}", label, error.at("message").text));
@@ -180,9 +198,11 @@ bool preview_mapping(const CommonOptions& common, const MappingOptions& options)
     return failed == 0;
   }
   for (const Json& record : reply.root().at("records")) {
-    print_line("before  " + text_of(*record.find("before")));
+    const Json& before = *record.find("before");
+    const Json& after = *record.find("after");
+    print_line("before  " + shown(before, after));
     print_errors("failed ", record.find("errorsBefore"));
-    if (const Json* after = record.optional("after")) print_line("after   " + text_of(*after));
+    if (!after.is_null()) print_line("after   " + shown(after, before));
     print_errors("fails  ", record.find("errors"));
     print_line("");
   }

@@ -87,6 +87,14 @@ std::shared_ptr<const void> compile(std::string_view text) {
   return pattern;
 }
 
+std::shared_ptr<const void> compile_for_reading(std::string_view text) {
+  std::shared_ptr<const void> pattern = compile(text);
+  const std::string& reads = static_cast<const Pattern*>(pattern.get())->reads;
+  if (reads.find("%I") != std::string::npos && reads.find("%p") == std::string::npos)
+    throw invalid("", "'h' is an hour of 12, and needs 'a' for AM or PM; 'H' is an hour of 24");
+  return pattern;
+}
+
 /// Of `+02:00`, `-0530` or `+02`. UTC for any other text.
 absl::TimeZone fixed_zone(std::string_view offset) {
   absl::Time time;
@@ -269,7 +277,7 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"now", 0, 0, Takes::Anything, now},
     {"timestamp", 0, 0, Takes::Anything,
      [](const Arguments& in) { return in.work.integer(in.work.now() / kMillisecond); }},
-    {"date", 1, 3, Takes::Anything, date, compile},
+    {"date", 1, 3, Takes::Anything, date, compile_for_reading},
     {"format", 2, 2, Takes::Numbers, format, compile},
     {"dformat", 2, 2, Takes::Numbers, dformat, compile},
     {"to_timestamp", 1, 1, Takes::Numbers,

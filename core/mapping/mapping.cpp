@@ -89,7 +89,13 @@ Node read_source(const Json& rule, const std::string& field, Program& program) {
     const Json* source = rule.find("source");
     return literal_node(JsonWriter().value(source != nullptr ? *source : rule.at("source")).take(), program);
   }
-  Scanner scanner(rule.at("source").as_string(), field + ".source");
+  const std::string_view source = rule.at("source").as_string();
+  // As a path, an expression would read nothing, and nobody would be told.
+  if (rule.optional("sourceType") == nullptr && source.find_first_of("( ") != std::string_view::npos)
+    throw invalid(
+        "sourceType",
+        fmt::format("'sourceType' must say whether {} is an ATTRIBUTE or an EXPRESSION", quoted(source)));
+  Scanner scanner(source, field + ".source");
   if (type == "ATTRIBUTE") return path_node(scanner.whole_path(), program);
   if (type == "EXPRESSION") return parse_expression(std::move(scanner), program);
   throw invalid("sourceType",

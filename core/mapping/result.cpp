@@ -21,6 +21,7 @@ size_t depth_of(const Json& value) {
 
 void Result::reset(const Json& record) {
   parts_.assign(1, {.shape = Kind::Object, .original = program_.pass_through ? &record : nullptr});
+  stand_ins_.assign(record.extent, 0);
   tops_.assign(program_.places.size(), 0);
 }
 
@@ -38,11 +39,18 @@ Result::PartNo Result::insert(PartNo parent, PartNo after, const Part& child) {
   return parts_[parent].recent = number;
 }
 
+Result::PartNo Result::insert_member(PartNo parent, PartNo after, std::string_view name, Value original) {
+  const PartNo number =
+      insert(parent, after, {.keeps_place = original != nullptr, .name = name, .original = claim(original)});
+  if (original != nullptr) stand_ins_[original - parts_[0].original] = number;
+  return number;
+}
+
 Result::PartNo Result::top(uint32_t place, std::string_view name) {
   PartNo& number = tops_[place];
   if (number != 0) return number;
   const Value original = program_.pass_through ? reading_.at(place) : nullptr;
-  return number = insert(0, parts_[0].recent, {.name = name, .original = claim(original)});
+  return number = insert_member(0, parts_[0].recent, name, original);
 }
 
 void Result::open_object(PartNo number) {
@@ -67,14 +75,17 @@ Result::PartNo Result::member(PartNo parent, std::string_view name) {
     if (parts_[child].name == name) return child;
   }
   const Value original = parts_[parent].original;
-  return insert(parent, last,
-                {.name = name, .original = claim(original != nullptr ? original->find(name) : nullptr)});
+  return insert_member(parent, last, name, original != nullptr ? original->find(name) : nullptr);
 }
 
 uint32_t Result::open_array(PartNo number) {
   const Part was = parts_[number];
   if (was.shape != Kind::Array) {
-    parts_[number] = {.shape = Kind::Array, .name = was.name, .index = was.index, .next = was.next};
+    parts_[number] = {.shape = Kind::Array,
+                      .keeps_place = was.keeps_place,
+                      .name = was.name,
+                      .index = was.index,
+                      .next = was.next};
     const Value there = was.value != nullptr ? was.value : was.original;
     if (was.shape == Kind::Null && there != nullptr && there->is_array()) {
       uint32_t index = 0;
@@ -114,7 +125,8 @@ Result::PartNo Result::element(PartNo parent, uint32_t index) {
 
 void Result::set(PartNo number, const Json& value) {
   Part& part = parts_[number];
-  part = {.name = part.name,
+  part = {.keeps_place = part.keeps_place,
+          .name = part.name,
           .index = part.index,
           .value = &value == &kNullified ? nullptr : &value,
           .next = part.next};
@@ -151,10 +163,13 @@ void Result::emit(const Part& part, size_t depth) {
   nodes_.push_back({part.shape, 1, part.name, {}});
   if (part.original != nullptr) {
     for (const Json& member : *part.original) {
+      if (const PartNo stand_in = stand_ins_[&member - parts_[0].original]) emit(parts_[stand_in], depth + 1);
       if (reading_.use(member) != Use::Wholly) emit_original(member, member.key);
     }
   }
-  for (PartNo child = part.first; child != 0; child = parts_[child].next) emit(parts_[child], depth + 1);
+  for (PartNo child = part.first; child != 0; child = parts_[child].next) {
+    if (!parts_[child].keeps_place) emit(parts_[child], depth + 1);
+  }
   close(container, depth == 0 || part.is_list);
 }
 

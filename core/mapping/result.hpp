@@ -38,6 +38,8 @@ class Result {
     Json::Kind shape = Json::Kind::Null;
     /// It stays though it has no elements.
     bool is_list = false;
+    /// It is written where the record had a member of its name, and not at the end.
+    bool keeps_place = false;
     std::string_view name = {};
     uint32_t index = 0;
     /// What a rule wrote here.
@@ -55,6 +57,7 @@ class Result {
   Value claim(Value original);
   void open_object(PartNo number);
   PartNo insert(PartNo parent, PartNo after, const Part& child);
+  PartNo insert_member(PartNo parent, PartNo after, std::string_view name, Value original);
 
   void emit(const Part& part, size_t depth);
   void emit_original(const Json& original, std::string_view name);
@@ -67,6 +70,8 @@ class Result {
   std::vector<Part> parts_;
   /// By place, for the members of the root.
   std::vector<PartNo> tops_;
+  /// By node of the record, the part that keeps its place.
+  std::vector<PartNo> stand_ins_;
   std::vector<Json> nodes_;
 };
 

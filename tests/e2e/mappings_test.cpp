@@ -7,7 +7,7 @@ namespace {
 
 using testing::HasSubstr;
 
-constexpr const char* kFixPrice = 
+constexpr const char* kFixPrice =
     R"({"mappings": [{"sourceType": "ATTRIBUTE", "source": "price.amount", "destination": "price"}]})";
 
 std::string rule(std::string_view source, std::string_view destination) {
@@ -172,12 +172,39 @@ TEST_F(Mappings, APreviewShowsFailedRecordsBeforeAndAfterAndStoresNothing) {
   EXPECT_EQ(site.count("product"), 0);
 }
 
+TEST_F(Mappings, APreviewChecksFailedSignalsAsSignals) {
+  const std::string signal = R"({"kind": "click", "params": {"query": "tea", "doc_id": "A"}})";
+  EXPECT_EQ(server.post(site.path("signals"), signal)["counts"]["rejected"], "1");
+  define("good", definition({rule("kind", "type")}));
+  define("bad", definition({rule("kind", "sort")}));
+  EXPECT_EQ(server.post(path("/good/preview"), "{}")["counts"], R"({"passed": 1, "failed": 0})");
+  EXPECT_EQ(server.post(path("/bad/preview"), "{}")["counts"], R"({"passed": 0, "failed": 1})");
+  EXPECT_EQ(server.post(site.path("signals") + "?mapping=good", signal)["counts"]["changed"], "1");
+}
+
+TEST_F(Mappings, OneRuleTakesASearchThatCameAsAnObjectOrAsAnArray) {
+  const std::string each = "body.xdmEntity.shop.internalSearch[*].searchFilter[*].filterType";
+  define(
+      "m",
+      definition({rule(
+          fmt::format("iif({0} == null, body.xdmEntity.shop.internalSearch.searchFilter[0].filterType, {0})",
+                      each),
+          "labels")}));
+  site.put("product", R"(
+      {"id": "O", "body": {"xdmEntity": {"shop": {"internalSearch": {"searchFilter": [{"filterType": "a"}]}}}}}
+      {"id": "A", "body": {"xdmEntity": {"shop": {"internalSearch": [{"searchFilter": [{"filterType": "b"}]}]}}}})",
+           "mapping=m")
+      .ok();
+  EXPECT_EQ(site.view("product", "O")["labels"], R"(["a"])");
+  EXPECT_EQ(site.view("product", "A")["labels"], R"(["b"])");
+}
+
 TEST_F(Mappings, TheCommandStoresShowsAndTriesThem) {
   const std::string file = server.folder().write("fix.json", std::string("\xef\xbb\xbf") + kFixPrice);
-  site.put("product", R"({"id": "A", "price": {"amount": 2}})").ok();
+  site.put("product", fmt::format(R"({{"id": "A", "name": "{:x<200}", "price": {{"amount": 2}}}})", "")).ok();
   const Outcome tried = server.cli({"mapping", "preview", "--file", file});
   EXPECT_EQ(tried.status, 0) << tried;
-  EXPECT_THAT(tried.out, HasSubstr("after   {\"id\":\"A\",\"price\":2}\n\n1 of 1 would pass\n"));
+  EXPECT_THAT(tried.out, HasSubstr("after   {\"id\":\"A\",\"price\":2} ...\n\n1 of 1 would pass\n"));
   EXPECT_EQ(server.cli({"mapping", "set", "fix", file}).out, "fix is at version 1\n");
   EXPECT_THAT(server.cli({"mapping", "show", "fix@1"}).out, HasSubstr("  price = price.amount\n"));
   EXPECT_EQ(Doc(server.cli({"mapping", "versions", "fix", "--json"}).out)["versions"].size(), 1);

@@ -145,7 +145,7 @@ TEST(MappingRules, OneExpressionTakesAnObjectOrAnArray) {
 
 TEST(MappingRules, AttributesNeedNoBracesAndStaticsAreAnyJson) {
   const MappingPtr mapping = compile(R"-({"mappings": [
-      {"source": "Unit price (€)", "destination": "list-price"},
+      {"sourceType": "ATTRIBUTE", "source": "Unit price (€)", "destination": "list-price"},
       {"sourceType": "ATTRIBUTE", "source": "${a.b}.${c\\}}[1]", "destination": "overrides.region.1001.${x.y}"},
       {"sourceType": "STATIC", "source": {"a": [1.10]}, "destination": "extra"},
       {"sourceType": "STATIC", "source": "a + b", "destination": "extra.text"},
@@ -163,6 +163,12 @@ TEST(MappingRules, RulesReadTheRecordAsItCameAndTheLaterWriteWins) {
   EXPECT_EQ(mapped({{"v", "w"}, {"v[*].n * 2", "w[*].n"}}, R"({"v": [{"n": 1, "k": 0}]})"),
             R"({"w": [{"n": 2, "k": 0}]})");
   EXPECT_EQ(mapped({{"explode(a)", "t[*]"}}, R"({"a": "x", "t": [1, 2]})"), R"({"t": ["x"]})");
+}
+
+TEST(MappingRules, MembersKeepTheirOrder) {
+  Mapper mapper(mapping_of({{"0", "new"}, {"b.x + 1", "b.x"}, {"a + 1", "a"}, {"1", "c[*].y"}}), {}, kNow);
+  EXPECT_EQ(mapper.map_text(R"({"a":1,"b":{"x":1,"y":1},"c":{"y":0,"z":0},"d":1})"),
+            R"({"a":2,"b":{"x":2,"y":1},"c":[{"y":1,"z":0}],"d":1,"new":0})");
 }
 
 TEST(MappingRules, ElementsOfSeveralRulesStayTogether) {
@@ -243,6 +249,7 @@ TEST(MappingSyntax, AnErrorPointsAtItsColumn) {
              {"matches_regex(a, b)", "must be a string in quotes"},
              {"format(a, 'YYYY')", "'YYYY' is no part of a date's pattern"},
              {"'\\ud800'", "column 2: '\\u' needs"},
+             {"date(a, 'yyyy-MM-dd hh:mm')", "needs 'a' for AM or PM"},
              {"", "column 1: expected a value"}}) {
     const Problem problem = problem_of([&] { mapping_of({{"1", "a"}, {source, "b"}}); });
     EXPECT_THAT(problem.what(), HasSubstr(message));
@@ -253,6 +260,11 @@ TEST(MappingSyntax, AnErrorPointsAtItsColumn) {
   EXPECT_THAT(problem_of([] { mapping_of({{"1", "a[x]"}}); }).what(), HasSubstr("column 3"));
   EXPECT_EQ(problem_of([] { compile(R"({"mappings": [{"source": "a"}]})"); }).field(),
             "mappings[0].destination");
+}
+
+TEST(MappingSyntax, AnExpressionIsNotTakenForAPath) {
+  EXPECT_EQ(problem_of([] { compile(R"({"mappings": [{"source": "a * 2", "destination": "b"}]})"); }).field(),
+            "mappings[0].sourceType");
 }
 
 TEST(MappingSyntax, OperatorsBindAsUsual) {
