@@ -196,6 +196,18 @@ size_t Sweep::count_docs(const RowSet& set) const {
   return docs;
 }
 
+void Sweep::take(size_t block, RowSet& set) {
+  while (const uint64_t bits = set.bits[block]) {
+    const DocNo doc = doc_of(block * kBlockRows + std::countr_zero(bits));
+    const uint32_t first = segment_.first_row(doc);
+    const uint32_t end = segment_.first_row(doc + 1);
+    for (uint32_t row = first; row < end; ++row) {
+      if (set.has(row)) rows_.candidates.push_back({row, doc});
+    }
+    set.remove(first, end);
+  }
+}
+
 size_t Sweep::offer(Page& page, size_t segment, const Request& request, const Adjustments& adjustments) {
   RowSet left = passing();
   const size_t found = count_docs(left);
@@ -232,18 +244,7 @@ size_t Sweep::offer(Page& page, size_t segment, const Request& request, const Ad
     });
     std::ranges::sort(prospects.begin(), end, {}, &Prospect::block);
     rows_.candidates.clear();
-    for (const Prospect& prospect : std::span(prospects.begin(), end)) {
-      // An item is offered once, with all of its variants.
-      while (const uint64_t bits = left.bits[prospect.block]) {
-        const DocNo doc = doc_of(prospect.block * kBlockRows + std::countr_zero(bits));
-        const uint32_t first = segment_.first_row(doc);
-        const uint32_t last = segment_.first_row(doc + 1);
-        for (uint32_t row = first; row < last; ++row) {
-          if (left.has(row)) rows_.candidates.push_back({row, doc});
-        }
-        left.remove(first, last);
-      }
-    }
+    for (const Prospect& prospect : std::span(prospects.begin(), end)) take(prospect.block, left);
     offer_candidates();
     prospects.erase(prospects.begin(), end);
     std::erase_if(prospects,

@@ -32,6 +32,8 @@ class Sweep {
  private:
   DocNo doc_of(uint32_t row) const { return outline_.docs.empty() ? row : outline_.docs[row]; }
   void list(const RowSet& set);
+  /// Moves the docs that have a row in a block from the set to the candidates, with all of their rows.
+  void take(size_t block, RowSet& set);
   size_t count_docs(const RowSet& set) const;
   std::vector<uint32_t> tally(const Column& column, const RowSet& set) const;
   /// Of the rows that are still kept, those that pass. It may have others.
