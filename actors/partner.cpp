@@ -88,7 +88,8 @@ class PartnerKeeper final : public FeedsActor {
 
   /// The job as a whole succeeds if any partner does, so the scheduler would not try again.
   void retry_later(FeedTask task) {
-    self_.after(retry_pause(++failures_[task]), [this, task, failures = failures_[task]] {
+    const uint32_t failures = ++failures_[task];
+    self_.after(retry_pause(failures), [this, task, failures] {
       const auto latest = failures_.find(task);
       if (latest != failures_.end() && latest->second == failures) on(RunFeeds{task});
     });

@@ -86,7 +86,8 @@ void read_journal(const Visit& visit, const File& journal, const std::function<v
                   const std::function<void(const JournalLine&)>& line) {
   JsonDocument head;
   visit.read_lines(journal, [&](std::string_view text) {
-    if (text.starts_with(kProductStart)) return product(head.parse(text.substr(kProductStart.size())));
+    if (text.starts_with(kProductStart))
+      return product ? product(head.parse(text.substr(kProductStart.size()))) : void();
     if (text.size() < 4 || text[2] != '{')
       throw Problem(Fault::Damaged, "damaged_file", fmt::format("the file {} is no journal", journal.key));
     line({static_cast<Mark>(text[0]), text[1] == 'p' ? Stream::Products : Stream::Prices, text.substr(2)});
@@ -153,14 +154,14 @@ File write_deltas(Visit& visit, std::span<const File> journals, Format format, c
   bool had = true;
   bool has = true;
   std::string text;
-  const auto on_product = [&](const Json& head) {
-    if (!categories) return;
+  std::function<void(const Json&)> on_product = [&](const Json& head) {
     Json::Iterator element = head.begin();
     ++element;
     had = is_below(*element, *categories);
     ++element;
     has = is_below(*element, *categories);
   };
+  if (!categories) on_product = nullptr;
   const auto on_line = [&](const JournalLine& line) {
     const std::string_view op = op_of(line.mark, had, has);
     if (op.empty()) return;

@@ -25,7 +25,7 @@ struct JournalLine {
   std::string_view text;
 };
 
-/// `product` gets the array that starts a product, and `line` each of its lines.
+/// `product`, if there is one, gets the array that starts a product, and `line` each of its lines.
 void read_journal(const Visit& visit, const File& journal, const std::function<void(const Json&)>& product,
                   const std::function<void(const JournalLine&)>& line);
 

@@ -62,7 +62,7 @@ std::vector<Listed> list_snapshot(Visit& visit, const Edition& edition, Stream s
                        &guests);
       });
     }
-    listed.push_back(std::move(entry));
+    if (entry.file.records > 0) listed.push_back(std::move(entry));
   }
   return listed;
 }

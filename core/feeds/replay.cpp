@@ -218,7 +218,7 @@ Comparison compare_with_realtime(const Visit& visit, std::span<const File> journ
     said[id_in(line.text)][std::string(key_of(line.stream, line.text))] =
         line.mark == Mark::Removed ? "" : line.text;
   };
-  for (const File& journal : journals) read_journal(visit, journal, [](const Json& /*head*/) {}, on_line);
+  for (const File& journal : journals) read_journal(visit, journal, nullptr, on_line);
 
   Comparison comparison;
   const Lens lens(partner, source.frame);

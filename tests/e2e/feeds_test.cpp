@@ -101,19 +101,22 @@ class Outsider {
 class Partnered : public CatalogTest {
  protected:
   explicit Partnered(std::string config = {}) : CatalogTest(std::move(config)) {
-    site.put("category", R"({"id": "1", "name": "Shoes"} {"id": "11", "name": "Trail", "parent_id": "1"}
-                            {"id": "10", "name": "Tools"})")
+    site.put("category", R"([{"id": "1", "name": "Shoes"}, {"id": "11", "name": "Trail", "parent_id": "1"},
+                             {"id": "10", "name": "Tools"}])")
         .ok();
-    site.put("product", R"(
-      {"id": "shoe", "name": "Shoe", "price": 80, "currency": "EUR", "categories": ["11"], "colour": "red", "cost": 31.5,
-       "overrides": {"sku": {"41": {"properties": {"size": "41", "cost": 32.5}}, "42": {"properties": {"price": 85}}},
-                     "region": {"north": {"properties": {"stock": 3, "colour": "blue"}, "sku": {"42": {"properties": {"stock": 0}}}},
-                                "south": {"sku": {"41": {"properties": {"price": 70, "colour": "sand"}}}}}}}
-      {"id": "saw", "name": "Saw", "price": 12.5, "stock": 4, "categories": ["10"]}
-      {"id": "both", "price": 5, "categories": ["10", "1"]}
-      {"id": "draft", "price": 1, "categories": ["1"], "hidden": true}
-      {"id": "loose", "price": 2})")
+    site.put("product", R"([
+      {"id": "shoe", "name": "Shoe", "price": 80, "currency": "EUR", "categories": ["11"], "colour": "red",
+       "cost": 31.5, "overrides": {
+         "sku": {"41": {"properties": {"size": "41", "cost": 32.5}}, "42": {"properties": {"price": 85}}},
+         "region": {"north": {"properties": {"stock": 3, "colour": "blue"},
+                              "sku": {"42": {"properties": {"stock": 0}}}},
+                    "south": {"sku": {"41": {"properties": {"price": 70, "colour": "sand"}}}}}}},
+      {"id": "saw", "name": "Saw", "price": 12.5, "stock": 4, "categories": ["10"]},
+      {"id": "both", "price": 5, "categories": ["10", "1"]},
+      {"id": "draft", "price": 1, "categories": ["1"], "hidden": true},
+      {"id": "loose", "price": 2}])")
         .ok();
+    EXPECT_EQ(site.count("category") + site.count("product"), 8);
   }
 
   Outsider add(const std::string& name, const std::string& body) {
@@ -447,7 +450,7 @@ TEST_F(Partners, WhatAPartnerMayNotSeeLooksLikeWhatDoesNotExist) {
       EXPECT_EQ(partner.get(address + "category=" + category), 404);
     EXPECT_EQ(partner.get(address + "category=" + escape("Shoes > Trail")), 200);
   }
-  EXPECT_EQ(partner.client().get(site.path("streaming-view", "/product/shoe")), 403);
+  EXPECT_EQ(partner.client().get(site.path("streaming-view", "product/shoe")), 403);
   EXPECT_EQ(partner.client().get(site.path("find")), 403);
   EXPECT_EQ(partner.client().get(kPartners + std::string("p")), 403);
   add("other", R"({"categories": ["*"]})");
