@@ -5,6 +5,7 @@
 
 #include "adapters/sqlite/database.hpp"
 #include "adapters/sqlite/storage.hpp"
+#include "core/base/cores.hpp"
 #include "core/base/directory.hpp"
 #include "core/base/problem.hpp"
 
@@ -47,6 +48,24 @@ void write_image(Database& database, const Image& image) {
   });
 }
 
+/// Reads one core's share of the blocks.
+void read_blocks(const fs::path& file, size_t share, const std::function<void(SlotBlock)>& take) {
+  Database database(file, kFormat, Database::Open::Existing);
+  SlotBlock block;
+  for (Rows row = database.query(
+           "SELECT type, block, part, sum, slots FROM blocks WHERE block % ? = ? ORDER BY 1, 2, 3",
+           usable_cores(), share);
+       row.next();) {
+    if (row.integer(2) == 0) {
+      if (!block.slots.empty()) take(std::move(block));
+      block = {static_cast<ItemType>(row.integer(0)), static_cast<uint32_t>(row.integer(1)), {}};
+    }
+    for (ByteReader in(database.verified(row.bytes(4), row.integer(3))); !in.done();)
+      block.slots.push_back(read_slot(in));
+  }
+  if (!block.slots.empty()) take(std::move(block));
+}
+
 class SqliteCheckpoints final : public Checkpoints {
  public:
   explicit SqliteCheckpoints(fs::path folder) : folder_(std::move(folder)) {
@@ -84,19 +103,16 @@ class SqliteCheckpoints final : public Checkpoints {
     Rows header = database.query("SELECT sequence, books FROM checkpoint");
     if (!header.next() || header.bytes(1).empty()) database.damaged("it holds no checkpoint");
     const Image empty{static_cast<Sequence>(header.integer(0)), decode<Bookkeeping>(header.bytes(1)), {}};
-    Image image = empty;
-    for (Rows row = database.query("SELECT type, block, part, sum, slots FROM blocks ORDER BY 1, 2, 3");
-         row.next();) {
-      if (row.integer(2) == 0) {
-        restore(std::exchange(image, empty));
-        image.blocks.push_back(
-            {static_cast<ItemType>(row.integer(0)), static_cast<uint32_t>(row.integer(1)), {}});
-      }
-      for (ByteReader in(database.verified(row.bytes(4), row.integer(3))); !in.done();) {
-        image.blocks.at(0).slots.push_back(read_slot(in));
-      }
-    }
-    restore(std::move(image));
+    restore(empty);
+    std::mutex restoring;
+    in_parallel(usable_cores(), [&](size_t share) {
+      read_blocks(path_of(snapshot), share, [&](SlotBlock block) {
+        Image part = empty;
+        part.blocks.push_back(std::move(block));
+        const std::lock_guard turn(restoring);
+        restore(std::move(part));
+      });
+    });
   }
 
   Sequence sequence(SnapshotNo snapshot) override {

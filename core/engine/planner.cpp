@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/base/give_way.hpp"
 #include "core/engine/guard.hpp"
 
 namespace skua {
@@ -28,7 +29,9 @@ class SliceWriter {
     head.counts.received = slice_.records.size();
     overlay_.reserve(type_, slice_.records.size());
     for (const Slice::Record& record : slice_.records) {
-      if (const size_t index = &record - slice_.records.data(); index % kLookAhead == 0) look_ahead(index);
+      const size_t index = &record - slice_.records.data();
+      if (index % kLookAhead == 0) look_ahead(index);
+      if (record.hint == kNoItem) give_way(index, 256);
       if (record.rejected) {
         reject(slice_.rejections[record.offset]);
       } else if (record.hint != kNoItem && overlay_.slot(type_, record.hint).digest == record.digest) {

@@ -1,5 +1,6 @@
 #include "core/engine/slice.hpp"
 
+#include "core/base/give_way.hpp"
 #include "core/base/text.hpp"
 
 namespace skua {
@@ -55,6 +56,7 @@ void prepare(Slice& slice, std::span<const RawRecord> records, const Store& stor
   Encoder put(slice.edits);
   for (Slice::Record& record : slice.records) {
     if (record.hint != kNoItem) continue;
+    give_way(&record - slice.records.data(), 256);
     try {
       record.offset = slice.edits.size();
       put(parser.parse(record.raw));

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "core/base/give_way.hpp"
+
 namespace skua::find {
 namespace {
 
@@ -56,6 +58,7 @@ void merge_postings(std::span<MergeSource> sources, Postings& merged) {
       next_keys[i] = sources[i].key();
     }
     if (used == start) continue;
+    give_way(merged.keys.size(), 4096);
     merged.keys.push_back(key);
     merged.starts.push_back(start);
   }

@@ -1,5 +1,6 @@
 #include "core/find/stager.hpp"
 
+#include "core/base/give_way.hpp"
 #include "core/base/prefetch.hpp"
 
 namespace skua::find {
@@ -63,6 +64,7 @@ std::vector<Batch> Stager::stage(const Schema& schema, std::span<const ItemUpdat
     batch.changes.reserve(std::min(updates.size() - at, kMaxItems));
     while (at < updates.size() && batch.changes.size() < kMaxItems && indexer_.pending() < kMaxPostings &&
            batch.offers.changes.size() < (batch.fresh ? kMaxOffersWithText : kMaxOffers)) {
+      give_way(at, 128);
       if (at + 2 * kAhead < updates.size()) {
         prefetch_object(updates[at + 2 * kAhead].item.get());
         if (const ItemPtr& item = updates[at + kAhead].item) prefetch_bytes(item->head.bytes());
