@@ -45,6 +45,8 @@ Response download(Call& call) {
   later->site = call.site;
   const std::string& key = call.path("key...");
   Response response = object_response(call.request, call.service.registry.objects->open(key), [later] {
+    if (later->service.registry.stopping)
+      throw Problem(Fault::Unavailable, "stopping", "the server is stopping");
     later->refresh_view();
     signed_for(*later);
   });

@@ -75,7 +75,7 @@ std::string example_item(Client& client, const CommonOptions& common, const Json
 std::vector<std::string> examples(Client& client, const CommonOptions& common, const Json& partner) {
   const std::string item = example_item(client, common, partner);
   const auto call = [&](const std::string& address) {
-    return fmt::format(R"sh(curl -sS -H "Authorization: Bearer $TOKEN" "$SKUA_URL/feeds/v1/{}/{}")sh",
+    return fmt::format(R"sh(curl -sS -w '\n' -H "Authorization: Bearer $TOKEN" "$SKUA_URL/feeds/v1/{}/{}")sh",
                        common.target.site, address);
   };
   return {"export SKUA_URL=" + for_shell(partner.string_or("serverUrl", client.endpoint().url)),

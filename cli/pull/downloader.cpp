@@ -1,13 +1,12 @@
 #include "cli/pull/downloader.hpp"
 
-#include <absl/strings/escaping.h>
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <openssl/evp.h>
 
 #include <fstream>
 
 #include "adapters/disk.hpp"
+#include "core/base/sha256.hpp"
 
 namespace skua::cli {
 namespace {
@@ -20,15 +19,12 @@ constexpr long kBufferBytes = 512 << 10;
 uint64_t size_of(const fs::path& path) { return fs::is_regular_file(path) ? fs::file_size(path) : 0; }
 
 std::string sha256_of(const fs::path& path) {
-  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
-  EVP_DigestInit(context.get(), EVP_sha256());
+  Sha256 sum;
   std::ifstream in(path, std::ios::binary);
   std::string block(kBufferBytes, '\0');
   while (in.read(block.data(), kBufferBytes).gcount() > 0)
-    EVP_DigestUpdate(context.get(), block.data(), in.gcount());
-  std::string digest(32, '\0');
-  EVP_DigestFinal(context.get(), reinterpret_cast<unsigned char*>(digest.data()), nullptr);
-  return absl::BytesToHexString(digest);
+    sum.add(std::string_view(block).substr(0, in.gcount()));
+  return sum.finish();
 }
 
 struct Sink {

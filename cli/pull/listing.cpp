@@ -14,7 +14,7 @@ namespace {
 /// The name and the checksum become paths, so neither is taken on trust.
 ListedFile file_in(const Json& entry, std::string_view feed) {
   ListedFile file{feed,
-                  fmt::format("files/{}/{}", feed, entry.at("name").as_string()),
+                  fmt::format("files/{}", entry.at("name").as_string()),
                   std::string(entry.at("url").as_string()),
                   std::string(entry.at("format").as_string()),
                   std::string(entry.string_or("category", "")),

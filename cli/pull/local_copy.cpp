@@ -145,7 +145,7 @@ int64_t LocalCopy::merge(std::string_view feed, const Listing& listing) {
   const std::string path = copy_path(feed);
   if (!is_unchanged(path, source)) {
     const std::unique_ptr<ObjectWriter> out = files_->create(path);
-    const int64_t lines = merge_feed(feed, listing, folder_, *out);
+    const int64_t lines = merge_feed(feed, listing, *files_, *out);
     out->commit();
     note(path, source, lines);
   }

@@ -3,100 +3,81 @@
 #include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>
 #include <xxhash.h>
-#include <zlib.h>
 
-#include "adapters/disk.hpp"
-#include "core/base/json_writer.hpp"
+#include "core/feeds/gzip.hpp"
+#include "core/feeds/lines.hpp"
 
 namespace skua::cli {
 namespace {
 
-namespace fs = std::filesystem;
-
-constexpr unsigned kBlockBytes = 256 << 10;
+constexpr size_t kBlockBytes = size_t{256} << 10;
 
 /// A hash of what names a line, wide enough that no two collide.
 using Key = std::pair<uint64_t, uint64_t>;
 
-void for_each_line(const fs::path& path, const std::function<void(std::string_view)>& take) {
-  const std::unique_ptr<gzFile_s, decltype(&gzclose)> file(gzopen(path.c_str(), "rbe"), gzclose);
-  if (!file) throw disk_problem(path, errno, "read");
-  std::string text;
-  for (int count = 1; count > 0;) {
-    const size_t kept = text.size();
-    text.resize(kept + kBlockBytes);
-    count = gzread(file.get(), text.data() + kept, kBlockBytes);
-    text.resize(kept + std::max(count, 0));
-    size_t start = 0;
-    for (size_t end = text.find('\n', kept); end != std::string::npos; end = text.find('\n', start = end + 1))
-      take(std::string_view(text).substr(start, end - start));
-    text.erase(0, start);
-  }
-  int error = Z_OK;
-  gzerror(file.get(), &error);
-  if (error != Z_OK || !text.empty())
-    throw Problem(Fault::Damaged, "bad_file", fmt::format("{} is damaged or cut off", path.string()));
-}
-
-/// The delta's own `feed` and `op` come first, so a product may have properties of those names.
-const Json& first_member(const Json& line, std::string_view name) {
-  for (const Json& member : line) {
-    if (member.key == name) return member;
-  }
-  return line.at(name);
-}
+Problem bad_file(std::string_view why) { return {Fault::Damaged, "bad_file", std::string(why)}; }
 
 class Merge {
  public:
-  Merge(std::string_view feed, const Listing& listing, const fs::path& folder, ObjectWriter& out)
-      : feed_(feed), listing_(listing), folder_(folder), out_(out) {}
+  Merge(std::string_view feed, const Listing& listing, ObjectStore& files, ObjectWriter& out)
+      : feed_(feed), listing_(listing), files_(files), out_(out) {}
 
   int64_t run() {
-    for_each_delta([&](const Json& delta, uint64_t number) { last_delta_[key_of(delta)] = number; });
-    for_each_in(feed_, [&](std::string_view line) {
-      if (last_delta_.empty() || !last_delta_.contains(key_of(document_.parse(line)))) put(line);
+    for_each_delta([&](std::string_view line, bool /*is_upsert*/, uint64_t number) {
+      last_delta_[key_of(line)] = number;
     });
-    for_each_delta([&](const Json& delta, uint64_t number) {
-      const Json& op = first_member(delta, "op");
-      if (op.text != "upsert" || last_delta_[key_of(delta)] != number) return;
-      const Json& feed = first_member(delta, "feed");
-      writer_.begin_object();
-      for (const Json& member : delta) {
-        if (&member != &op && &member != &feed) writer_.member(member.key, member);
-      }
-      put(writer_.end_object().take());
+    for_each_in(feed_, [&](std::string_view line) {
+      if (last_delta_.empty() || !last_delta_.contains(key_of(line))) put(line);
+    });
+    for_each_delta([&](std::string_view line, bool is_upsert, uint64_t number) {
+      if (is_upsert && last_delta_[key_of(line)] == number) put(line);
     });
     out_.write(block_);
     return lines_;
   }
 
  private:
-  void for_each_in(std::string_view feed, const std::function<void(std::string_view)>& take) const {
+  void for_each_in(std::string_view feed, auto&& take) const {
     for (const ListedFile& file : listing_.files) {
-      if (file.feed == feed) for_each_line(folder_ / file.path, take);
+      if (file.feed != feed) continue;
+      int64_t records = 0;
+      feeds::LineSplitter lines;
+      feeds::Inflater inflater([&](std::string_view text) {
+        lines.add(text, [&](std::string_view line) {
+          ++records;
+          take(line);
+        });
+      });
+      files_.stream(file.path, [&](std::string_view bytes) { inflater.add(bytes); });
+      inflater.finish();
+      if (records != file.records)
+        throw bad_file(
+            fmt::format("{} has {} lines, and not the {} listed", file.path, records, file.records));
     }
   }
 
-  void for_each_delta(const std::function<void(const Json&, uint64_t)>& take) {
+  /// Gives each of the feed's deltas as a line of its snapshot. Lines are many, so none is parsed: the server
+  /// writes `feed` and `op` first, and the key next.
+  void for_each_delta(auto&& take) const {
+    const auto start = [](std::string_view feed) { return fmt::format(R"({{"feed":"{}","op":)", feed); };
+    const std::string upsert = start(feed_) + R"("upsert",)";
+    const std::string remove = start(feed_) + R"("remove",)";
+    const std::string other = start(feed_ == kFeedNames[0] ? kFeedNames[1] : kFeedNames[0]);
     uint64_t number = 0;
-    for_each_in(kDeltas, [&](std::string_view line) {
-      const Json& delta = document_.parse(line);
-      if (first_member(delta, "feed").text == feed_) take(delta, ++number);
+    std::string line;
+    for_each_in(kDeltas, [&](std::string_view delta) {
+      if (delta.starts_with(other)) return;
+      const bool is_upsert = delta.starts_with(upsert);
+      if (!is_upsert && !delta.starts_with(remove)) throw bad_file("this is no delta: " + quoted(delta));
+      take(line.assign("{").append(delta.substr((is_upsert ? upsert : remove).size())), is_upsert, ++number);
     });
   }
 
-  Key key_of(const Json& line) {
-    const auto add = [&](std::string_view part) {
-      const size_t size = part.size();
-      key_text_.append(reinterpret_cast<const char*>(&size), sizeof size).append(part);
-    };
-    key_text_.clear();
-    add(line.at("id").text);
-    if (feed_ != kFeedNames[0]) {
-      add(line.string_or("sku", ""));
-      add(line.string_or("region", ""));
-    }
-    const XXH128_hash_t hash = XXH3_128bits(key_text_.data(), key_text_.size());
+  Key key_of(std::string_view line) const {
+    if (!line.starts_with(R"({"id":")"))
+      throw bad_file("this line does not start with its id: " + quoted(line));
+    const std::string_view key = feeds::key_of(stream_, line);
+    const XXH128_hash_t hash = XXH3_128bits(key.data(), key.size());
     return {hash.low64, hash.high64};
   }
 
@@ -109,22 +90,20 @@ class Merge {
   }
 
   std::string_view feed_;
+  feeds::Stream stream_ = feed_ == kFeedNames[0] ? feeds::Stream::Products : feeds::Stream::Prices;
   const Listing& listing_;
-  const fs::path& folder_;
+  ObjectStore& files_;
   ObjectWriter& out_;
   /// The number of each changed key's last delta.
   absl::flat_hash_map<Key, uint64_t> last_delta_;
-  JsonDocument document_;
-  JsonWriter writer_;
-  std::string key_text_;
   std::string block_;
   int64_t lines_ = 0;
 };
 
 }  // namespace
 
-int64_t merge_feed(std::string_view feed, const Listing& listing, const fs::path& folder, ObjectWriter& out) {
-  return Merge(feed, listing, folder, out).run();
+int64_t merge_feed(std::string_view feed, const Listing& listing, ObjectStore& files, ObjectWriter& out) {
+  return Merge(feed, listing, files, out).run();
 }
 
 }  // namespace skua::cli

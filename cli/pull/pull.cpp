@@ -104,7 +104,9 @@ void pull_feed(const CommonOptions& common, const PullOptions& options) {
     try {
       pull_once(common, options, copy);
     } catch (const Problem& problem) {
-      if (problem.fault() == Fault::Unauthenticated || problem.code() == "output") throw;
+      const bool is_refused =
+          problem.code() == (options.client_id.empty() ? "unauthenticated" : "invalid_client");
+      if (is_refused || problem.code() == "output") throw;
       print_remark(fmt::format("skua: {}; the copy stays as it was", problem.what()));
     }
   }

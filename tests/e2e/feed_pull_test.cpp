@@ -25,10 +25,11 @@ Replies operator+(Replies first, const Replies& second) {
 
 class Pull : public testing::Test {
  protected:
-  static std::string entry(const ScriptedServer& host, const std::string& name, const std::string& bytes) {
+  static std::string entry(const ScriptedServer& host, const std::string& name, const std::string& bytes,
+                           int records = 2) {
     return fmt::format(
-        R"({{"name": "{}", "url": "{}/f?signature=hush", "format": "jsonl", "records": 1, "bytes": {}, "sha256": "{}"}})",
-        name, host.url(), bytes.size(), sha256_hex(bytes));
+        R"({{"name": "{}", "url": "{}/f?signature=hush", "format": "jsonl", "records": {}, "bytes": {}, "sha256": "{}"}})",
+        name, host.url(), records, bytes.size(), sha256_hex(bytes));
   }
 
   static std::string listing(const std::string& files, const std::string& date = "2027-01-02") {
@@ -37,7 +38,7 @@ class Pull : public testing::Test {
   }
 
   /// The three listings, with one file of products.
-  Replies one_file(const ScriptedServer& host, const std::string& name = "p.jsonl.gz") const {
+  Replies one_file(const ScriptedServer& host, const std::string& name = "products/p.jsonl.gz") const {
     return {listing(entry(host, name, packed)), listing(""), listing("")};
   }
 
@@ -72,14 +73,14 @@ TEST_F(Pull, AppliesEachKeysLastDelta) {
 {"feed":"price-availability","op":"upsert","id":"A","sku":"x","price":4}
 )");
   const std::string second = gzip(R"({"feed":"products","op":"upsert","id":"A","op":"its own"}
-)") + gzip(R"({"feed":"products","op":"remove","id":"C"}
+{"feed":"products","op":"remove","id":"C"}
 {"feed":"price-availability","op":"upsert","id":"A","sku":"x","price":5.10}
 {"feed":"price-availability","op":"remove","id":"A"}
 )");
   const ScriptedServer host(
       {http_reply(200, packed), http_reply(200, prices), http_reply(200, first), http_reply(200, second)});
-  const ScriptedServer api({listing(entry(host, "p", packed)), listing(entry(host, "p", prices)),
-                            listing(entry(host, "z", first) + "," + entry(host, "a", second))});
+  const ScriptedServer api({listing(entry(host, "p", packed)), listing(entry(host, "o", prices, 3)),
+                            listing(entry(host, "z", first, 3) + "," + entry(host, "a", second, 4))});
   const Outcome outcome = start(api).wait();
   ASSERT_EQ(outcome.status, 0) << outcome;
   EXPECT_EQ(read_file(copy / "products.jsonl"), "{\"id\":\"B\"}\n{\"id\":\"A\",\"op\":\"its own\"}\n");
@@ -120,7 +121,7 @@ TEST_F(Pull, KeepsTheOldCopyIfAChecksumStaysWrong) {
   const std::string promised = gzip("{\"id\":\"C\"}\n");
   const std::string other = http_reply(200, gzip("{\"id\":\"D\"}\n"));
   const ScriptedServer host({http_reply(200, packed), other, http_reply(200, promised + "more"), other});
-  const Replies next{listing(entry(host, "p.jsonl.gz", promised)), listing(""), listing("")};
+  const Replies next{listing(entry(host, "products/p.jsonl.gz", promised)), listing(""), listing("")};
   const ScriptedServer api(one_file(host) + next + next + next);
   ASSERT_EQ(start(api).wait().status, 0);
   const Outcome outcome = start(api).wait();
@@ -128,6 +129,13 @@ TEST_F(Pull, KeepsTheOldCopyIfAChecksumStaysWrong) {
   EXPECT_THAT(outcome.err, HasSubstr("files/products/p.jsonl.gz does not have the listed SHA-256"));
   EXPECT_EQ(read_file(copy / "products.jsonl"), lines);
   EXPECT_EQ(read_file(copy / "files/products/p.jsonl.gz"), packed);
+}
+
+TEST_F(Pull, RefusesAFileWithOtherLinesThanListed) {
+  const ScriptedServer host({http_reply(200, packed)});
+  const ScriptedServer api({listing(entry(host, "p", packed, 3)), listing(""), listing("")});
+  EXPECT_THAT(start(api).wait().err, HasSubstr("files/p has 2 lines, and not the 3 listed"));
+  EXPECT_FALSE(fs::exists(copy / "products.jsonl"));
 }
 
 TEST_F(Pull, StartsFromTheNewSnapshotAfterA410) {
