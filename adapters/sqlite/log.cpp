@@ -25,8 +25,11 @@ constexpr size_t kRowBytes = 48;
 
 class SqliteLog final : public Log {
  public:
-  explicit SqliteLog(const std::filesystem::path& file)
-      : writer_(file, kFormat, Database::Open::Create), reader_(file, kFormat, Database::Open::Existing) {
+  SqliteLog(const std::filesystem::path& file, Trimmed trimmed)
+      : writer_(file, kFormat, Database::Open::Create),
+        reader_(file, kFormat, Database::Open::Existing),
+        wipes_(trimmed == Trimmed::Wiped) {
+    if (wipes_) writer_.run("PRAGMA secure_delete = ON");
     Rows row = writer_.query("SELECT id, trimmed FROM log");
     if (!row.next()) writer_.damaged("it has no id");
     id_ = row.bytes(0);
@@ -122,8 +125,8 @@ class SqliteLog final : public Log {
         trimmed_ = before;
         throw;
       }
-      // An emptied log leaves no old page in the journal, where an erased user's signals would linger.
-      if (end == last_) writer_.run("PRAGMA wal_checkpoint(TRUNCATE)");
+      // Appends soon overwrite the old pages in the journal, but none may come.
+      if (wipes_ && end == last_) writer_.run("PRAGMA wal_checkpoint(TRUNCATE)");
     }
   }
 
@@ -138,6 +141,7 @@ class SqliteLog final : public Log {
   size_t total_ = 0;
   std::mutex reading_;
   Database reader_;
+  bool wipes_;
   std::string id_;
   std::atomic<Sequence> last_ = 0;
   std::atomic<Sequence> trimmed_ = 0;
@@ -145,6 +149,8 @@ class SqliteLog final : public Log {
 
 }  // namespace
 
-std::shared_ptr<Log> open_log(const std::filesystem::path& file) { return std::make_shared<SqliteLog>(file); }
+std::shared_ptr<Log> open_log(const std::filesystem::path& file, Trimmed trimmed) {
+  return std::make_shared<SqliteLog>(file, trimmed);
+}
 
 }  // namespace skua::sqlite
