@@ -72,6 +72,11 @@ void add_members(Table& table, const Json& object, const std::string& prefix) {
   }
 }
 
+void put_out(const std::string& text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) return;
+  throw Problem(Fault::Internal, "output", fmt::format("cannot write the output: {}", std::strerror(errno)));
+}
+
 }  // namespace
 
 std::string printable(std::string_view text) {
@@ -85,11 +90,6 @@ std::string printable(std::string_view text) {
     safe += acts ? decoded(fmt::format("\\u{:04x}", static_cast<unsigned>(unit))) : icu::UnicodeString(unit);
   }
   return encoded(safe);
-}
-
-static void put_out(const std::string& text) {
-  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) return;
-  throw Problem(Fault::Internal, "output", fmt::format("cannot write the output: {}", std::strerror(errno)));
 }
 
 void print_line(std::string_view line) { put_out(printable(line) + '\n'); }

@@ -86,7 +86,8 @@ std::vector<Cause> SqliteFailures::causes(const FailureFilter& filter, size_t sk
   std::vector<Cause> causes;
   Rows row = select(
       "SELECT property, code, sum(records), count(DISTINCT batch), min(arrived), max(arrived) FROM causes "
-      "JOIN failures USING (batch) WHERE {} GROUP BY property, code ORDER BY 3 DESC, 1, 2 LIMIT ?9, ?10",
+      "JOIN failures USING (batch) WHERE {} GROUP BY property, code "
+      "ORDER BY 3 DESC, property = x'', 1, 2 LIMIT ?9, ?10",
       filter, static_cast<int64_t>(skip), static_cast<int64_t>(count));
   while (row.next()) {
     causes.push_back({std::string(row.bytes(0)), std::string(row.bytes(1)),
