@@ -99,7 +99,7 @@ void check_job_name(const std::string& name) {
   if (name.size() > kMaxJobNameBytes || !absl::ascii_islower(name.front()) ||
       !std::ranges::all_of(name, fits))
     throw invalid("name", "a job's name is its table's, and must match [a-z][a-z0-9_]{0,62}");
-  if (name == "signals" || name == "catalog")
+  if (name == "signals" || name == "catalog" || name == "prices")
     throw invalid("name", fmt::format("{} is a built-in table", quoted(name)));
 }
 

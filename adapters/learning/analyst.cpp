@@ -254,10 +254,12 @@ class DuckAnalyst final : public Analyst {
     Fetched fetched;
     for (const auto& [name, which] :
          {std::pair("signals", Which::Signals), std::pair("catalog", Which::Catalog)}) {
-      if (!mentions(name) && !mentions("show") && !mentions("information_schema")) continue;
+      const bool is_named = mentions(name) || (which == Which::Catalog && mentions("prices"));
+      if (!is_named && !mentions("show") && !mentions("information_schema")) continue;
       Table table = sources.table(which);
-      if (!mentions(name) || request.use == UserSql::Use::Check) table.files.clear();
-      request.tables.emplace(name, fetched.select(table, table.files));
+      if (!is_named || request.use == UserSql::Use::Check) table.files.clear();
+      request.tables[name] = fetched.select(table, table.files);
+      if (which == Which::Catalog) request.tables["prices"] = prices_sql(request.tables[name]);
     }
     request.files = fetched.paths();
     make_folders(turn.folder());

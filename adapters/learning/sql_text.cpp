@@ -173,6 +173,20 @@ constexpr std::string_view kReport = R"(
   QUALIFY row_number() OVER (PARTITION BY experiment, variant ORDER BY {rank} DESC, subject) <= {limit}
   ORDER BY experiment, variant, {rank} DESC, subject LIMIT 100000)";
 
+/// A delta has only what changed, and no derived price while that can only repeat `price`.
+constexpr std::string_view kPrices = R"(
+  WITH told AS (
+    SELECT id, time, sequence, entry,
+           list_transform(json_extract(coalesce(changes, '{{}}'), ['$.price', '$.effective_price', '$.min_price']),
+                          lambda given: coalesce(given::VARCHAR, CASE WHEN op <> 'upsert' THEN 'null' END)) AS news
+    FROM ({}) WHERE item_type = 'product')
+  SELECT id, time, try_cast(last_value(news[1] IGNORE NULLS) OVER past AS DECIMAL(38, 9)) AS price,
+         coalesce(try_cast(last_value(news[2] IGNORE NULLS) OVER past AS DECIMAL(38, 9)), price) AS effective_price,
+         coalesce(try_cast(last_value(news[3] IGNORE NULLS) OVER past AS DECIMAL(38, 9)), effective_price) AS min_price
+  FROM told WHERE list_count(news) > 0
+  WINDOW past AS (PARTITION BY id ORDER BY time, sequence, entry)
+  QUALIFY lead(time) OVER past IS DISTINCT FROM time)";
+
 /// A parameter is in `params`, unless the site's schema gave it a column before the signal came.
 std::string parameter(const Signals& signals, const std::string& name) {
   const std::string in_params = fmt::format("json_extract_string(params, '$.{}')", name);
@@ -203,6 +217,8 @@ std::string list_of(std::span<const std::string> texts) {
   std::ranges::transform(texts, std::back_inserter(literals), literal);
   return fmt::format("[{}]", fmt::join(literals, ", "));
 }
+
+std::string prices_sql(const std::string& catalog) { return fmt::format(kPrices, catalog); }
 
 std::string roll_up_sql(const Signals& signals, const std::filesystem::path& target) {
   return fmt::format(kRollUp, arg("events", events_sql(signals)), arg("target", literal(target.string())));

@@ -23,6 +23,9 @@ std::string run_statements(duckdb::Database& database, std::string_view input);
 /// A VARCHAR[].
 std::string list_of(std::span<const std::string> texts);
 
+/// Each product's prices from each change on, given the SELECT of the catalog's history.
+std::string prices_sql(const std::string& catalog);
+
 /// Some of a site's signals.
 struct Signals {
   std::string select;

@@ -29,6 +29,24 @@ constexpr auto kRefusedFunctions =
 
 Problem refused(const std::string& message) { return {Fault::Invalid, "sql_refused", message, "sql"}; }
 
+/// DuckDB writes NaN and Infinity, which JSON does not have.
+std::string with_finite_numbers(std::string_view json) {
+  std::string mended;
+  bool in_string = false;
+  while (!json.empty()) {
+    size_t taken = in_string && json.front() == '\\' ? 2 : 1;
+    if (json.front() == '"') in_string = !in_string;
+    if (!in_string && (json.front() == 'N' || json.front() == 'I' || json.starts_with("-I"))) {
+      taken = json.find_first_of(",]}");
+      mended += "null";
+    } else {
+      mended += json.substr(0, taken);
+    }
+    json.remove_prefix(std::min(taken, json.size()));
+  }
+  return mended;
+}
+
 void check_functions(const Json& node) {
   if (node.key == "function_name" && std::ranges::count(kRefusedFunctions, find::lower_case(node.text)) > 0)
     throw refused(fmt::format("the function {} is not allowed", quoted(node.text)));
@@ -46,8 +64,8 @@ void check_functions(const Json& node) {
 
 /// Goes by DuckDB's own parse tree, which it gives only for a SELECT.
 void check_statement(Database& database, const std::string& sql) {
-  const JsonDocument tree(
-      database.query(fmt::format("SELECT json_serialize_sql({}, skip_null := true)", literal(sql)))[0][0]);
+  const JsonDocument tree(with_finite_numbers(
+      database.query(fmt::format("SELECT json_serialize_sql({}, skip_null := true)", literal(sql)))[0][0]));
   if (tree.root().boolean_or("error", true)) {
     if (tree.root().string_or("error_type", "") != "parser")
       throw refused("SQL is read-only: it must be a SELECT, and a PIVOT must list its values with IN");
@@ -66,24 +84,6 @@ void confine(Database& database, UserSql request) {
   for (const auto& [name, select] : request.tables)
     database.query(fmt::format("CREATE VIEW {} AS {}", duckdb::identifier(name), select));
   database.query("SET lock_configuration = true");
-}
-
-/// DuckDB writes NaN and Infinity, which JSON does not have.
-std::string with_finite_numbers(std::string_view json) {
-  std::string mended;
-  bool in_string = false;
-  while (!json.empty()) {
-    size_t taken = in_string && json.front() == '\\' ? 2 : 1;
-    if (json.front() == '"') in_string = !in_string;
-    if (!in_string && (json.front() == 'N' || json.front() == 'I' || json.starts_with("-I"))) {
-      taken = json.find_first_of(",]}");
-      mended += "null";
-    } else {
-      mended += json.substr(0, taken);
-    }
-    json.remove_prefix(std::min(taken, json.size()));
-  }
-  return mended;
 }
 
 std::string json_of(const std::string& column, std::string_view type) {
@@ -153,8 +153,15 @@ std::string run_user_sql(Database& database, std::string_view input) {
     database.query("DESCRIBE FROM " + result);
     return {};
   } catch (const Problem& problem) {
-    if (std::string_view(problem.what()).starts_with("Permission Error"))
+    const std::string_view message = problem.what();
+    if (message.starts_with("Permission Error"))
       throw refused("SQL can read the site's tables, and no file or address");
+    if (message.starts_with("Catalog Error: Table with name")) {
+      throw Problem(Fault::Invalid, "sql_error",
+                    fmt::format("{} The tables are signals, catalog, prices, and those of jobs that have run",
+                                message.substr(0, message.find('\n'))),
+                    "sql");
+    }
     if (problem.code() == "duckdb") throw Problem(Fault::Invalid, "sql_error", problem.what(), "sql");
     throw;
   }

@@ -275,26 +275,31 @@ TEST_F(Sql, GivesTypedRowsInOrder) {
   EXPECT_EQ(sql("SELECT count(*) AS n FROM signals; -- none yet").ok(),
             R"({"columns": ["n"], "types": ["BIGINT"], "rows": [[0]]})");
   EXPECT_EQ(
-      sql(R"(SELECT 0.50, 19.99::FLOAT, [1/0, -1/0], 'NaN "I\' || chr(0), 'nan'::DOUBLE, NULL, {'a': true},
+      sql(R"(SELECT 0.50, 19.99::FLOAT, [1e999, -1/0], 'NaN "I\' || chr(0), 'nan'::DOUBLE, NULL, {'a': true},
                           TIMESTAMP '2027-01-02 03:04:05.5', 9007199254740993, query_key(' A  b'))")["rows"],
       R"([[0.5, 19.99, [null, null], "NaN \"I\\\u0000", null, null, {"a": true}, "2027-01-02T03:04:05.5Z",
                  9007199254740993, "a b"]])");
   EXPECT_EQ(sql("FROM range(300000) ORDER BY range % 7 DESC, range DESC LIMIT 2")["rows"],
             "[[299998], [299991]]");
-  EXPECT_EQ(sql("SHOW TABLES")["rows"], R"([["catalog"], ["signals"]])");
+  EXPECT_EQ(sql("SHOW TABLES")["rows"], R"([["catalog"], ["prices"], ["signals"]])");
   EXPECT_THAT(sql("DESCRIBE signals").body, HasSubstr("timestamp_tdt"));
 }
 
 TEST_F(Sql, JoinsSignalsToThePriceOfTheirTime) {
   const auto buy = [&] { send(R"({"type": "purchase", "params": {"doc_id": "a"}})"); };
   buy();
-  site.patch("product", R"({"id": "a", "price": 7.25})").ok();
-  site.patch("product", R"({"id": "a", "stock": 9})").ok();
-  buy();
-  EXPECT_EQ(sql(R"(SELECT p.effective_price FROM signals s
-                   ASOF JOIN (FROM catalog WHERE item_type = 'product' AND effective_price IS NOT NULL) p
-                     ON s.doc_id = p.id AND s.timestamp_tdt >= p.time ORDER BY s.timestamp_tdt)")["rows"],
-            "[[10], [7.25]]");
+  for (const char* change :
+       {R"("price": 8}, {"id": "a", "price": 7.25)", R"("stock": 9)", R"("sale_price": 5)", R"("price": 6)",
+        R"("sale_price": null)", R"("_delete": true)"}) {
+    site.patch("product", fmt::format(R"([{{"id": "a", {}}}])", change)).ok();
+    buy();
+  }
+  EXPECT_EQ(sql(R"(SELECT p.price, p.effective_price FROM signals s
+                   ASOF JOIN prices p ON s.doc_id = p.id AND s.timestamp_tdt >= p.time
+                   ORDER BY s.timestamp_tdt)")["rows"],
+            "[[10, 10], [7.25, 7.25], [7.25, 7.25], [7.25, 5], [6, 5], [6, 6], [null, null]]");
+  EXPECT_EQ(sql("SELECT stock FROM catalog WHERE id = 'a' AND stock > 0 ORDER BY time")["rows"],
+            "[[1], [9]]");
 }
 
 TEST_F(Sql, ChangesNothingAndReachesNoFileAddressOrOtherSite) {
