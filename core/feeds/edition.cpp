@@ -73,6 +73,36 @@ File write_master(Visit& visit, const Cut& cut, Lens& lens, const Pile& pile, St
   return file;
 }
 
+/// Calls `work(partition, side)` for both files of each partition, on that many threads, until one throws.
+void for_each_file(size_t partitions, size_t threads, const std::function<void(size_t, size_t)>& work) {
+  const size_t count = partitions * kStreams.size();
+  std::atomic<size_t> next = 0;
+  in_parallel(std::min(threads, std::max<size_t>(count, 1)), [&](size_t /*share*/) {
+    try {
+      for (size_t task = 0; (task = next++) < count;) work(task / kStreams.size(), task % kStreams.size());
+    } catch (...) {
+      next = count;
+      throw;
+    }
+  });
+}
+
+void convert_all(Visit& visit, Edition& edition) {
+  constexpr uint64_t kSmallBytes = uint64_t{256} << 10;
+  constexpr size_t kSmallAtOnce = 48;
+  // Small Parquet files mostly wait for a process to start, which many can share.
+  for (const bool takes_small : {true, false}) {
+    const size_t threads = takes_small && edition.format == Format::Parquet ? kSmallAtOnce : usable_cores();
+    for_each_file(edition.partitions.size(), threads, [&](size_t index, size_t side) {
+      Partition& partition = edition.partitions[index];
+      const File& master = partition.masters.at(side);
+      if ((master.bytes <= kSmallBytes) != takes_small) return;
+      partition.files.at(side) =
+          convert(visit, master, {edition.format, content_of(kStreams.at(side)), edition.columns});
+    });
+  }
+}
+
 struct Totals {
   double products = 0;
   double lines = 0;
@@ -111,29 +141,18 @@ Edition write_edition(Visit& visit, const Baseline& baseline) {
 
   const Digest regions = lens.regions_digest();
   const Digest columns = lens.columns_digest();
-  const auto write = [&](Lens& own, size_t index, size_t side) {
+  for_each_file(piles.size(), usable_cores(), [&](size_t index, size_t side) {
     const Pile& pile = piles[index];
     const Stream stream = kStreams.at(side);
     std::string recipe;
     Encoder{recipe}("master", stream, cut.store_serial, pile.versions, regions);
     if (stream == Stream::Products) Encoder{recipe}(pile.placements, columns);
-    Partition& partition = edition.partitions[index];
-    const File& master = partition.masters.at(side) =
-        visit.shared(recipe, [&] { return write_master(visit, cut, own, pile, stream, edition.columns); });
-    partition.files.at(side) = convert(visit, master, {edition.format, content_of(stream), edition.columns});
-  };
-  const size_t count = piles.size() * kStreams.size();
-  std::atomic<size_t> next = 0;
-  in_parallel(usable_cores(), [&](size_t /*share*/) {
-    Lens own(baseline.partner, cut.frame);
-    try {
-      for (size_t task = 0; (task = next++) < count;)
-        write(own, task / kStreams.size(), task % kStreams.size());
-    } catch (...) {
-      next = count;
-      throw;
-    }
+    edition.partitions[index].masters.at(side) = visit.shared(recipe, [&] {
+      Lens own(baseline.partner, cut.frame);
+      return write_master(visit, cut, own, pile, stream, edition.columns);
+    });
   });
+  convert_all(visit, edition);
   return edition;
 }
 

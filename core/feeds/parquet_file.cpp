@@ -66,8 +66,7 @@ class ParquetFile final : public FileWriter {
     constexpr std::string_view kMagic = "PAR1";
     rows_->close();
     const LocalFile path = visit_.objects().scratch_file("feed.parquet");
-    const parquet::File file{rows_.get(), columns_, *path};
-    visit_.parquet().write({&file, 1}, visit_.should_stop());
+    visit_.write_parquet({rows_.get(), columns_, *path});
 
     Upload upload(visit_, extension_of(Format::Parquet));
     std::ifstream in(*path, std::ios::binary);

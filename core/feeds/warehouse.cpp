@@ -1,29 +1,14 @@
 #include "core/feeds/warehouse.hpp"
 
-#include <absl/strings/escaping.h>
 #include <fmt/format.h>
-#include <openssl/evp.h>
 
 #include "core/base/problem.hpp"
 #include "core/base/secrets.hpp"
+#include "core/base/sha256.hpp"
+#include "core/ports/parquet.hpp"
 
 namespace skua::feeds {
 namespace {
-
-class Sha256 {
- public:
-  Sha256() { EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr); }
-
-  void add(std::string_view bytes) { EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()); }
-  std::string finish() {
-    std::string sum(32, '\0');
-    EVP_DigestFinal_ex(context_.get(), reinterpret_cast<unsigned char*>(sum.data()), nullptr);
-    return absl::BytesToHexString(sum);
-  }
-
- private:
-  std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context_{EVP_MD_CTX_new(), EVP_MD_CTX_free};
-};
 
 Problem damaged(const File& file, std::string_view how) {
   return {Fault::Damaged, "damaged_file", fmt::format("the file {} {}", file.key, how)};
@@ -101,6 +86,33 @@ File Visit::shared(const std::string& recipe, const std::function<File()>& make)
     warehouse_.built_.notify_all();
     throw;
   }
+}
+
+struct Visit::ParquetBatch {
+  std::vector<parquet::File> files;
+  bool is_done = false;
+  std::exception_ptr failure;
+};
+
+void Visit::write_parquet(const parquet::File& file) {
+  std::unique_lock lock(warehouse_.mutex_);
+  if (!next_batch_) next_batch_ = std::make_shared<ParquetBatch>();
+  const std::shared_ptr<ParquetBatch> batch = next_batch_;
+  batch->files.push_back(file);
+  lock.unlock();
+
+  const std::lock_guard turn(converting_);
+  if (!std::exchange(batch->is_done, true)) {
+    lock.lock();
+    next_batch_ = nullptr;
+    lock.unlock();
+    try {
+      parquet().write(batch->files, should_stop_);
+    } catch (const std::exception&) {
+      batch->failure = std::current_exception();
+    }
+  }
+  if (batch->failure) std::rethrow_exception(batch->failure);
 }
 
 void Visit::stop_sharing(const File& file) {

@@ -9,7 +9,8 @@
 
 namespace skua::parquet {
 class Writer;
-}
+struct File;
+}  // namespace skua::parquet
 
 // A site's feed files in object storage. A file never changes: one that grows is written again under a new
 // key.
@@ -65,6 +66,8 @@ class Visit {
 
   ObjectStore& objects() const { return *warehouse_.objects_; }
   parquet::Writer& parquet() const { return *warehouse_.parquet_; }
+  /// Starting a conversion is dear, so the files that come during one go together in the next.
+  void write_parquet(const parquet::File& file);
   const std::function<bool()>& should_stop() const { return should_stop_; }
   /// Throws a Problem (Unavailable) if the work should stop.
   void go_on() const;
@@ -79,6 +82,8 @@ class Visit {
   void read_lines(const File& file, const TakeBytes& take_line) const;
 
  private:
+  struct ParquetBatch;
+
   void read(const File& file, const TakeBytes& take) const;
   void hold(const std::string& key);
   void stop_sharing(const File& file);
@@ -86,6 +91,8 @@ class Visit {
   Warehouse& warehouse_;
   std::function<bool()> should_stop_;
   std::vector<std::multiset<std::string>::iterator> held_;
+  std::shared_ptr<ParquetBatch> next_batch_;
+  std::mutex converting_;
 };
 
 /// Writes one file's bytes. Dropped before `finish`, it leaves nothing.
