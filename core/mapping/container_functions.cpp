@@ -131,9 +131,9 @@ Value arrays_to_object(const Arguments& in) {
   return rows.array();
 }
 
-const Json& object_in(const Json& value, const Workspace& work) {
-  if (!value.is_object()) work.fail(fmt::format("it needs an object, not {}", value.kind_name()));
-  return value;
+const Json& object_in(Value value, const Workspace& work) {
+  if (!value->is_object()) work.fail(fmt::format("it needs an object, not {}", value->kind_name()));
+  return *value;
 }
 
 Value merge_objects(const Arguments& in) {
@@ -141,14 +141,14 @@ Value merge_objects(const Arguments& in) {
   Builder members(in.work);
   each_value(in, 0, [&](Value value) {
     if (is_null(value)) return;
-    for (const Json& member : object_in(*value, in.work)) members.add(&member, member.key);
+    for (const Json& member : object_in(value, in.work)) members.add(&member, member.key);
   });
   return members.object();
 }
 
 Value get_keys(const Arguments& in) {
   Builder list(in.work);
-  for (const Json& member : object_in(*in[0], in.work)) list.add(in.work.view(member.key));
+  for (const Json& member : object_in(in[0], in.work)) list.add(in.work.view(member.key));
   return list.array();
 }
 
