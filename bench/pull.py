@@ -22,7 +22,9 @@ CHANGES = 1000
 
 
 def product(n: int) -> Record:
-    offers = {store: {"price": (n * 31 + store * 17) % 9973, "stock": (n + store) % 40} for store in range(STORES)}
+    offers = {
+        store: {"price": (n * 31 + store * 17) % 9973, "stock": (n + store) % 40} for store in range(STORES)
+    }
     return {"id": product_id(n), "name": f"Product {n}", "price": 10_000, "overrides": overrides(offers)}
 
 

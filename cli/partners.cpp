@@ -1,7 +1,10 @@
 #include "cli/partners.hpp"
 
 #include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
 #include <fmt/format.h>
+
+#include <algorithm>
 
 #include "cli/terminal.hpp"
 #include "core/base/json_writer.hpp"
@@ -15,18 +18,6 @@ std::string path_of(Client& client, const CommonOptions& common, const std::stri
   return Site(client, common.target.site).path("partners", {name});
 }
 
-std::string body_of(const PartnerOptions& options) {
-  JsonWriter out;
-  out.begin_object();
-  for (auto [member, values] : options.lists) {
-    std::erase(values, "");
-    out.key(member).array(values);
-  }
-  if (options.format) out.member("format", *options.format);
-  if (options.requests_per_second) out.member("requestsPerSecond", *options.requests_per_second);
-  return out.end_object().take();
-}
-
 bool exists(Client& client, const std::string& path) {
   try {
     client.get(path);
@@ -34,6 +25,57 @@ bool exists(Client& client, const std::string& path) {
   } catch (const Problem& problem) {
     if (problem.fault() != Fault::NotFound || problem.code() == "unknown_site") throw;
     return false;
+  }
+}
+
+/// What the values of one of an entitlement's lists name.
+std::string_view kind_in(std::string_view list) {
+  return list == "categories"   ? "category"
+         : list == "regions"    ? "region"
+         : list == "properties" ? "property"
+                                : "product";
+}
+
+bool is_in_catalog(Client& client, const CommonOptions& common, std::string_view kind,
+                   const std::string& id) {
+  if (id.empty() || id == feeds::kAll) return !id.empty();
+  Site site(client, common.target.site);
+  if (kind != "property") return exists(client, site.path("streaming-view", {kind, id}));
+  const std::optional<SnapshotFacts> active = site.snapshot("product");
+  return active && site.schema(active->collection(ItemType::Product), ItemType::Product).find(id) != nullptr;
+}
+
+std::string body_of(Client& client, const CommonOptions& common, const PartnerOptions& options) {
+  JsonWriter out;
+  out.begin_object();
+  for (const auto& list : options.lists) {
+    const auto is_known = [&](const std::string& id) {
+      return is_in_catalog(client, common, kind_in(list.first), id);
+    };
+    out.key(list.first).begin_array();
+    for (const std::string& value : list.second) {
+      // An id may hold a comma, so only the catalog can tell one from a list.
+      std::vector<std::string> ids = absl::StrSplit(value, ',');
+      if (ids.size() > 1 && (is_known(value) || !std::ranges::all_of(ids, is_known))) ids = {value};
+      std::erase(ids, "");
+      for (const std::string& id : ids) out.value(id);
+    }
+    out.end_array();
+  }
+  if (options.format) out.member("format", *options.format);
+  if (options.requests_per_second) out.member("requestsPerSecond", *options.requests_per_second);
+  return out.end_object().take();
+}
+
+/// The server takes them, as they may be yet to come. More often they are misspelt.
+void remark_on_unknown(Client& client, const CommonOptions& common, const PartnerOptions& options,
+                       const Json& partner) {
+  for (const auto& [list, given] : options.lists) {
+    for (const std::string& id : partner.at(list).as_strings()) {
+      if (!is_in_catalog(client, common, kind_in(list), id))
+        print_remark(fmt::format("skua: the catalog has no {} {}, so that has no effect now", kind_in(list),
+                                 quoted(id)));
+    }
   }
 }
 
@@ -145,7 +187,9 @@ void add_partner(const CommonOptions& common, const PartnerOptions& options) {
                     "rotate` gives it a new secret",
                     quoted(options.name)));
   }
-  print_credentials(client, common, client.send({"PUT", path, {}, body_of(options)}).root());
+  const JsonDocument partner = client.send({"PUT", path, {}, body_of(client, common, options)});
+  print_credentials(client, common, partner.root());
+  remark_on_unknown(client, common, options, partner.root());
 }
 
 void set_partner(const CommonOptions& common, const PartnerOptions& options) {
@@ -153,7 +197,9 @@ void set_partner(const CommonOptions& common, const PartnerOptions& options) {
   const std::string path = path_of(client, common, options.name);
   // A PUT would make a partner of a misspelt name.
   client.get(path);
-  print_partner(common, client.send({"PUT", path, {}, body_of(options)}).root());
+  const JsonDocument partner = client.send({"PUT", path, {}, body_of(client, common, options)});
+  print_partner(common, partner.root());
+  remark_on_unknown(client, common, options, partner.root());
 }
 
 void act_on_partner(const CommonOptions& common, const std::string& name, std::string_view action) {

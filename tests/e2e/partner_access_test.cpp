@@ -116,6 +116,17 @@ TEST_F(PartnerCommands, ChangeOnlyWhatIsGiven) {
   EXPECT_EQ(token_for(rotated), 401);
 }
 
+TEST_F(PartnerCommands, TakeListsWithCommasAndPointOutUnknownIds) {
+  const Outcome added = server.cli({"partner", "add", "acme", "--categories", "shoes,hats", "--exclude",
+                                    "S2,S9", "--region", "nrth", "--properties", "cost,serial", "--json"});
+  EXPECT_EQ(Doc(added.out).only({"categories", "properties"}),
+            R"({"categories": ["hats", "shoes"], "properties": ["cost", "serial"]})");
+  EXPECT_EQ(added.err,
+            "skua: the catalog has no product 'S2,S9', so that has no effect now\n"
+            "skua: the catalog has no region 'nrth', so that has no effect now\n");
+  EXPECT_EQ(server.cli({"partner", "set", "acme", "--category", "*", "--exclude", "S2"}).err, "");
+}
+
 using LocalUrls = Partners;
 
 TEST_F(LocalUrls, FollowRangesAndConditions) {
