@@ -349,8 +349,10 @@ class Run final : private Api, private Listener {
   }
 
   void count(Arrival& file, const std::vector<std::string>& names, const Tally& tally) {
-    file.record.counts = {tally.received, tally.changed, tally.unchanged, tally.stale, tally.rejected};
-    run_.counts.add(file.record.counts);
+    const auto number = [](int64_t count) { return static_cast<uint64_t>(count); };
+    file.record.counts = {number(tally.received), number(tally.changed), number(tally.unchanged),
+                          number(tally.stale), number(tally.rejected)};
+    run_.counts += file.record.counts;
     for (const Rejection& rejection : tally.rejections)
       add_listed(run_.errors, FileError{names[rejection.file], rejection.line, rejection.id, rejection.code,
                                         repair_utf8(rejection.message)});
@@ -358,7 +360,7 @@ class Run final : private Api, private Listener {
   }
 
   bool give_up(Arrival& file, const Problem& problem) {
-    conclude(file, problem.code(), fmt::format("{}: {}", file.info.key, problem.what()));
+    conclude(file, problem.code(), problem.what());
     return true;
   }
 
@@ -366,7 +368,8 @@ class Run final : private Api, private Listener {
   void conclude(Arrival& file, const std::string& code, const std::string& error) {
     FileRecord& record = file.record;
     record.state = error.empty() ? FileState::Read : FileState::Failed;
-    record.error = repair_utf8(error);
+    const bool names_file = error.empty() || error.starts_with(file.info.key);
+    record.error = repair_utf8(names_file ? error : fmt::format("{}: {}", file.info.key, error));
     record.etag = file.info.etag;
     ++record.readings;
     record.crashes = 0;

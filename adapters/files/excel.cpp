@@ -236,31 +236,41 @@ class XlsxSheet : public Grid, private XmlReader {
 using XlsHandle = std::shared_ptr<const void>;
 
 /// By row and column, on any sheet.
-using Places = std::set<std::pair<unsigned, unsigned>>;
+struct Unread {
+  std::set<std::pair<unsigned, unsigned>> formulas;
+  std::set<std::pair<unsigned, unsigned>> errors;
 
-/// FreeXL reads formulas, booleans and errors as empty cells, and does not say where they are. Their records,
-/// FORMULA and BOOLERR, start with a type, a size that follows from their content, a row and a column.
-Places unread_cells(std::string_view bytes) {
+  bool hides(unsigned row, unsigned column, const FreeXL_CellValue& cell) const {
+    if (cell.type == FREEXL_CELL_NULL) return formulas.contains({row, column});
+    return cell.type == FREEXL_CELL_TEXT && errors.contains({row, column}) &&
+           read_flag(cell.value.text_value);
+  }
+};
+
+/// FreeXL reads a formula as an empty cell and an error as TRUE, and does not say where they are. Their
+/// records, FORMULA and BOOLERR, start with a type, a size that follows from their content, a row and a
+/// column.
+Unread unread_cells(std::string_view bytes) {
   constexpr unsigned kFormula = 0x0006;
   constexpr unsigned kBoolErr = 0x0205;
   /// Before a formula's tokens, whose size are its last two bytes.
   constexpr unsigned kFormulaHead = 22;
-  Places places;
+  Unread places;
   for (size_t at = 0; at + 4 + kFormulaHead <= bytes.size(); ++at) {
     const auto word = [&](size_t offset) {
       return static_cast<uint8_t>(bytes[at + offset]) | unsigned{static_cast<uint8_t>(bytes[at + offset + 1])}
                                                             << 8;
     };
-    if ((word(0) == kBoolErr && word(2) == 8) ||
-        (word(0) == kFormula && word(2) > kFormulaHead && word(2) == kFormulaHead + word(2 + kFormulaHead)))
-      places.emplace(word(4), word(6));
+    if (word(0) == kBoolErr && word(2) == 8 && word(10) >> 8 == 1) places.errors.emplace(word(4), word(6));
+    if (word(0) == kFormula && word(2) > kFormulaHead && word(2) == kFormulaHead + word(2 + kFormulaHead))
+      places.formulas.emplace(word(4), word(6));
   }
   return places;
 }
 
 class XlsSheet : public Grid {
  public:
-  XlsSheet(XlsHandle book, unsigned short index, std::shared_ptr<const Places> unread)
+  XlsSheet(XlsHandle book, unsigned short index, std::shared_ptr<const Unread> unread)
       : book_(std::move(book)), index_(index), unread_(std::move(unread)) {}
 
   void read(const Visitor& visit) override {
@@ -275,16 +285,16 @@ class XlsSheet : public Grid {
         FreeXL_CellValue cell{};
         if (freexl_get_cell_value(book_.get(), row, column, &cell) != FREEXL_OK)
           throw damaged("a cell is missing");
-        if (cell.type == FREEXL_CELL_INT || cell.type == FREEXL_CELL_DOUBLE) {
+        if (unread_->hides(row, column, cell)) {
+          problem.emplace(Fault::Unsupported, "unreadable_cell",
+                          fmt::format("column {} has a formula or an error, which cannot be read from an "
+                                      ".xls file. Save it as .xlsx",
+                                      column + 1));
+        } else if (cell.type == FREEXL_CELL_INT || cell.type == FREEXL_CELL_DOUBLE) {
           cells.put_number(column,
                            cell.type == FREEXL_CELL_INT ? cell.value.int_value : cell.value.double_value);
         } else if (cell.type != FREEXL_CELL_NULL && cell.value.text_value != nullptr) {
           cells.put(column, Json::Kind::String, repair_utf8(cell.value.text_value));
-        } else if (!problem && unread_->contains({row, column})) {
-          problem.emplace(Fault::Unsupported, "unreadable_cell",
-                          fmt::format("column {} has a formula, TRUE or FALSE, which cannot be read from an "
-                                      ".xls file. Save it as .xlsx",
-                                      column + 1));
         }
       }
       if (!cells.visit(visit, row + 1, static_cast<double>(row) / rows, problem ? &*problem : nullptr))
@@ -295,7 +305,7 @@ class XlsSheet : public Grid {
  private:
   XlsHandle book_;
   unsigned short index_;
-  std::shared_ptr<const Places> unread_;
+  std::shared_ptr<const Unread> unread_;
 };
 
 struct Sheet {
@@ -355,7 +365,7 @@ std::unique_ptr<Source> read_xls(const Input& input, const std::string& sheet) {
   unsigned count = 0;
   if (status != FREEXL_OK || freexl_get_info(opened, FREEXL_BIFF_SHEET_COUNT, &count) != FREEXL_OK)
     throw damaged("it is cut off, has a password, or is not Excel's. Save it as .xlsx or CSV");
-  const auto unread = std::make_shared<const Places>(unread_cells(input.bytes()));
+  const auto unread = std::make_shared<const Unread>(unread_cells(input.bytes()));
   std::vector<Sheet> sheets;
   for (unsigned index = 0; index < count; ++index) {
     const char* name = nullptr;

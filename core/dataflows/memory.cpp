@@ -16,27 +16,21 @@ T decode_or_new(const std::string& note) {
   return note.empty() ? T() : decode<T>(note);
 }
 
+/// Leaves the object open.
+JsonWriter& begin_counts(JsonWriter& out, const Counts& counts) {
+  out.key("counts").begin_object().member("received", counts.received).member("changed", counts.changed);
+  return out.member("unchanged", counts.unchanged)
+      .member("stale", counts.stale)
+      .member("rejected", counts.rejected);
+}
+
 }  // namespace
-
-void RecordCounts::add(const RecordCounts& other) {
-  received += other.received;
-  changed += other.changed;
-  unchanged += other.unchanged;
-  stale += other.stale;
-  rejected += other.rejected;
-}
-
-void RecordCounts::write_members(JsonWriter& out) const {
-  out.member("received", received).member("changed", changed).member("unchanged", unchanged);
-  out.member("stale", stale).member("rejected", rejected);
-}
 
 void FileRecord::write(JsonWriter& out, std::string_view key) const {
   out.begin_object().member("file", repair_utf8(key));
   out.member("state", state == FileState::Read ? "read" : state == FileState::Failed ? "failed" : "reading");
   out.member("run", run).member("bytes", size);
-  counts.write_members(out.key("counts").begin_object());
-  out.end_object();
+  begin_counts(out, counts).end_object();
   if (!error.empty()) out.member("error", error);
   out.end_object();
 }
@@ -60,8 +54,7 @@ void RunRecord::write(JsonWriter& out, bool in_full) const {
   if (finished != 0)
     out.member("finished", format_time(finished)).member("millis", (finished - started) / kMillisecond);
   out.member("files", files).member("failedFiles", failed_files).member("remainingFiles", remaining);
-  counts.write_members(out.key("counts").begin_object());
-  out.member("deleted", deleted).end_object().member("message", summary());
+  begin_counts(out, counts).member("deleted", deleted).end_object().member("message", summary());
   if (in_full) {
     out.key("errors").begin_array();
     for (const FileError& error : errors) {

@@ -4,26 +4,13 @@
 
 #include "core/base/bytes.hpp"
 #include "core/dataflows/dataflow.hpp"
+#include "core/engine/write_record.hpp"
 #include "core/jobs/job_record.hpp"
 #include "core/ports/notebook.hpp"
 
 // What a dataflow remembers. The numbers of the enums are stored.
 
 namespace skua::dataflows {
-
-struct RecordCounts {
-  int64_t received = 0;
-  int64_t changed = 0;
-  int64_t unchanged = 0;
-  int64_t stale = 0;
-  int64_t rejected = 0;
-
-  void add(const RecordCounts& other);
-  void write_members(JsonWriter& out) const;
-  static void fields(auto& self, auto& archive) {
-    archive(self.received, self.changed, self.unchanged, self.stale, self.rejected);
-  }
-};
 
 enum class FileState : uint8_t { Reading, Read, Failed };
 
@@ -45,7 +32,7 @@ struct FileRecord {
   int64_t revision = 0;
   uint64_t run = 0;
   uint64_t delivery = 0;
-  RecordCounts counts;
+  Counts counts;
   std::string error;
 
   /// Whether that version of the file needs no look. A failed file gets another with each PUT.
@@ -88,7 +75,7 @@ struct RunRecord {
   uint64_t files = 0;
   uint64_t failed_files = 0;
   uint64_t remaining = 0;
-  RecordCounts counts;
+  Counts counts;
   int64_t deleted = 0;
   std::vector<FileError> errors;
   /// Tracking ids.

@@ -12,14 +12,16 @@ constexpr size_t kLongestWord = 200;
 
 /// What Cyrillic, Greek, East Asian, Central European and Mac text, and UTF-8, turn into.
 constexpr const char* kGarbled =
-    R"([\x{80}-\x{9f}])"                              // bytes that have no character
-    R"(|[À-ÿ]{4}|^[À-ÿ]{3}$)"                         // words of accented letters only
-    R"(|(?:[‚ƒ„†‡ˆ‰‹ŒŽ˜¡-¥].){2}[^\x00-\x7f]?)"       // pairs of a lead byte and another
-    R"(|[ˆ‰‡˜ƒ]\pL|\pL[ˆ‰‡˜ƒ]|^ˆ$)"                   // rare signs in a word
-    R"(|[a-z][ŠŽŸŒÕÒÓ]|[A-Z][ŠŽŸŒÕ][a-z]|^Ž[a-z]+Ž)"  // capitals within a word
-    R"(|\pL[§³¹¿¾£¥¡¯±¶¼‚]\pL)"                       // signs within a word
-    R"(|[¡-¿]{2}[À-ÿ]|[À-ÿ][¡-¨ª¬¯±µ-¹¼-¿]{2})"       // runs of signs and letters
-    R"(|Ã[¡-¿]|â€)";                                  // UTF-8
+    // Bytes that have no character, and UTF-8.
+    R"([\x{80}-\x{9f}]|Ã[¡-¿]|â€)"
+    // Words with no plain letter, and pairs of a lead byte and another.
+    R"(|[À-ÿ]{4}|^[À-ÿ]{3}$|[^\x00-\x7f\xa0]{2}[À-ÿ][^\x00-\x7f\xa0]|[^\x00-\x7f\xa0][À-ÿ][^\x00-\x7f\xa0]{2})"
+    R"(|[À-ÿ][^\x00-\x7f\xa0]{3}|[^\x00-\x7f\xa0]{3}[À-ÿ]|(?:[‚ƒ„†‡ˆ‰‹ŒŽ˜¡-¥].){2})"
+    // Signs and capitals within a word.
+    R"(|[ˆ‰‡˜ƒ]\pL|\pL[ˆ‰‡˜ƒ]|^ˆ$|\pL[§³¹¿¾£¥¡¯±¶¼‚‹›]\pL|[¡-¿]{2}[À-ÿ]|[À-ÿ][¡-¨ª¬¯±µ-¹¼-¿]{2})"
+    R"(|[a-z][ŠŽŸŒÕÒÓ]|[A-Z][ŠŽŸŒÕ][a-z]|^Ž[a-z]+Ž|[a-z](?:—n|–[aeo]s?|’[ao]s?)$)"
+    // Letters that no one language has together.
+    R"(|[a-z]ì[a-z]|ø.*[áíý]|ý.*[ýþçü]|[çü].*[ýþð]|[a-z]þ$)";
 
 bool is_special(char c) { return (c & 0x80) != 0; }
 bool ends_word(char c) { return std::string_view(" \t\r\n,;\"").find(c) != std::string_view::npos; }

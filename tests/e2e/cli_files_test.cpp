@@ -315,11 +315,12 @@ TEST_F(Files, AWooCommerceProductWithNoIdOrSkuGoesByItsName) {
   EXPECT_EQ(product("Gift card")["price"], "20");
 }
 
-TEST_F(Files, AnXlsFormulaOrFlagFailsItsRow) {
+TEST_F(Files, AnXlsFormulaOrErrorFailsItsRow) {
   const Doc errors = import({fixture("formulas.xls")}, 1)["errors"];
-  EXPECT_EQ(errors.pluck("line"), "[3, 4]");
+  EXPECT_EQ(errors.pluck("line"), "[3, 6]");
   EXPECT_THAT(errors[0]["message"].str(), AllOf(HasSubstr("column 3"), HasSubstr(".xlsx")));
-  EXPECT_EQ(Doc(site.items("product")).pluck("id"), R"(["A", "D"])");
+  EXPECT_EQ(Doc(site.items("product")).pluck("id"), R"(["A", "C", "D"])");
+  EXPECT_EQ(product("C")["available"], "false");
 }
 
 TEST_F(Files, PipeDelimitedFilesInAZipMakeOneCatalog) {
