@@ -1,5 +1,6 @@
 #include "config/settings.hpp"
 
+#include <absl/strings/match.h>
 #include <fmt/format.h>
 #include <yaml-cpp/yaml.h>
 
@@ -11,6 +12,7 @@
 
 #include "core/alerts/notice.hpp"
 #include "core/base/problem.hpp"
+#include "core/base/text.hpp"
 
 namespace skua::config {
 namespace {
@@ -60,10 +62,12 @@ Setter text(auto& target) {
 
 Setter choice(std::string& target, const std::vector<std::string_view>& choices) {
   return [=, &target](const std::string& value) {
-    if (std::ranges::find(choices, value) == choices.end()) {
+    const auto found = std::ranges::find_if(
+        choices, [&](std::string_view one) { return absl::EqualsIgnoreCase(as_absl(one), value); });
+    if (found == choices.end()) {
       throw invalid("", fmt::format("must be one of {}, not {}", fmt::join(choices, ", "), quoted(value)));
     }
-    target = value;
+    target = *found;
   };
 }
 
@@ -333,6 +337,16 @@ class Reader {
   std::map<std::string, YAML::Mark> seen_;
 };
 
+/// What yaml-cpp stumbles over without naming it, and an editor does not show.
+const char* unseen_cause(const std::string& yaml) {
+  if (absl::StrContains(yaml, "\n\t") || absl::StrContains(yaml, " \t"))
+    return ". The file has tabs: indent with spaces";
+  if (absl::StrContains(yaml, "\u00a0")) return ". The file has no-break spaces: type plain ones";
+  if (absl::StrContains(yaml, '\r') && !absl::StrContains(yaml, '\n'))
+    return ". The file's lines end in CR: save it with LF or CRLF";
+  return "";
+}
+
 }  // namespace
 
 Settings parse_settings(const std::string& yaml, std::string_view source) {
@@ -344,7 +358,7 @@ Settings parse_settings(const std::string& yaml, std::string_view source) {
       note_given(document, "", settings);
     }
   } catch (const YAML::Exception& error) {
-    throw reader.fault(error.mark, "", error.msg);
+    throw reader.fault(error.mark, "", error.msg + unseen_cause(yaml));
   }
   reader.check_needs();
   settings.engine.max_regions = settings.limits.regions;

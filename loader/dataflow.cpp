@@ -337,7 +337,7 @@ class Run final : private Api, private Listener {
                     reading(),
                     flow_.writing,
                     flow_.sync};
-    spec.waits = false;
+    spec.waits = run_.remaining == 1;
     spec.keeps_unreadable = true;
     spec.once = once(file);
     OpenSync sync{delivery_.sync, 0, delivery_.is_whole};

@@ -21,7 +21,7 @@ constexpr const char* kGarbled =
     R"(|[ˆ‰‡˜ƒ]\pL|\pL[ˆ‰‡˜ƒ]|^ˆ$|\pL[§³¹¿¾£¥¡¯±¶¼‚‹›]\pL|[¡-¿]{2}[À-ÿ]|[À-ÿ][¡-¨ª¬¯±µ-¹¼-¿]{2})"
     R"(|[a-z][ŠŽŸŒÕÒÓ]|[A-Z][ŠŽŸŒÕ][a-z]|^Ž[a-z]+Ž|[a-z](?:—n|–[aeo]s?|’[ao]s?)$)"
     // Letters that no one language has together.
-    R"(|[a-z]ì[a-z]|ø.*[áíý]|ý.*[ýþçü]|[çü].*[ýþð]|[a-z]þ$)";
+    R"(|[a-z]ì[a-z]|ø.*[áíý]|ý.*[ýþçü]|[çü].*[ýþð]|[a-z]þ$|[èù].*[áíý]|[áíý].*[èøìù])";
 
 bool is_special(char c) { return (c & 0x80) != 0; }
 bool ends_word(char c) { return std::string_view(" \t\r\n,;\"").find(c) != std::string_view::npos; }
@@ -44,7 +44,7 @@ std::string garbled_word(std::string_view text) {
     if (RE2::PartialMatch(word, kPattern) && garbled++ == 0) first = word;
   }
   // A catalog may well quote a few words that were garbled long ago.
-  return garbled * 5 >= words ? first : std::string();
+  return garbled * 8 >= words ? first : std::string();
 }
 
 }  // namespace skua::importing

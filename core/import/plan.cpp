@@ -171,6 +171,10 @@ class Planner {
     if (chosen == nullptr || !is_in(*chosen, file)) chosen = usual_id(file);
     if (chosen == nullptr) {
       if (facts.keyed == facts.records) return nullptr;
+      if (facts.unreadable > facts.records) {
+        throw Problem(Fault::Invalid, "unreadable_file",
+                      fmt::format("{}: most of it cannot be read. {}", facts.name, facts.first_problem));
+      }
       throw no_id(file, "no column is named as an id");
     }
     if (is_id(*chosen)) return chosen;
@@ -259,10 +263,11 @@ class Planner {
 
   /// A column with the property's own name is meant for it, so its bad values are errors. Only another shape,
   /// such as an object for a price, shows otherwise.
-  static bool fits(const Column& column, const Property& property) {
+  bool fits(const Column& column, const Property& property) const {
     const Profile& profile = column.profile;
     const uint64_t fitting = profile.fitting(property);
     if (column.meaning->rank > 0) return fitting * 2 >= profile.values();
+    if (survey_.has_failed_records()) return true;
     const uint64_t nested = std::max(profile.structures, property.list ? 0 : profile.listed);
     return fitting > 0 || nested == 0 || nested * 2 <= profile.values();
   }

@@ -31,6 +31,8 @@ bool is_one_of(std::string_view text, std::initializer_list<std::string_view> wo
 
 /// A sale that ends on a day with no time lasts through that day.
 std::string end_of_sale(std::string_view text) {
+  if (is_serial(text))
+    return text.size() == 5 ? end_of_sale(read_serial(text).substr(0, 10)) : read_serial(text);
   const bool is_day = !text.empty() && text.find(':') == std::string_view::npos;
   return fmt::format("{}{}", text, is_day ? " 23:59:59" : "");
 }
@@ -222,14 +224,14 @@ class WooCommerce : public Layout {
 
   void learn(const Json& row) override {
     if (is_variation(row)) return;
-    const std::string_view id = cell_of(row, "id");
+    const std::string_view id = id_of(row);
     const std::string_view sku = cell_of(row, "sku");
     if (!id.empty() && !sku.empty() && is_variable(row)) id_by_sku_.emplace(sku, id);
   }
 
   std::string group_of(const Json& row) const override {
     if (!is_variation(row)) {
-      if (!cell_of(row, "id").empty()) return fmt::format("id:{}", cell_of(row, "id"));
+      if (!id_of(row).empty()) return fmt::format("id:{}", id_of(row));
       if (!cell_of(row, "sku").empty() || cell_of(row, "name").empty())
         return std::string(cell_of(row, "sku"));
       return fmt::format("name:{}", cell_of(row, "name"));
@@ -284,7 +286,7 @@ class WooCommerce : public Layout {
   void set_id(Fields& item, const Json& parent) {
     // Under another name, the user's column is still there for the plan to find.
     if (!id_column_.empty() && id_column_ != "id") return;
-    std::string_view id = cell_of(parent, "id");
+    std::string_view id = id_of(parent);
     if (id.empty() && id_column_.empty()) id = cell_of(parent, "sku");
     if (id.empty() && id_column_.empty() && !(id = cell_of(parent, "name")).empty())
       ++remarks["products with neither an ID nor a SKU, whose name is their id"];
@@ -303,6 +305,12 @@ class WooCommerce : public Layout {
       kept.member(name, false);
     }
     item.values[std::string(kReplaces)] = {kept.end_object().take()};
+  }
+
+  /// A data frame writes a column of whole numbers with `.0`, if it has a gap.
+  static std::string_view id_of(const Json& row) {
+    const std::string_view id = cell_of(row, "id");
+    return id.ends_with(".0") ? id.substr(0, id.size() - 2) : id;
   }
 
   static bool is_variation(const Json& row) {

@@ -54,7 +54,8 @@ const Column* Survey::find(std::string_view name) const {
 void Survey::add(const SourceRecord& record) {
   FileSurvey& file = files_.back();
   if (record.columns == nullptr) {
-    ++file.unreadable;
+    if (file.unreadable++ == 0)
+      file.first_problem = fmt::format("line {}: {}", record.line, record.problem->what());
     return;
   }
   is_text_ = record.is_text;
@@ -67,6 +68,7 @@ void Survey::add(const SourceRecord& record) {
   for (const Json& member : *record.columns) {
     if (is_envelope(member.key)) {
       if (member.key == "overrides") add_overrides(member);
+      has_failed_records_ |= is_error_list(member.key);
       continue;
     }
     const Column& column = add_member(member.key, member);

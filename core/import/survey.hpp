@@ -81,6 +81,8 @@ struct FileSurvey {
   uint64_t unreadable = 0;
   /// Records whose id is their key in the file.
   uint64_t keyed = 0;
+  /// The line and the cause of the first record that cannot be read.
+  std::string first_problem{};
 };
 
 /// The member at a path such as `price.amount`, below the record's own members. nullptr if there is none.
@@ -111,6 +113,8 @@ class Survey {
   uint64_t records() const { return records_; }
   /// The columns that the user named by a path.
   const std::vector<std::string>& paths() const { return paths_; }
+  /// Whether any record is a download of a failed one, and so was meant to be in Skua's shape.
+  bool has_failed_records() const { return has_failed_records_; }
   /// Whether most records have a name and also a longer title that contains it.
   bool titles_extend_names() const { return extended_names_ * 4 > records_ * 3; }
 
@@ -132,6 +136,7 @@ class Survey {
   std::vector<FileSurvey> files_;
   uint64_t records_ = 0;
   uint64_t extended_names_ = 0;
+  bool has_failed_records_ = false;
   /// Of the record that is being added.
   bool is_text_ = false;
 };

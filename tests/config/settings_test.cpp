@@ -53,6 +53,13 @@ TEST(Settings, ReadsAFileSavedOnWindows) {
   EXPECT_EQ(parse("\xEF\xBB\xBFtoken_age: 5m\r\nlisten: 127.0.0.1:1\r\n").listen, "127.0.0.1:1");
 }
 
+TEST(Settings, WhatAnEditorDoesNotShowIsNamed) {
+  EXPECT_EQ(parse("log_level: WARN").log_level, "warn");
+  EXPECT_THAT(refusal("log:\n\tmax_age: 1d\n"), HasSubstr("tabs"));
+  EXPECT_THAT(refusal("listen:\u00a0a\ntoken_age: 1h\n"), HasSubstr("no-break spaces"));
+  EXPECT_THAT(refusal("listen: a\rtoken_age: 1h\r"), HasSubstr("CR"));
+}
+
 TEST(Settings, AnUnknownKeyIsNamedWithItsLineAndItsNeighbours) {
   EXPECT_THAT(
       refusal("listen: 127.0.0.1:1\nlimits:\n  nesting: 9\n  bodybytes: 5\n"),

@@ -181,6 +181,12 @@ TEST_F(Files, AFlagMayBeWrittenAsAFloat) {
   EXPECT_EQ(product("1").only({"hidden", "available"}), R"({"hidden": false, "available": false})");
 }
 
+TEST_F(Files, AWooCommerceExportMayHaveBeenThroughASpreadsheet) {
+  import({file(
+      "ID,Type,Regular price,Date sale price ends,Parent\n1.0,variable,,46460,\n2.0,variation,4,,id:1\n")});
+  EXPECT_EQ(product("1").only({"price", "sale_end"}), R"({"price": 4, "sale_end": "2027-03-14T23:59:59Z"})");
+}
+
 TEST_F(Files, AWooCommerceDraftKeepsItsVariations) {
   import({file("ID,Type,SKU,Published,Regular price,Parent\n1,variable,D,-1,,\n2,variation,D-S,-1,4,D\n")});
   EXPECT_EQ(product("1").only({"hidden", "price"}), R"({"hidden": true, "price": 4})");

@@ -144,6 +144,8 @@ TEST_F(FolderDataflows, DownloadedFailuresGoStraightBackIn) {
   inbox.write("failed.jsonl", server.get(fmt::format("/batches/v1/default/{}/failed", batch)).body);
   inbox.write("other.json",
               R"({"id": "B", "price": {"amount": 5}, "_validationErrors": [{"keyword": "type"}]})");
+  EXPECT_EQ(flow.start(kProducts)["errors"].pluck("code"), R"(["wrong_type", "wrong_type"])");
+  server.remove(Flow::path()).ok();
   put_mapping(R"({"source": "price.amount", "destination": "price"})");
   EXPECT_EQ(flow.start(fmt::format(R"({}, "mapping": "fix")", kProducts))["notes"], "[]");
   EXPECT_EQ(Doc(site.items("product")).pluck("price").sorted(), "[4, 5]");
@@ -204,6 +206,23 @@ TEST_F(FolderDataflows, AFileIsReadOnlyOnceItHasStoppedChanging) {
   int64_t received = 0;
   for (const Doc& run : flow.runs().children()) received += run["counts"]["received"].integer();
   EXPECT_EQ(received, 1);
+}
+
+TEST_F(FolderDataflows, ARunEndsWithTheServerOrWithItsDefinition) {
+  inbox.write("a.jsonl", products(0, 1));
+  flow.put(fmt::format(R"({}, "settle": "30m")", kProducts)).ok();
+  server.restart();
+  ASSERT_TRUE(eventually([&] { return flow.state() == "running"; }));
+  EXPECT_EQ(flow.start(kProducts)["files"], "1");
+  EXPECT_EQ(site.find_ids(), R"(["p0"])");
+}
+
+TEST_F(FolderDataflows, AFileThatExpandsPastTheLimitFails) {
+  server.set_config("dataflows: {settle: 1ms, file_bytes: 8000}");
+  server.restart();
+  std::filesystem::copy(test::source_path("tests/e2e/files/plain.xlsx"), inbox.path());
+  inbox.write("a.jsonl", products(0, 900));
+  EXPECT_EQ(flow.start(kProducts)["errors"].pluck("code"), R"(["file_too_large", "file_too_large"])");
 }
 
 TEST_F(FolderDataflows, TheMethodSaysWhatIsReplaced) {
