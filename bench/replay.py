@@ -28,7 +28,9 @@ class Records:
         self.count = batches * per_batch
         self.products = min(products, self.count)
         workload = Workload()
-        unpriced = ({k: v for k, v in workload.product(n).items() if k != "price"} for n in range(self.products))
+        unpriced = (
+            {k: v for k, v in workload.product(n).items() if k != "price"} for n in range(self.products)
+        )
         self.starts = [encode(product)[:-1].encode() for product in unpriced]
 
     def price(self, record: int) -> int:
@@ -67,7 +69,9 @@ def fail_all(skua: Skua, records: Records) -> tuple[int, float]:
         taken += time.perf_counter() - began
     skua.client.close()
     causes = skua.client.call("GET", f"{BATCHES}/causes")
-    expect("failed batches and records", (causes["batches"], causes["records"]), (records.batches, records.count))
+    expect(
+        "failed batches and records", (causes["batches"], causes["records"]), (records.batches, records.count)
+    )
     return size, taken
 
 
@@ -93,7 +97,7 @@ def replay(skua: Skua, records: Records) -> tuple[float, list[float]]:
 
 
 def live_share(records: Records) -> float:
-    """The rate of plain ingest beside a replay, as a share of its rate alone. Both use a tenth of the batches."""
+    """The rate of plain ingest beside a replay, as a share of its rate alone, at a tenth of the size."""
     with Skua() as skua:
         skua.create()
 
@@ -132,7 +136,9 @@ def main() -> int:
         replayed, peaks = replay(skua, records)
     share = live_share(records)
 
-    print(f"{records.batches:,} batches, {records.count:,} records, {size / 1e6:,.0f} MB; {report.machine()}\n")
+    print(
+        f"{records.batches:,} batches, {records.count:,} records, {size / 1e6:,.0f} MB; {report.machine()}\n"
+    )
     times = {"Plain ingest": plain, "Ingest, all rejected": failing, "Replay through a mapping": replayed}
     rows = [[name, *map(report.figure, (s, records.count / s, size / 1e6 / s))] for name, s in times.items()]
     print(report.table([["", "Seconds", "Records/s", "MB/s"], *rows]))
@@ -140,7 +146,9 @@ def main() -> int:
     print(f"Most resident memory in each quarter of it, in MB: {', '.join(f'{peak:,.0f}' for peak in peaks)}")
     print(f"Beside a replay, plain ingest keeps {share:.0%} of its rate.")
     print(f"The failed records took {ledger / 1e6:,.0f} MB in the ledger.")
-    return report.finish(options.json, [], bytes=size, seconds=times, memory_mb=peaks, ledger_bytes=ledger, live=share)
+    return report.finish(
+        options.json, [], bytes=size, seconds=times, memory_mb=peaks, ledger_bytes=ledger, live=share
+    )
 
 
 if __name__ == "__main__":
