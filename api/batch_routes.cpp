@@ -36,8 +36,14 @@ std::vector<Stage> stages_of(const Call& call, const Receipt& receipt) {
   for (const SinkStatus& sink : call.site->sinks.all()) {
     // Only the active snapshot reaches storage.
     if (sink.name == kStorageSink && !is_closed && snapshot->second.state != SnapshotState::Active) continue;
-    add(sink.name, live ? &live->progress_of(sink.name) : nullptr);
-    if (sink.name == kStorageSink && !stages.back().is_done) hurry_storage(*call.site);
+    const Progress* progress = live ? &live->progress_of(sink.name) : nullptr;
+    // It holds changes back on purpose, which is no lag to report.
+    if (sink.name == kStorageSink && sink.state == SinkState::Running && live &&
+        !progress->has(receipt.sequence)) {
+      hurry_storage(*call.site);
+      progress->has(receipt.sequence, kSecond / 2);
+    }
+    add(sink.name, progress);
   }
   return stages;
 }

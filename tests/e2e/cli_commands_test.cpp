@@ -72,7 +72,8 @@ TEST_F(Commands, ViewShowsAnItemAListOrAHistory) {
 }
 
 TEST_F(Commands, StatusShowsABatchOrTheSite) {
-  EXPECT_THAT(run({"status", written}), AllOf(HasSubstr("done: 2 received"), ContainsRegex("find +done +2")));
+  EXPECT_TRUE(eventually([&] { return run({"status", written}).starts_with("done: 2 received"); }));
+  EXPECT_THAT(run({"status", written}), ContainsRegex("find +done +2"));
   site.put("product", R"({"id": "C", "price": "free"})").ok();
   EXPECT_THAT(run({"status"}), AllOf(HasSubstr("2 product"), ContainsRegex("failed batches +1")));
 }

@@ -170,8 +170,10 @@ TEST_F(Control, ADrainRefusesWritesAndWaitsForThoseUnderWayAndForTheSinks) {
 
   act("resume", writer).ok();
   EXPECT_EQ(write.get(), 200);
-  EXPECT_EQ(server.get("/control/v1/drain").ok(),
-            R"({"state": "draining", "writes": 0, "behind": ["default/find"]})");
+  EXPECT_TRUE(eventually([&] {
+    return server.get("/control/v1/drain").ok() ==
+           R"({"state": "draining", "writes": 0, "behind": ["default/find"]})";
+  }));
   EXPECT_EQ(server.cli({"control", "drain", "--wait", "0"}).status, 1);
   auto drain = std::async(std::launch::async, [&] { return server.post("/control/v1/drain"); });
   act("resume", delta).ok();

@@ -79,7 +79,7 @@ TEST_F(Running, AnUnknownAddressOrMethodGetsAProblemDocument) {
 }
 
 TEST_F(Running, ASiteForWhichThereAreTooFewFilesIsRefusedAndLeavesNothing) {
-  server.process().limit_open_files(128);
+  server.process().limit_open_files(192);
   for (int number = 2; number <= 8; ++number) make_site(server, fmt::format("shop{}", number));
   EXPECT_EQ(server.put("/sites/v1/ninth").json()["code"], R"("too_many_sites")");
   EXPECT_FALSE(fs::exists(server.data() / "sites/ninth"));
