@@ -120,11 +120,13 @@ std::vector<std::string> examples(Client& client, const CommonOptions& common, c
     return fmt::format(R"sh(curl -sS -w '\n' -H "Authorization: Bearer $TOKEN" "$SKUA_URL/feeds/v1/{}/{}")sh",
                        common.target.site, address);
   };
+  const std::string get_token =
+      R"sh(TOKEN=$(curl -sS -u "$SKUA_CLIENT_ID:$SKUA_CLIENT_SECRET" -d grant_type=client_credentials )sh"
+      R"sh("$SKUA_URL/auth/v1/oauth2/token" | sed 's/.*"access_token":"\([^"]*\)".*/\1/'))sh";
   return {"export SKUA_URL=" + for_shell(partner.string_or("serverUrl", client.endpoint().url)),
           "export SKUA_CLIENT_ID=" + for_shell(partner.at("clientId").text),
           "export SKUA_CLIENT_SECRET=" + for_shell(partner.at("clientSecret").text),
-          R"sh(TOKEN=$(curl -sS -u "$SKUA_CLIENT_ID:$SKUA_CLIENT_SECRET" -d grant_type=client_credentials )sh"
-          R"sh("$SKUA_URL/auth/v1/oauth2/token" | sed 's/.*"access_token":"\([^"]*\)".*/\1/'))sh",
+          get_token,
           call("taxonomy"),
           call("products"),
           call("price-availability"),

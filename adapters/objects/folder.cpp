@@ -163,7 +163,8 @@ class Folder final : public ObjectStore {
     fs::path path = root_;
     std::error_code ignored;
     for (const fs::path& part : fs::path(key)) {
-      if (fs::is_symlink(path /= part, ignored))
+      path /= part;
+      if (fs::is_symlink(path, ignored))
         throw invalid("key", quoted(key) + " leads through a symbolic link, and those are not followed");
     }
     return path;
