@@ -40,7 +40,9 @@ def click(user: str, query: str, product: str) -> Record:
     return {"type": "click", "params": {"user_id": user, "query": query, "doc_id": product}}
 
 
-def simulated_clicks(query: str, page: Sequence[str], ratings: Mapping[str, int], rated: bool) -> Iterator[Record]:
+def simulated_clicks(
+    query: str, page: Sequence[str], ratings: Mapping[str, int], rated: bool
+) -> Iterator[Record]:
     """Each shopper looks at the result in place n with the chance 1/sqrt(n)."""
     chance = random.Random(query).random
     for shopper in range(SHOPPERS_A_QUERY):
@@ -57,13 +59,18 @@ def relevance(rated: bool) -> tuple[float, float]:
         skua.write([skua.put(batch) for batch in batches(map(icecat.to_product, icecat.load()))])
 
         def pages() -> dict[str, list[str]]:
-            return {text: [doc["id"] for doc in skua.search(Query(text, all_words=False)).docs] for text in judged}
+            return {
+                text: [doc["id"] for doc in skua.search(Query(text, all_words=False)).docs] for text in judged
+            }
 
         def score(found: Mapping[str, Sequence[str]]) -> float:
             return statistics.fmean(icecat.ndcg(page, judged[text]) for text, page in found.items())
 
         before = pages()
-        send(skua, [s for text, page in before.items() for s in simulated_clicks(text, page, judged[text], rated)])
+        send(
+            skua,
+            [s for text, page in before.items() for s in simulated_clicks(text, page, judged[text], rated)],
+        )
         run(skua, "signals.aggregate")
         return score(before), score(pages())
 
@@ -84,12 +91,19 @@ def cost(options: argparse.Namespace) -> Rows:
         skua.create()
         skua.write([skua.put(batch) for batch in batches(map(workload.product, range(options.products)))])
         pages = {text: skua.search(Query(text)).docs for text in workload.queries()}
-        send(skua, [click(f"u{n}", text, doc["id"]) for text, docs in pages.items() for n, doc in enumerate(docs)])
+        send(
+            skua,
+            [click(f"u{n}", text, doc["id"]) for text, docs in pages.items() for n, doc in enumerate(docs)],
+        )
         run(skua, "signals.aggregate")
         boosted = [skua.search_request(Query(text)) for text in pages]
         plain = [Request("GET", request.path + "&boost=false") for request in boosted]
         sample = next(request for request, docs in zip(boosted, pages.values(), strict=True) if docs)
-        expect("a boost", b'"learned"' in skua.client.exchange(Request("GET", sample.path + "&explain=true")), True)
+        expect(
+            "a boost",
+            b'"learned"' in skua.client.exchange(Request("GET", sample.path + "&explain=true")),
+            True,
+        )
         # In short turns, so that both meet the same noise.
         turns = [
             [wrk.replay(skua.client, requests, 4, 1).per_second for requests in (plain, boosted)]
@@ -114,7 +128,9 @@ def history(count: int) -> Iterator[Request]:
         at = int(began + 30 * DAY_MS * (sent + len(lines)) / count)
         # A few queries and products get most of the traffic.
         query = int(50_000 ** chance())
-        first, second = (product_id((query * 7919 + int(200 ** chance()) * 104_729) % 200_000) for _ in range(2))
+        first, second = (
+            product_id((query * 7919 + int(200 ** chance()) * 104_729) % 200_000) for _ in range(2)
+        )
         start = f'{{"timestamp":{at},"params":{{"user_id":"user{int(chance() * count / 20)}",'
         search = f'{start}"query":"some query {query}","fusion_query_id":"q{visit}",'
         lines += [
@@ -123,7 +139,9 @@ def history(count: int) -> Iterator[Request]:
             f'{search}"doc_id":"{second}"}},"type":"click"}}',
         ]
         if visit % 2:
-            lines.append(f'{start}"doc_id":"{second}"}},"type":"{"purchase" if visit % 6 == 1 else "cart"}"}}')
+            lines.append(
+                f'{start}"doc_id":"{second}"}},"type":"{"purchase" if visit % 6 == 1 else "cart"}"}}'
+            )
         if len(lines) >= min(10_000, count - sent):
             yield Request("POST", SIGNALS, "\n".join(lines[: count - sent]).encode())
             sent += len(lines)
@@ -175,7 +193,9 @@ def scale(options: argparse.Namespace) -> Rows:
         with sampled_memory(skua.pid) as memory:
             compact = run(skua, "signals.compact")
             aggregate = run(skua, "signals.aggregate")
-        found = skua.client.call("GET", "/recommend/v1/default/items-for-query?query=some+query+1&fallback=false")
+        found = skua.client.call(
+            "GET", "/recommend/v1/default/items-for-query?query=some+query+1&fallback=false"
+        )
         expect("the items for the top query", [item["id"] for item in found["items"]], [favourite])
         query = seconds(lambda: expect("the signals after compaction", count(), [[options.signals]]))
         report = seconds(lambda: skua.client.call("GET", f"{SIGNALS}/reports/top-queries"))

@@ -74,6 +74,7 @@ class Fetched {
 
   std::vector<std::string> paths() const {
     std::vector<std::string> paths;
+    paths.reserve(held_.size());
     for (const LocalFile& file : held_) paths.push_back(fs::absolute(*file));
     return paths;
   }

@@ -189,7 +189,7 @@ constexpr std::string_view kPrices = R"(
 
 /// A parameter is in `params`, unless the site's schema gave it a column before the signal came.
 std::string parameter(const Signals& signals, const std::string& name) {
-  const std::string in_params = fmt::format("json_extract_string(params, '$.{}')", name);
+  std::string in_params = fmt::format("json_extract_string(params, '$.{}')", name);
   if (std::ranges::count(signals.columns, name, &parquet::Column::name) == 0) return in_params;
   return fmt::format("coalesce({}::VARCHAR, {})", name, in_params);
 }
