@@ -1,4 +1,4 @@
-"""Measures how fast signals become durable, are compacted and aggregated, and what recording searches costs."""
+"""Measures taking in, compacting and erasing signals, and what recording searches costs."""
 
 import argparse
 import random
@@ -39,7 +39,9 @@ def clickstream(options: argparse.Namespace) -> Iterator[Request]:
 
 
 def count(skua: Skua, condition: str = "true") -> int:
-    reply = skua.client.call("POST", f"{SIGNALS}/sql", {"sql": f"SELECT count(*) FROM signals WHERE {condition}"})
+    reply = skua.client.call(
+        "POST", f"{SIGNALS}/sql", {"sql": f"SELECT count(*) FROM signals WHERE {condition}"}
+    )
     return int(reply["rows"][0][0])
 
 
@@ -71,7 +73,10 @@ def bulk(options: argparse.Namespace) -> Rows:
         erase = seconds(lambda: skua.client.call("DELETE", f"{SIGNALS}/users/user1"))
         expect("the signals after an erasure", count(skua), options.signals + 1 - theirs)
     return [
-        [f"durable signals a second, in batches of {BATCH:,} (goal: 200,000)", figure(options.signals / durable)],
+        [
+            f"durable signals a second, in batches of {BATCH:,} (goal: 200,000)",
+            figure(options.signals / durable),
+        ],
         ["the same, until they are in Parquet", figure(options.signals / stored)],
         [f"compacting {options.signals:,} into {files['files']} files, s", figure(compact)],
         ["aggregating them, s (goal for both: under 60)", figure(aggregate)],
