@@ -45,7 +45,9 @@ def product(n: int) -> Record:
 def categories() -> Iterator[Record]:
     for department in range(DEPARTMENTS):
         yield {"id": f"d{department}"}
-        yield from ({"id": f"d{department}-{aisle}", "parent_id": f"d{department}"} for aisle in range(AISLES))
+        yield from (
+            {"id": f"d{department}-{aisle}", "parent_id": f"d{department}"} for aisle in range(AISLES)
+        )
 
 
 def lines_of(file: Any) -> list[Any]:
@@ -127,7 +129,9 @@ class Trial:
         lines = self.products * (1 + self.options.offers_per_product)
         expect("price lines", sum(file["records"] for file in files), lines)
         expect("products", sum(file["records"] for file in self.files("products")), self.products)
-        first = {line.get("region"): line["price"] for line in lines_of(files[0]) if line["id"] == product_id(0)}
+        first = {
+            line.get("region"): line["price"] for line in lines_of(files[0]) if line["id"] == product_id(0)
+        }
         wanted = {store_id(store): offer["price"] for store, offer in self.offers.of(0).items()}
         expect("the first product's prices", first, wanted | {None: product(0)["price"]})
 
@@ -152,8 +156,13 @@ class Trial:
         expect("the last delta's price", lines_of(self.files("deltas")[-1])[-1]["price"], self.price)
 
     def realtime(self) -> None:
-        secrets = {"client_id": self.credentials["clientId"], "client_secret": self.credentials["clientSecret"]}
-        grant = self.skua.client.call("POST", "/auth/v1/oauth2/token", secrets | {"grant_type": "client_credentials"})
+        secrets = {
+            "client_id": self.credentials["clientId"],
+            "client_secret": self.credentials["clientSecret"],
+        }
+        grant = self.skua.client.call(
+            "POST", "/auth/v1/oauth2/token", secrets | {"grant_type": "client_credentials"}
+        )
         client = Client(self.skua.client.port, {"Authorization": f"Bearer {grant['access_token']}"})
         chosen = list(spread(self.products, 100_000))
         random.Random(3).shuffle(chosen)
@@ -192,7 +201,9 @@ class Trial:
         self.add_partner("last", categories=["*"])
         self.record("Snapshot of the twentieth, s", seconds(lambda: self.files("products", "last")))
         self.record("Snapshot of the twentieth: new files, MB", self.stored_mb() - before)
-        sums = [[file["sha256"] for file in self.files("price-availability", name)] for name in ("first", "last")]
+        sums = [
+            [file["sha256"] for file in self.files("price-availability", name)] for name in ("first", "last")
+        ]
         expect("the twentieth's files", sums[1], sums[0])
 
 
@@ -205,7 +216,13 @@ def main() -> int:
     add("--products", nargs="+", type=at_least(10), default=[200_000, 2_000_000], help="default: %(default)s")
     add("--stores", type=at_least(1), default=1500, help="default: %(default)s")
     add("--offers-per-product", type=at_least(1), default=50, help="default: %(default)s")
-    add("--cases", nargs="*", choices=CASES, default=CASES, help="those to run after the snapshot; default: all")
+    add(
+        "--cases",
+        nargs="*",
+        choices=CASES,
+        default=CASES,
+        help="those to run after the snapshot; default: all",
+    )
     add("--seconds", type=at_least(1), default=3, help="of each load of lookups; default: %(default)s")
     add("--json", type=Path, metavar="FILE", help="also save the figures")
     options = parser.parse_args()
