@@ -17,29 +17,15 @@ using feeds::Check;
 /// So that searches and writes come first. The threads that it starts inherit it.
 constexpr int kNiceness = 5;
 
-/// Reconciling takes memory for each product, so few partners do it at once. One that hangs holds up no other
-/// for long.
-class ReconcilingTurn {
- public:
-  explicit ReconcilingTurn(const feeds::Visit& visit) {
-    constexpr int kMostSeconds = 600;
-    for (int waited = 0; waited < kMostSeconds && !is_held_ && !visit.should_stop()(); ++waited)
-      is_held_ = turns().try_acquire_for(std::chrono::seconds(1));
-  }
-  ReconcilingTurn(const ReconcilingTurn&) = delete;
-  ReconcilingTurn& operator=(const ReconcilingTurn&) = delete;
-  ~ReconcilingTurn() {
-    if (is_held_) turns().release();
-  }
+/// Reconciling takes memory for each product, so few partners do it at once. It holds a turn while it lasts.
+std::shared_ptr<void> try_reconciling_turn() {
+  static std::counting_semaphore<> turns(2);
+  if (!turns.try_acquire()) return nullptr;
+  return {&turns, [](std::counting_semaphore<>* taken) { taken->release(); }};
+}
 
- private:
-  static std::counting_semaphore<>& turns() {
-    static std::counting_semaphore<> turns(2);
-    return turns;
-  }
-
-  bool is_held_ = false;
-};
+/// After this a partner goes on without a turn, since those that have them may hang.
+constexpr Micros kLongestWait = 10 * kMinute;
 
 /// It blocks on storage and on long computations, in a thread of its own, so no other partner waits for it.
 class PartnerKeeper final : public FeedsActor {
@@ -56,11 +42,17 @@ class PartnerKeeper final : public FeedsActor {
     setpriority(PRIO_PROCESS, gettid(), kNiceness);
   }
 
-  void on(RunFeeds message) override {
+  void on(RunFeeds message) override { take(message, self_.now()); }
+
+ private:
+  /// Its deltas go on while it waits for a turn.
+  void take(const RunFeeds& message, Micros arrived) {
+    const bool needs_turn = message.task == FeedTask::Reconcile && self_.now() < arrived + kLongestWait;
+    const std::shared_ptr<void> turn = needs_turn ? try_reconciling_turn() : nullptr;
+    if (needs_turn && !turn) return self_.after(100 * kMillisecond, [=, this] { take(message, arrived); });
     message.reply.with([&] { return attempt(message.task, message.cut); });
   }
 
- private:
   void report(Check check, bool passed, std::string message) const {
     report_check(self_.environment(), *site_, *partner_, check, passed, std::move(message));
   }
@@ -98,8 +90,6 @@ class PartnerKeeper final : public FeedsActor {
   std::string perform(FeedTask task, feeds::CutPtr cut) {
     Feeds& shared = *site_->feeds;
     feeds::Visit visit(shared.warehouse, [this] { return should_stop(); });
-    std::optional<ReconcilingTurn> turn;
-    if (task == FeedTask::Reconcile) turn.emplace(visit);
     const feeds::PartnerPtr latest = shared.find(partner_->name);
     if (!latest || latest->id != partner_->id) return "removed";
     partner_ = latest;

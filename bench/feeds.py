@@ -34,7 +34,7 @@ def product(n: int) -> Record:
     return {
         "id": product_id(n),
         "name": f"Product w{n % WORDS} w{n * 7 % WORDS} number {n}",
-        "description": f"A dependable everyday article, in the range w{n * 13 % WORDS}, with a year's warranty.",
+        "description": f"A dependable article, in the range w{n * 13 % WORDS}, with a year's warranty.",
         "brand": f"Brand {n % 300}",
         "price": 100 + n % 900,
         "currency": "EUR",

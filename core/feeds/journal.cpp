@@ -51,8 +51,8 @@ class Differ {
     write(Stream::Products);
     if (same_prices) return;
     // So that one store's price costs the same, however many stores have the product.
-    const bool shares =
-        stays && same_regions_ && was->clock == is->clock && was->head.bytes() == is->head.bytes();
+    const bool shares = was != nullptr && is != nullptr && stays && same_regions_ &&
+                        was->clock == is->clock && was->head.bytes() == is->head.bytes();
     if (was != nullptr) add_price_lines(old_lines_, old_, *was, {.except = shares ? is : nullptr});
     if (is != nullptr) add_price_lines(new_lines_, new_, *is, {.except = shares ? was : nullptr});
     write(Stream::Prices);
