@@ -239,17 +239,17 @@ using XlsHandle = std::shared_ptr<const void>;
 struct Unread {
   std::set<std::pair<unsigned, unsigned>> formulas;
   std::set<std::pair<unsigned, unsigned>> errors;
+  std::set<std::pair<unsigned, unsigned>> flags;
 
   bool hides(unsigned row, unsigned column, const FreeXL_CellValue& cell) const {
     if (cell.type == FREEXL_CELL_NULL) return formulas.contains({row, column});
-    return cell.type == FREEXL_CELL_TEXT && errors.contains({row, column}) &&
-           read_flag(cell.value.text_value);
+    return cell.type == FREEXL_CELL_INT && cell.value.int_value <= 1 && errors.contains({row, column});
   }
 };
 
-/// FreeXL reads a formula as an empty cell and an error as TRUE, and does not say where they are. Their
-/// records, FORMULA and BOOLERR, start with a type, a size that follows from their content, a row and a
-/// column.
+/// FreeXL reads a formula as an empty cell and an error or a boolean as 1 or 0, and does not say where they
+/// are. Their records, FORMULA and BOOLERR, start with a type, a size that follows from their content, a row
+/// and a column.
 Unread unread_cells(std::string_view bytes) {
   constexpr unsigned kFormula = 0x0006;
   constexpr unsigned kBoolErr = 0x0205;
@@ -261,7 +261,8 @@ Unread unread_cells(std::string_view bytes) {
       return static_cast<uint8_t>(bytes[at + offset]) | unsigned{static_cast<uint8_t>(bytes[at + offset + 1])}
                                                             << 8;
     };
-    if (word(0) == kBoolErr && word(2) == 8 && word(10) >> 8 == 1) places.errors.emplace(word(4), word(6));
+    if (word(0) == kBoolErr && word(2) == 8)
+      (word(10) >> 8 == 1 ? places.errors : places.flags).emplace(word(4), word(6));
     if (word(0) == kFormula && word(2) > kFormulaHead && word(2) == kFormulaHead + word(2 + kFormulaHead))
       places.formulas.emplace(word(4), word(6));
   }
@@ -290,6 +291,9 @@ class XlsSheet : public Grid {
                           fmt::format("column {} has a formula or an error, which cannot be read from an "
                                       ".xls file. Save it as .xlsx",
                                       column + 1));
+        } else if (cell.type == FREEXL_CELL_INT && (cell.value.int_value == 0 || cell.value.int_value == 1) &&
+                   unread_->flags.contains({row, column})) {
+          cells.put(column, Json::Kind::Boolean, cell.value.int_value == 0 ? "false" : "true");
         } else if (cell.type == FREEXL_CELL_INT || cell.type == FREEXL_CELL_DOUBLE) {
           cells.put_number(column,
                            cell.type == FREEXL_CELL_INT ? cell.value.int_value : cell.value.double_value);

@@ -326,7 +326,7 @@ TEST_F(Files, AnXlsFormulaOrErrorFailsItsRow) {
   EXPECT_EQ(errors.pluck("line"), "[3, 6]");
   EXPECT_THAT(errors[0]["message"].str(), AllOf(HasSubstr("column 3"), HasSubstr(".xlsx")));
   EXPECT_EQ(Doc(site.items("product")).pluck("id"), R"(["A", "C", "D"])");
-  EXPECT_EQ(product("C")["available"], "false");
+  EXPECT_EQ(product("C")["organic"], "false");
 }
 
 TEST_F(Files, PipeDelimitedFilesInAZipMakeOneCatalog) {

@@ -130,7 +130,7 @@ class FolderDataflows : public ServerTest {
 };
 
 TEST_F(FolderDataflows, AMappingReadsColumnsAsTheHeaderSpellsThem) {
-  put_mapping(R"json({"source": "${Art Nr}", "destination": "id"},
+  put_mapping(R"json({"sourceType": "ATTRIBUTE", "source": "${Art Nr}", "destination": "id"},
                  {"sourceType": "EXPRESSION", "source": "cents / 100", "destination": "price"})json");
   inbox.write("a.csv", "Art Nr,Cents,Ship Weight\n007,450,2\n");
   EXPECT_EQ(flow.start(fmt::format(R"({}, "mapping": "fix")", kProducts))["errors"], "[]");
