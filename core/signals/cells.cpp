@@ -54,14 +54,17 @@ bool flag_in(const Json& value, std::string_view column) {
 }
 
 Micros time_in(const Json& value, std::string_view column) {
-  // The start of the year 10000.
-  constexpr int64_t kMostMillis = 253'402'300'800'000;
-  if (const auto millis = plain_integer(value.text);
-      millis && *millis > -kMostMillis && *millis < kMostMillis)
-    return *millis * kMillisecond;
-  if (const auto seconds = parse_datetime(value.text)) return to_micros(*seconds);
-  if (const auto millis = Decimal::parse(value.text); millis && std::abs(millis->to_double()) < kMostMillis)
+  // The years 1 to 9999, which every reader of Parquet can show.
+  constexpr int64_t kFirstMilli = -62'135'596'800'000;
+  constexpr int64_t kEndMilli = 253'402'300'800'000;
+  const auto fits = [](double millis) { return millis >= kFirstMilli && millis < kEndMilli; };
+  if (const auto whole = plain_integer(value.text)) {
+    if (fits(*whole)) return *whole * kMillisecond;
+  } else if (const auto seconds = parse_datetime(value.text)) {
+    if (fits(seconds->to_double() * 1000)) return to_micros(*seconds);
+  } else if (const auto millis = Decimal::parse(value.text); millis && fits(millis->to_double())) {
     return std::llround(millis->to_double() * kMillisecond);
+  }
   refuse(value, column, "an ISO 8601 time or milliseconds since 1970");
 }
 

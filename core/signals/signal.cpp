@@ -33,6 +33,8 @@ std::string joined_filters(std::vector<std::string_view> filters) {
   return fmt::format("{}", fmt::join(filters, " $ "));
 }
 
+std::string_view last_part(std::string_view path) { return path.substr(path.rfind('.') + 1); }
+
 void text_or_null(parquet::Row& row, std::string_view text) { text.empty() ? row.null() : row.text(text); }
 
 Problem refusal(std::string code, std::string_view column, const std::string& message) {
@@ -172,11 +174,11 @@ bool mentions(std::string_view signal, const Schema& schema, size_t place, std::
   // A mapping may take it from any member. An id this long is unlikely to be anything else.
   constexpr size_t kDistinctBytes = 8;
   const auto fills = [&](std::string_view name) {
-    name.remove_prefix(name.rfind('.') + 1);
+    name = last_part(name);
     const Schema::Places* places = schema.places_of(name);
     return (places != nullptr && std::ranges::count(*places, place) > 0) ||
            std::ranges::any_of(schema.rules(), [&](const Schema::Rule& rule) {
-             return rule.place == place && rule.path.ends_with(name);
+             return rule.place == place && last_part(rule.path) == name;
            });
   };
   try {
