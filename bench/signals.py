@@ -52,6 +52,13 @@ def send_and_store(skua: Skua, requests: list[Request]) -> tuple[float, float]:
     return durable, durable + seconds(lambda: skua.client.send(Request("POST", SIGNALS + "?wait=all", b"[]")))
 
 
+def erase(skua: Skua, stored: int) -> Rows:
+    theirs = count(skua, "user_id = 'user1'")
+    taken = seconds(lambda: skua.client.call("DELETE", f"{SIGNALS}/users/user1"))
+    expect("the signals after an erasure", count(skua), stored - theirs)
+    return [["erasing one user, with learning afresh, s", figure(taken)]]
+
+
 def bulk(options: argparse.Namespace) -> Rows:
     with Skua() as skua:
         skua.create()
@@ -69,9 +76,7 @@ def bulk(options: argparse.Namespace) -> Rows:
         skua.wait_for("answer", skua.healthy)
         skua.client.send(next(clickstream(options)))
         expect("the signals after kill -9 and a repeated batch", count(skua), options.signals + 1)
-        theirs = count(skua, "user_id = 'user1'")
-        erase = seconds(lambda: skua.client.call("DELETE", f"{SIGNALS}/users/user1"))
-        expect("the signals after an erasure", count(skua), options.signals + 1 - theirs)
+        erased = [] if options.no_erasure else erase(skua, options.signals + 1)
     return [
         [
             f"durable signals a second, in batches of {BATCH:,} (goal: 200,000)",
@@ -82,7 +87,7 @@ def bulk(options: argparse.Namespace) -> Rows:
         ["aggregating them, s (goal for both: under 60)", figure(aggregate)],
         ["peak memory of the server and its children, MB (goal: under 2,000)", figure(max(memory) / 1e6)],
         ["bytes a signal", figure(files["bytes"] / options.signals)],
-        ["erasing one user, with learning afresh, s", figure(erase)],
+        *erased,
     ]
 
 
@@ -122,6 +127,7 @@ def main() -> None:
     parser.add_argument("--signals", type=at_least(BATCH), default=10_000_000, help="for bulk")
     parser.add_argument("--days", type=at_least(1), default=30, help="for bulk: over which they are spread")
     parser.add_argument("--shuffled", action="store_true", help="for bulk: each batch has all the days")
+    parser.add_argument("--no-erasure", action="store_true", help="for bulk: leave that step out")
     parser.add_argument("--products", type=at_least(1000), default=200_000, help="for searches")
     parser.add_argument("--seconds", type=at_least(1), default=10, help="for beacons and searches")
     options = parser.parse_args()
