@@ -1,4 +1,4 @@
-"""Times a partner's side: `skua feed pull`, and downloads by signed URL from the local store."""
+"""Times a partner's side: `skua feed pull`, and downloads by signed URL from the local store or MinIO."""
 
 import argparse
 import json
@@ -12,6 +12,7 @@ from bench import report
 from bench.client import HOST, BenchError, expect
 from bench.engines.skua import PROGRAM, Skua, overrides
 from bench.icecat import Record
+from bench.minio import skua_on_minio
 from bench.report import at_least, figure
 from bench.workload import batches, product_id, spread
 
@@ -44,10 +45,10 @@ def pull(skua: Skua, partner: Record, folder: Path, *options: str) -> tuple[floa
     return seconds, int(result.stderr.split()[-1]) * 1024 / 1e6, json.loads(result.stdout)
 
 
-def measure(products: int) -> Figures:
+def measure(products: int, on_minio: bool) -> Figures:
     figures: Figures = {}
     lines = {"products": products, "price-availability": products * (STORES + 1)}
-    with Skua() as skua:
+    with skua_on_minio() if on_minio else Skua() as skua:
         skua.create(STORES)
         skua.write([skua.put(batch) for batch in batches(map(product, range(products)))])
         partner = skua.client.call("PUT", "/partners/v1/default/acme", {"categories": ["*"]})
@@ -78,10 +79,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/bench pull", description=__doc__)
     add = parser.add_argument
     add("--products", nargs="+", type=at_least(1), default=[1000, 200_000], help="default: %(default)s")
+    add("--minio", action="store_true", help="keep the files in a MinIO, not in a folder")
     add("--json", type=Path, metavar="FILE", help="also save the figures")
     options = parser.parse_args()
     try:
-        results = {count: measure(count) for count in options.products}
+        results = {count: measure(count, options.minio) for count in options.products}
     except BenchError as error:
         return report.finish(options.json, [str(error)])
     labels = next(iter(results.values()))

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <array>
 #include <fstream>
 #include <random>
 #include <thread>
@@ -170,9 +171,9 @@ TEST_P(Objects, ComeFromManyThreadsAndAreListedOverPages) {
   std::vector<std::string> keys(1040);
   for (size_t i = 0; i < keys.size(); ++i) keys[i] = fmt::format("many/{:02}/+ {:04}", i / 100, i);
   {
-    std::vector<std::jthread> threads;
+    std::array<std::jthread, 8> threads;
     for (size_t first = 0; first < 8; ++first) {
-      threads.emplace_back([&, first] {
+      threads[first] = std::jthread([&, first] {
         for (size_t i = first; i < keys.size(); i += 8) EXPECT_NO_THROW(store->put(keys[i], "x"));
       });
     }
