@@ -90,14 +90,14 @@ bool Dataflow::wants(const std::string& key) const {
   return !is_bystander(key) && (include.empty() || std::ranges::any_of(include, matches));
 }
 
-void Dataflow::follow(const std::optional<Dataflow>& before, std::string new_era, Micros now) {
+void Dataflow::follow(const std::optional<Dataflow>& before, const std::string& new_era, Micros now) {
   const auto place = [](std::string_view text) {
     if (text.starts_with("file://")) text.remove_prefix(7);
     return text.substr(0, text.find_last_not_of('/') + 1);
   };
   const bool goes_on = before && place(before->source) == place(source) && before->is_signals == is_signals &&
                        before->item_type == item_type;
-  era = goes_on ? before->era : std::move(new_era);
+  era = goes_on ? before->era : new_era;
   revision = std::max(now, before ? before->revision + 1 : 1);
 }
 

@@ -50,7 +50,7 @@ struct Dataflow {
   /// Whether it reads the file with that key.
   bool wants(const std::string& key) const;
   /// Takes over the memory of the one that it replaces, if that read the same files into the same place.
-  void follow(const std::optional<Dataflow>& before, std::string new_era, Micros now);
+  void follow(const std::optional<Dataflow>& before, const std::string& new_era, Micros now);
 
   /// What stores it and its job, and what removes them.
   Documents documents() const;

@@ -266,8 +266,10 @@ class WooCommerce : public Layout {
     if (!id_column_.empty() && id_column_ != "id") return;
     std::string_view id = id_of(parent);
     if (id.empty() && id_column_.empty()) id = cell_of(parent, "sku");
-    if (id.empty() && id_column_.empty() && !(id = cell_of(parent, "name")).empty())
+    if (id.empty() && id_column_.empty() && !cell_of(parent, "name").empty()) {
+      id = cell_of(parent, "name");
       ++remarks["products with neither an ID nor a SKU, whose name is their id"];
+    }
     item.set_text("id", id);
     item.values.erase("woocommerce_id");
   }
