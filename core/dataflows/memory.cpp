@@ -37,7 +37,7 @@ void FileRecord::write(JsonWriter& out, std::string_view key) const {
 
 std::string RunRecord::summary() const {
   std::string text =
-      files == 0 ? "no new files"
+      files == 0 ? (remaining == 0 ? "no new files" : "no file finished")
                  : fmt::format("{} file{}, {} records: {} changed, {} rejected", files, files == 1 ? "" : "s",
                                counts.received, counts.changed, counts.rejected);
   if (deleted > 0) text += fmt::format(", {} deleted", deleted);
