@@ -84,6 +84,8 @@ class Trial:
 
     def load(self) -> None:
         self.skua.create(self.options.stores)
+        # It would still be turning the load into Parquet while the feeds are timed.
+        self.skua.client.call("POST", "/control/v1/default/sinks/storage/pause")
         self.skua.write_one(Request("PUT", f"{INGEST}/category", json_lines(categories())))
         timed_write(self.skua, map(self.skua.put, batches(map(product, range(self.products)))))
         timed_write(self.skua, self.offers.requests())
@@ -138,7 +140,7 @@ class Trial:
     def change(self, count: int) -> None:
         """One store's price of that many products."""
         self.price += 1
-        chosen = range(0, self.products, self.products // count)[:count]
+        chosen = random.Random(self.price).sample(range(self.products), count)
         offers = [(product_id(n), {min(self.offers.of(n)): {"price": self.price}}) for n in chosen]
         self.skua.write([self.skua.patch_offers(batch) for batch in batches(offers)])
 
