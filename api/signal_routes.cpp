@@ -52,7 +52,8 @@ std::vector<RawRecord> split(std::string_view body) {
 }
 
 /// Makes a batch's rejections durable, counts it for the alerts, and returns its tracking id.
-std::string account_for(const Call& call, const SignalBatch& batch, SignalsTaken& taken) {
+std::string account_for(const Call& call, const SignalBatch& batch, std::string_view body,
+                        SignalsTaken& taken) {
   Site& site = *call.site;
   WriteHead tally;
   tally.counts = taken.counts;
@@ -70,6 +71,13 @@ std::string account_for(const Call& call, const SignalBatch& batch, SignalsTaken
   info.arrived = call.arrived;
   info.client = call.caller.id();
   if (batch.mapping) info.mapping = batch.mapping->reference();
+  if (!batch.retry_key.empty()) {
+    // Kept twice, the rejections of a retry would be replayed twice.
+    const Digest request = digest(body, digest(batch.retry_key + " " + info.mapping).low);
+    info.idempotency_key = fmt::format("signals {:x} {:x}", request.high, request.low);
+    if (const auto first = site.storage.ledger->receipt(info.client, info.idempotency_key))
+      return tracking_id(*site.storage.log, first->batch.id);
+  }
   keep_failed_signals(site, info, taken.counts, std::move(taken.rejections));
   return tracking_id(*site.storage.log, info.id);
 }
@@ -99,7 +107,10 @@ Response post(Call& call) {
   out.key("errors").begin_array();
   for (size_t i = 0; i < std::min(taken.rejections.size(), kMaxErrorsInReply); ++i)
     write_error(out, taken.rejections[i]);
-  out.end_array().key("statusTracker").begin_object().member("trackingId", account_for(call, batch, taken));
+  out.end_array()
+      .key("statusTracker")
+      .begin_object()
+      .member("trackingId", account_for(call, batch, *body, taken));
   out.member("trackingInstant", format_time(call.arrived)).end_object();
   if (waits && !reaches_storage(call)) out.key("behind").array(std::array{kStorageSink});
   return {out.end_object().take()};

@@ -73,9 +73,10 @@ TEST_F(Signals, CountARepeatedIdOnceWhateverItsTime) {
       .ok();
   const std::string anonymous = click_line("", "retried");
   for (int attempt = 0; attempt < 2; ++attempt) {
-    server.send("POST", "/signals/v1/default", anonymous + anonymous, {"Idempotency-Key: k"}).ok();
+    server.send("POST", "/signals/v1/default", anonymous + anonymous + "{}", {"Idempotency-Key: k"}).ok();
     server.crash_and_restart();
   }
+  EXPECT_EQ(server.get("/batches/v1/default?status=failed")["batches"].size(), 1);
   EXPECT_EQ(rows("SELECT user_id, count(*) FROM signals GROUP BY 1 ORDER BY 1"),
             R"([["first", 2], ["retried", 2], ["x", 2]])");
 }
