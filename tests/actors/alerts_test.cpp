@@ -143,12 +143,6 @@ TEST_F(Scheduling, ACrashAtAnyStepAnswersTheCallerAndLosesNoRun) {
   EXPECT_THAT(sent(), IsEmpty());
 }
 
-TEST_F(Scheduling, EveryNameInTheConfigHasAJob) {
-  const Jobs jobs = standard_jobs();
-  EXPECT_EQ(jobs.size(), default_job_timings().size());
-  for (const auto& [name, timing] : default_job_timings()) EXPECT_TRUE(jobs.contains(name)) << name;
-}
-
 TEST_F(Alerting, ASinkThatIsDownIsToldOnceThroughCrashesAndRestarts) {
   site()->sinks.set_error("legacy", "wrong password", now);
   advance(3 * kSecond);

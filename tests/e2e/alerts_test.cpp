@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "core/jobs/timing.hpp"
 #include "e2e/harness.hpp"
 #include "e2e/listeners.hpp"
 
@@ -246,6 +247,11 @@ TEST_F(Jobs, TheyRunByThemselvesAndCatchUpOnce) {
   for (const Doc& run : server.get(kCheck)["history"].children())
     caught_up += run["run"].integer() > last && run["trigger"].str() == "catch_up" ? 1 : 0;
   EXPECT_EQ(caught_up, 1);
+}
+
+TEST_F(Jobs, EveryNameInTheConfigHasOne) {
+  EXPECT_EQ(server.get("/control/v1/default/jobs")["jobs"].size(), default_job_timings().size());
+  for (const auto& [name, timing] : default_job_timings()) EXPECT_EQ(server.post(run_path(name)), 200);
 }
 
 TEST_F(Jobs, TheyAreListedAndAnUnknownOneIsRefused) {
