@@ -105,6 +105,12 @@ class OfferTable {
     if (region >= regions_.size()) return;
     const std::vector<Block>& blocks = regions_[region];
     for (ItemNo at = first / kBlockItems; at <= last / kBlockItems && at < blocks.size(); ++at) {
+      // Each block is an allocation of its own, which no search may have read for long.
+      constexpr size_t kAhead = 4;
+      constexpr size_t kOffersInLine = 4;
+      for (size_t next = 0; at + kAhead < blocks.size() && next < blocks[at + kAhead].size();
+           next += kOffersInLine)
+        __builtin_prefetch(&blocks[at + kAhead][next]);
       for (const Offer& offer : blocks[at]) {
         const ItemNo item = at * kBlockItems + offer.place;
         if (item >= first && item <= last) visit(item);

@@ -23,6 +23,8 @@ void Outline::build(const Segment& segment) {
     if (segment.has_variants()) docs.resize(segment.first_rows[doc + 1], doc);
   }
   for (size_t row = 0; row < segment.quotes.size(); ++row) living.add(row);
+  is_one_run = std::ranges::all_of(
+      by_item, [&](const auto& own) { return own.first == segment.items[0] + own.second; });
   std::ranges::sort(by_item);
   dead_ = 0;
 }

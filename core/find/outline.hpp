@@ -51,6 +51,8 @@ class Outline {
   std::vector<uint16_t> docs;
   /// Each doc's item and the doc, in rising order.
   std::vector<std::pair<ItemNo, uint16_t>> by_item;
+  /// Whether each doc's item has the number after that of the doc before.
+  bool is_one_run = false;
 
   /// For searches, which hold the shelf's lock shared. What it gives lasts as long as they do.
   const Outline& refreshed(const Segment& segment);

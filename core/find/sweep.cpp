@@ -27,9 +27,12 @@ uint64_t within(std::span<const Quote> quotes, double low, double high, auto&& n
 
 void add_offered(const Shelf& shelf, RegionNo region, Rows& rows) {
   const Segment& segment = rows.segment();
-  std::span<const std::pair<ItemNo, DocNo>> left = segment.outline.refreshed(segment).by_item;
+  const Outline& outline = segment.outline.refreshed(segment);
+  std::span<const std::pair<ItemNo, DocNo>> left = outline.by_item;
+  const ItemNo first = left.front().first;
   RowSet docs(segment.size());
-  shelf.offers.for_each_item(region, left.front().first, left.back().first, [&](ItemNo item) {
+  shelf.offers.for_each_item(region, first, left.back().first, [&](ItemNo item) {
+    if (outline.is_one_run) return docs.add(item - first);
     if (item < left.front().first) return;
     // Items that came in order have numbers without gaps.
     size_t at = std::min<size_t>(item - left.front().first, left.size() - 1);
@@ -38,10 +41,17 @@ void add_offered(const Shelf& shelf, RegionNo region, Rows& rows) {
     left = left.subspan(at);
     if (left.front().first == item) docs.add(left.front().second);
   });
+  rows.candidates.reserve(docs.size());
   docs.for_each([&](DocNo doc) {
-    if (segment.alive[doc] == 0) return;
-    for (uint32_t row = segment.first_row(doc); row < segment.first_row(doc + 1); ++row)
-      rows.candidates.push_back({row, doc});
+    if (!outline.living.has(segment.first_row(doc))) return;
+    // They lie far apart, and are read next.
+    __builtin_prefetch(&segment.quotes[segment.first_row(doc)], 0, 2);
+    __builtin_prefetch(&segment.items[doc], 0, 2);
+    for (uint32_t row = segment.first_row(doc); row < segment.first_row(doc + 1); ++row) {
+      Candidate& added = rows.candidates.emplace_back();
+      added.row = row;
+      added.doc = doc;
+    }
   });
 }
 
@@ -197,6 +207,13 @@ size_t Sweep::count_docs(const RowSet& set) const {
 }
 
 void Sweep::take(size_t block, RowSet& set) {
+  if (!segment_.has_variants()) {
+    set.for_each_in(block, [&](uint32_t row) {
+      Candidate& added = rows_.candidates.emplace_back();
+      added.row = added.doc = row;
+    });
+    set.bits[block] = 0;
+  }
   while (const uint64_t bits = set.bits[block]) {
     const DocNo doc = doc_of(block * kBlockRows + std::countr_zero(bits));
     const uint32_t first = segment_.first_row(doc);
