@@ -5,6 +5,22 @@
 #include "core/base/problem.hpp"
 
 namespace skua {
+namespace {
+
+uint16_t flags_of(const Edit& edit) {
+  uint16_t flags = Entry::kSteps;
+  if (edit.written != 0) flags |= Entry::kBackdated;
+  if (edit.version != kUnversioned) flags |= Entry::kVersion;
+  return flags;
+}
+
+/// Whether the edit starts from nothing. A tombstone that has expired still stops a late edit from before it.
+bool is_fresh(const Item* stored, const Edit& edit, const EngineSettings& settings, Micros now) {
+  return stored == nullptr ||
+         (settings.has_expired(*stored, now) && !(edit.is_late && stored->written > edit.written));
+}
+
+}  // namespace
 
 Workbench::Workbench(Store& store, Ticks& site_ticks, const EngineSettings& engine_settings)
     : overlay(store), ticks(site_ticks), settings(engine_settings) {
@@ -27,12 +43,11 @@ Draft::Draft(Workbench& bench, ItemType type, const BatchInfo& batch, Micros now
 
 Verdict Draft::edit(ItemNo number, const Edit& edit, const Digest& digest) {
   static const Item kNothing;
-  const Item* stored = number == kNoItem ? nullptr : slot(number).item.get();
-  // A PUT that came again is a later write too, though the stamps may not have it yet.
-  const ItemPtr settled = edit.is_late && stored != nullptr ? slot(number).settled() : nullptr;
-  if (settled) stored = settled.get();
-  const bool fresh = stored == nullptr || (bench_.settings.has_expired(*stored, plan_.time) &&
-                                           !(edit.is_late && stored->written > edit.written));
+  // To a late edit, a PUT that came again is a later write too, though the stamps may not have it yet.
+  const ItemPtr settled = edit.is_late ? slot(number).settled() : nullptr;
+  const Item* stored = settled.get();
+  if (!edit.is_late && number != kNoItem) stored = slot(number).item.get();
+  const bool fresh = is_fresh(stored, edit, bench_.settings, plan_.time);
   const Item& before = fresh ? kNothing : *stored;
 
   decide(before, edit, bench_.overlay.names(), change_);
@@ -47,7 +62,7 @@ Verdict Draft::edit(ItemNo number, const Edit& edit, const Digest& digest) {
         "id");
   }
 
-  Entry entry{.flags = Entry::kSteps,
+  Entry entry{.flags = flags_of(edit),
               .number = number == kNoItem ? bench_.overlay.next_number(plan_.head.type) : number,
               .id = edit.id,
               .version = edit.version,
@@ -55,9 +70,7 @@ Verdict Draft::edit(ItemNo number, const Edit& edit, const Digest& digest) {
               .written = edit.written,
               .carried = edit.carried,
               .previous = before.changed};
-  if (edit.written != 0) entry.flags |= Entry::kBackdated;
   if (fresh) entry.flags |= Entry::kFresh;
-  if (edit.version != kUnversioned) entry.flags |= Entry::kVersion;
   if (edit.method == Method::Put || plan_.head.batch.sync != 0) entry.flags |= Entry::kNamed;
   if (change_.changed) entry.flags |= Entry::kDelta;
   if (change_.changed || !before.exists) entry.flags |= Entry::kClock;

@@ -207,8 +207,7 @@ TEST_F(Batches, ReplayLeavesALaterWriteEvenIfThatChangedNothing) {
 }
 
 TEST_F(Batches, FailedRecordsKeepTheirOrderWhicheverIsReplayedFirst) {
-  const std::string earlier =
-      tracking_id(site.put("product", wrapped("a", 1) + wrapped("b", 1) + wrapped("b", 2)));
+  site.put("product", wrapped("a", 1) + wrapped("b", 1) + wrapped("b", 2)).ok();
   const std::string later = tracking_id(site.put("product", wrapped("a", 3)));
   EXPECT_EQ(replay(R"({"mapping": "fix", "batches": [")" + later + "\"]}"), counts(1, 0, 0, 0));
   EXPECT_EQ(replay(), counts(2, 0, 1, 0));
