@@ -18,13 +18,14 @@ constexpr const char* kGarbled =
     R"(|[À-ÿ]{4}|^[À-ÿ]{3}$|[^\x00-\x7f\xa0]{2}[À-ÿ][^\x00-\x7f\xa0]|[^\x00-\x7f\xa0][À-ÿ][^\x00-\x7f\xa0]{2})"
     R"(|[À-ÿ][^\x00-\x7f\xa0]{3}|[^\x00-\x7f\xa0]{3}[À-ÿ]|(?:[‚ƒ„†‡ˆ‰‹ŒŽ˜¡-¥].){2})"
     // Signs and capitals within a word.
-    R"(|[ˆ‰‡˜ƒ]\pL|\pL[ˆ‰‡˜ƒ]|^ˆ$|\pL[§³¹¿¾£¥¡¯±¶¼‚‹›]\pL|[¡-¿]{2}[À-ÿ]|[À-ÿ][¡-¨ª¬¯±µ-¹¼-¿]{2})"
-    R"(|[a-z][ŠŽŸŒÕÒÓ]|[A-Z][ŠŽŸŒÕ][a-z]|^Ž[a-z]+Ž|[a-z](?:—n|–[aeo]s?|’[ao]s?)$)"
+    R"(|[ˆ‰‡˜ƒ]\pL|\pL[ˆ‰‡˜ƒ]|^ˆ$|\pL[§¹¿¾£¥¡¯±¶¼‚‹]\pL|[^m\PL]³\pL|m³\pL\pL|\pL›e|[¢-¾]{2}[À-ÿ])"
+    R"(|[À-ÿ][¡-¨ª¬¯±µ-¹¼-¿]{2})"
+    R"(|[a-z][ŠŽŸŒÕÒÓ]|[A-Z][ŠŽŸŒÕ][a-z]|^Ž[a-z]+Ž|[a-z](?:—n|–[aeo]s?|[a-tv-z]’[ao]s?)$)"
     // Letters that no one language has together.
-    R"(|[a-z]ì[a-z]|ø.*[áíý]|ý.*[ýþçü]|[çü].*[ýþð]|[a-z]þ$|[èù].*[áíý]|[áíý].*[èøìù])";
+    R"(|[a-z]ì[a-z]|ø.*[áíý]|ý.*[çü]|^[^ðþáéíóú]*ý[^ðþáéíóú]*ý|[çü].*[ýþð]|[a-z]þ$|[èù].*[áíý]|[áíý].*[èøìù])";
 
 bool is_special(char c) { return (c & 0x80) != 0; }
-bool ends_word(char c) { return std::string_view(" \t\r\n,;\"").find(c) != std::string_view::npos; }
+bool ends_word(char c) { return std::string_view(" \t\r\n,;|<>\"").find(c) != std::string_view::npos; }
 
 }  // namespace
 

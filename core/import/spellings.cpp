@@ -24,6 +24,7 @@ constexpr std::string_view kDigits = "0123456789";
 
 constexpr std::string_view kCurrencies =
     " $ € £ ¥ ￥ ₹ ₩ ₽ ₺ ₪ ₫ ₴ ₱ ฿ 円 元 US$ C$ CA$ A$ AU$ NZ$ HK$ S$ R$ MX$ kr kr. zł Kč Ft lei Fr. Rs Rs. "
+    "Kr Kr. Euro "
     "AED ARS AUD BGN BRL CAD CHF CLP CNY COP CZK DKK EGP EUR GBP HKD HUF IDR ILS INR ISK JPY KES KRW KWD MAD "
     "MXN MYR NGN NOK NZD PEN PHP PKR PLN QAR RON RUB SAR SEK SGD THB TRY TWD UAH USD VND ZAR ";
 
@@ -224,7 +225,10 @@ Readings read_amount(std::string_view text) {
     is_negative = true;
     before.remove_suffix(1);
   }
-  std::ignore = take(after, ",-") || take(after, ".-");
+  // A dash for no cents, after the decimal mark.
+  const char mark = after.empty() ? '\0' : after[0];
+  bool has_dash = false;
+  for (const char* dash : {",--", ",-", ".-", ":-", ",–", ".–"}) has_dash = has_dash || take(after, dash);
   const std::string_view body = text.substr(first, last + 1 - first);
   Readings readings;
   if (!take_currency(before, readings) || !take_currency(after, readings)) return {};
@@ -235,6 +239,8 @@ Readings read_amount(std::string_view text) {
   }
   readings.american = digits_of(body, '.');
   readings.european = digits_of(body, ',');
+  if (has_dash && mark == ',' && body.find('.') != kNone) readings.american.clear();
+  if (has_dash && mark == '.' && body.find(',') != kNone) readings.european.clear();
   for (std::string* digits : {&readings.american, &readings.european}) {
     if (digits->size() > 30 && !Decimal::parse(*digits)) digits->clear();
     if (is_negative && !digits->empty()) digits->insert(0, "-");

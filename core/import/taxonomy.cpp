@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 
@@ -32,6 +33,22 @@ std::string root_of(std::string_view text) { return std::string(trimmed(text.sub
 bool holds_ids(const Column& column) {
   const std::string plain = plain_name(column.name);
   return plain.ends_with("_id") || plain.ends_with("_ids");
+}
+
+/// Whether it is a name whose commas are all within numbers, as in "Bottles 0,5 l".
+bool has_only_number_commas(const std::string& cell) {
+  static const RE2 kPattern(R"((?:[^,]*\d,\d)+[^,]*)");
+  return cell.find(' ') != std::string::npos && RE2::FullMatch(cell, kPattern);
+}
+
+Problem ambiguous_comma(const Column& column, const std::string& cell) {
+  return {
+      Fault::Invalid, "ambiguous",
+      fmt::format("the column {} has {}, and its other values do not show whether that is one category or "
+                  "several. For one, add --list-separator none (or '|', if that parts them). For several, "
+                  "add --list-separator ,",
+                  quoted(column.name), quoted(cell)),
+      column.name};
 }
 
 bool holds_names(const Survey& survey, const Column& column) {
@@ -85,6 +102,8 @@ void Taxonomy::settle_commas(const Column& column, std::vector<std::string>& tex
   };
   const auto is_path = [](const std::string& text) { return text.find('>') != std::string::npos; };
   std::vector<const std::string*> doubtful;
+  // "Home > Pots, Pans" is one category, but "Home > Pots, Sale" may be two.
+  const std::string* open_ended = nullptr;
   bool has_parted = false;
   bool has_joined = column.has_lists;
   const auto take = [&](const std::string& cell, bool is_parted) {
@@ -92,6 +111,10 @@ void Taxonomy::settle_commas(const Column& column, std::vector<std::string>& tex
     texts.push_back(*whole_cells_.insert(cell).first);
   };
   for (const std::string& cell : column.comma_cells) {
+    if (!holds_ids(column) && has_only_number_commas(cell)) {
+      take(cell, false);
+      continue;
+    }
     const std::vector<std::string> parts = split_at(cell, ',');
     const auto starts_anew = [&](const std::string& part) {
       return roots.contains(root_of(part)) || is_known(root_of(part));
@@ -102,18 +125,16 @@ void Taxonomy::settle_commas(const Column& column, std::vector<std::string>& tex
     const bool is_joined =
         !is_parted &&
         (is_known(cell) || (std::ranges::any_of(parts, is_path) && !std::ranges::all_of(parts, is_path)));
+    if (is_joined && !is_known(cell) && is_path(parts[0])) open_ended = &cell;
     has_parted |= is_parted;
     has_joined |= is_joined;
     is_parted || is_joined ? take(cell, is_parted) : doubtful.push_back(&cell);
   }
-  if (!doubtful.empty() && has_parted == has_joined) {
-    throw Problem(
-        Fault::Invalid, "ambiguous",
-        fmt::format("the column {} has {}, and its other values do not show whether that is one category or "
-                    "several. For one, add --list-separator none (or '|', if that parts them). For several, "
-                    "add --list-separator ,",
-                    quoted(column.name), quoted(*doubtful[0])),
-        column.name);
+  if (!doubtful.empty() && has_parted == has_joined) throw ambiguous_comma(column, *doubtful[0]);
+  if (open_ended != nullptr) {
+    if (has_parted) throw ambiguous_comma(column, *open_ended);
+    notes_.push_back(fmt::format("{} in {} is read as one category; --list-separator overrides that",
+                                 quoted(*open_ended), column.name));
   }
   for (const std::string* cell : doubtful) take(*cell, has_parted);
   if (!doubtful.empty()) {

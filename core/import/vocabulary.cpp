@@ -28,29 +28,38 @@ constexpr std::string_view kImageNames =
     "large_image image_large img_large img_high thumbnail thumbnail_url";
 constexpr std::string_view kLinkNames = "link url product_url product_link permalink page_url";
 constexpr std::string_view kDescriptionNames =
-    "product_description long_description body_html body desc short_description summary excerpt";
+    "product_description long_description body_html body desc short_description summary excerpt "
+    "beschreibung descripción descripcion descrição descrizione beskrivning beskrivelse kuvaus";
 
 constexpr auto kUsualNames = std::to_array<UsualNames>({
     {ItemType::Product, "id",
-     "product_id item_id object_id handle sku product_sku product_code item_code item_number article_number"},
-    {ItemType::Product, "name", "title product_name product_title item_name display_name"},
+     "product_id item_id object_id handle sku product_sku product_code item_code item_number article_number "
+     "artikelnummer artikel_nr art_nr référence referencia referência código codigo varenummer varenr "
+     "tuotenumero"},
+    {ItemType::Product, "name",
+     "title product_name product_title item_name display_name produktname artikelname artikelbezeichnung "
+     "bezeichnung "
+     "nom nom_du_produit désignation libellé nome namn produktnamn navn produktnavn varenavn nimi nombre"},
     {ItemType::Product, "description", kDescriptionNames},
-    {ItemType::Product, "brand", "brand_name vendor manufacturer supplier"},
+    {ItemType::Product, "brand",
+     "brand_name vendor manufacturer supplier marke hersteller marque marca varumärke mærke merke"},
     {ItemType::Product, "price",
      "regular_price list_price retail_price unit_price product_price price_usd price_eur price_gbp price_€ "
-     "price_£"},
+     "price_£ preis verkaufspreis prix prix_ttc precio pvp preço preco prezzo pris hinta"},
     {ItemType::Product, "sale_price", "special_price discount_price discounted_price promo_price"},
     {ItemType::Product, "sale_start", "sale_start_date date_on_sale_from special_from_date"},
     {ItemType::Product, "sale_end", "sale_end_date date_on_sale_to special_to_date"},
     {ItemType::Product, "currency", "currency_code price_currency"},
     {ItemType::Product, "stock",
      "stock_quantity inventory_quantity stock_level inventory quantity qty stock_qty quantity_in_stock "
-     "qty_on_hand quantity_on_hand stock_on_hand"},
-    {ItemType::Product, "available", "in_stock is_available availability stock_status"},
+     "qty_on_hand quantity_on_hand stock_on_hand bestand lagerbestand existencias estoque lagersaldo"},
+    {ItemType::Product, "available",
+     "in_stock is_available availability stock_status verfügbar disponible disponível"},
     {ItemType::Product, "hidden", "is_hidden"},
     {ItemType::Product, "categories",
      "category_ids category_id category category_path product_category breadcrumbs breadcrumb product_type "
-     "google_product_category"},
+     "google_product_category kategorie catégorie catégories categoría categorías categoria categorias "
+     "kategori kategoria"},
     {ItemType::Product, "gtin", "ean upc barcode gtin13 ean13 gtin14 gtin12 isbn"},
     {ItemType::Product, "image_url", kImageNames},
     {ItemType::Product, "link_url", kLinkNames},

@@ -33,6 +33,8 @@ TEST(Spellings, AmountsHaveOneReadingForEachDecimalMark) {
   EXPECT_THAT(both(read_amount("1,234")), Pair("1234", "1.234"));
   EXPECT_THAT(both(read_amount("0,234")), Pair("", "0.234"));
   EXPECT_THAT(both(read_amount("CHF 1'299.-")), Pair("1299", "1299"));
+  EXPECT_THAT(both(read_amount("1.299,-")), Pair("", "1299"));
+  EXPECT_THAT(both(read_amount("1,299.-")), Pair("1299", ""));
   EXPECT_THAT(both(read_amount("(Rs. 1,00,000)")), Pair("-100000", ""));
   for (const char* text : {"100 GB", "1,2,3", "12-14", "5%", "1.2.3", "$", "10 20"})
     EXPECT_FALSE(read_amount(text).any()) << text;

@@ -257,6 +257,12 @@ TEST_F(Files, ACommaPartsCategoriesOnlyWhereSomethingShowsIt) {
   EXPECT_EQ(paths("A,\"shoes,sale\"\n"), R"(["shoes", "sale"])");
   EXPECT_EQ(paths("A,\"Food, Beverages\"\nB,Toys|Sale\n"), R"(["Food, Beverages"])");
   EXPECT_EQ(paths("A,\"Food, Beverages\"\nB,\"Food, Beverages > Tea\"\n"), R"(["Food, Beverages"])");
+  EXPECT_EQ(paths("A,\"Drinks > Bottles 0,5 l\"\n"), R"(["Drinks > Bottles 0,5 l"])");
+  EXPECT_EQ(paths("A,\"Rings under $1,000\"\nB,\"a,b\"\n"), R"(["Rings under $1,000"])");
+  EXPECT_EQ(paths("A,\"Home > Pots, Pans\"\n"), R"(["Home > Pots, Pans"])");
+  EXPECT_THAT(
+      import({file("id,categories\nA,\"Men > Hats, Sale\"\nB,\"Men > Hats, Men > Caps\"\n")}, 1).json(),
+      HasSubstr("'Men > Hats, Sale'"));
 
   const std::string path = file("id,categories\nA,\"Food, Beverages\"\nB,Toys\n");
   EXPECT_THAT(import({path}, 1).json(), AllOf(HasSubstr("'Food, Beverages'"), HasSubstr("--list-separator")));
@@ -303,6 +309,27 @@ TEST_F(Files, AnotherEightBitEncodingIsNotTakenForWindows1252) {
       {file("id,name\nA,Gr\xf6\xdf"
             "e \x93\xc9t\xe9\x94 5\x80 \x8akoda a\xe7\xe3o \xde\xf3r\xf0ur c\x9cur 2m\xb3\n")});
   EXPECT_EQ(product("A")["name"].str(), "Größe “Été” 5€ Škoda ação Þórður cœur 2m³");
+}
+
+TEST_F(Files, WesternEuropeanFilesNeedNoOption) {
+  for (const auto& [header, row, name] :
+       {std::tuple("R\351f\351rence;D\351signation;Prix TTC;Cat\351gorie;Disponible",
+                   "L\222or qu\222on n\222a;1 299,00 \200;Pots, pans;non", "L’or qu’on n’a"),
+        std::tuple("Artikelnummer;Bezeichnung;Preis;Kategorie;Verf\374gbar",
+                   "Pumpe 5 m\263h;1.299,\226 Euro;Pots, pans;nein", "Pumpe 5 m³h"),
+        std::tuple("C\363digo;Nombre;Precio;Categor\355a;Disponible",
+                   "\241\241\332ltimas!!;1.299,00;Pots, pans;NO", "¡¡Últimas!!"),
+        std::tuple("C\363digo;Nome;Pre\347o;Categoria;Dispon\355vel",
+                   "LIM\325ES;R$ 1.299,00;Pots, pans;N\303O", "LIMÕES"),
+        std::tuple("Varenummer;Navn;Pris;Kategori;Available", "N\375\376vegi\360;1 299:-;Pots, pans;nei",
+                   "Nýþvegið"),
+        std::tuple("sku;name;price;category;available", "Home\233Shop;Kr 1299;Pots, pans;no", "Home›Shop")}) {
+    const Doc catalog = catalog_of(file(fmt::format("{}\r\nA;{}\r\n", header, row)));
+    EXPECT_EQ(catalog[0]["name"].str(), name);
+    EXPECT_EQ(catalog[0].only({"id", "price", "available", "category_paths"}),
+              R"({"id": "A", "price": 1299, "available": false, "category_paths": ["Pots, pans"]})")
+        << name;
+  }
 }
 
 TEST_F(Files, AWooCommerceParentAloneKeepsItsVariantsAndTheirPrice) {
