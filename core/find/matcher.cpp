@@ -136,7 +136,7 @@ void Matcher::match(size_t segment, size_t most_missing, Rows& rows) {
   rows.candidates.clear();
   select(segment, rows.segment(), most_missing);
   if (scratch_.selected.empty()) return;
-  score(segment, nullptr);
+  score(segment, rows.segment(), nullptr);
   emit(rows.segment(), most_missing, rows.candidates);
 }
 
@@ -179,25 +179,28 @@ void Matcher::select(size_t segment_number, const Segment& segment, size_t most_
   scratch.at_most = scratch.selected.size();
 }
 
-void Matcher::score(size_t segment, TextExplanation* explanation) {
+void Matcher::score(size_t segment_number, const Segment& segment, TextExplanation* explanation) {
   Scratch& scratch = scratch_;
+  if (query_.hides_any()) shown_ = query_.shown_rows(segment, scratch.selected);
   scratch.docs.clear();
   scratch.docs.resize(scratch.selected.size());
   scratch.variant_matches.clear();
   for (size_t slot = 0; slot < scratch.selected.size(); ++slot) scratch.slots[scratch.selected[slot]] = slot;
   for (size_t word = 0; word < query_.words.size(); ++word) {
-    for (const Source& source : query_.words[word].sources_in(segment)) gather(word, source);
+    for (const Source& source : query_.words[word].sources_in(segment_number)) gather(word, source, segment);
     add_word(word, explanation);
   }
 }
 
-void Matcher::gather(size_t word, const Source& source) {
+void Matcher::gather(size_t word, const Source& source, const Segment& segment) {
   Scratch& scratch = scratch_;
   // The readings of a word are often of the same text, so only separate properties add up.
   const bool adds_up = source.reading == Reading::Exact && !source.of_variant && !source.of_category;
   for (const uint32_t hit : scratch.find_in(source.list)) {
     Doc& doc = scratch.docs[scratch.slots[source.list.docs[hit]]];
     const Posting posting = source.list.postings[hit];
+    if (source.of_variant && !is_shown(segment.first_row(source.list.docs[hit]) + posting.followers))
+      continue;
     const float frequency = frequency_of(posting.impact);
     doc.frequency = adds_up ? doc.frequency + frequency : std::max(doc.frequency, frequency);
     doc.follows |= may_follow(doc.followers, source.lead);
@@ -295,17 +298,19 @@ void Matcher::emit(const Segment& segment, size_t most_missing, std::vector<Cand
     }
     const size_t missing = count_missing(best);
     if (missing > most_missing || std::cmp_equal(missing, required_count_)) continue;
-    ++tallies[missing].items;
-    tallies[missing].missing |= required_ & ~best;
     const float score = doc.score + name_score(doc);
+    const size_t before = candidates.size();
     for (uint32_t row = 0; row < rows; ++row) {
-      if (varies && count_missing(by_variant[row]) > missing) continue;
+      if (!is_shown(first + row) || (varies && count_missing(by_variant[row]) > missing)) continue;
       Candidate& added = candidates.emplace_back();
       added.row = first + row;
       added.doc = number;
       added.tier = tier::of(missing, doc.has_typo);
       added.score = score;
     }
+    if (candidates.size() == before) continue;
+    ++tallies[missing].items;
+    tallies[missing].missing |= required_ & ~best;
   }
 }
 
@@ -315,7 +320,7 @@ TextExplanation Matcher::explain(size_t segment_number, const Segment& segment, 
   scratch_.set.add(doc);
   scratch_.selected = {doc};
   scratch_.at_most = 1;
-  score(segment_number, &explanation);
+  score(segment_number, segment, &explanation);
   explanation.by_variant = scratch_.docs[0].matched != scratch_.docs[0].common;
   explanation.name = name_score(scratch_.docs[0]);
   for (size_t at = 0; at < query_.words.size(); ++at) {

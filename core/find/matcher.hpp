@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <vector>
 
 #include "core/find/query.hpp"
@@ -54,14 +55,17 @@ class Matcher {
   struct Doc;
 
   void select(size_t segment_number, const Segment& segment, size_t most_missing);
-  void score(size_t segment, TextExplanation* explanation);
-  void gather(size_t word, const Source& source);
+  void score(size_t segment_number, const Segment& segment, TextExplanation* explanation);
+  bool is_shown(uint32_t row) const { return !shown_ || shown_->has(row); }
+  void gather(size_t word, const Source& source, const Segment& segment);
   void add_word(size_t at, TextExplanation* explanation);
   float name_score(const Doc& doc) const;
   void emit(const Segment& segment, size_t most_missing, std::vector<Candidate>& candidates);
 
   const Query& query_;
   Scratch& scratch_;
+  /// Of the docs being scored. None where nothing is hidden.
+  std::optional<RowSet> shown_;
   uint64_t required_;
   int required_count_;
   float total_rarity_ = 0;

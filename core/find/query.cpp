@@ -5,6 +5,7 @@
 #include "core/base/problem.hpp"
 #include "core/find/category_names.hpp"
 #include "core/find/name_roles.hpp"
+#include "core/find/rows.hpp"
 
 namespace skua::find {
 namespace {
@@ -93,12 +94,13 @@ void check_time(const SearchContext& context) {
 }
 
 Query::Query(const Shelf& shelf, const Lens& lens, std::string_view language, const SearchContext& context,
-             CategoryNames* categories)
+             CategoryNames* categories, std::span<const Filter> hiding)
     : shelf_(shelf),
       lens_(lens),
       language_(language),
       context_(context),
-      categories_(shelf.count > 0 ? categories : nullptr) {}
+      categories_(shelf.count > 0 ? categories : nullptr),
+      hiding_(hiding) {}
 
 void Query::read(std::vector<Word> all, bool match_all) {
   if (all.size() > kMaxQueryWords) {
@@ -284,9 +286,44 @@ size_t Query::count_items(std::span<const Source> sources) const {
   return items;
 }
 
+RowSet Query::shown_rows(const Segment& segment, std::span<const DocNo> docs) const {
+  Rows rows(shelf_, segment, lens_);
+  uint32_t row = 0;
+  for (const DocNo doc : docs) {
+    if (segment.alive[doc] == 0) continue;
+    for (row = std::max(row, segment.first_row(doc)); row < segment.first_row(doc + 1); ++row)
+      rows.candidates.push_back({row, doc});
+  }
+  rows.hide(hiding_);
+  RowSet shown(segment.quotes.size());
+  for (const Candidate& candidate : rows.candidates) shown.add(candidate.row);
+  return shown;
+}
+
+bool Query::any_is_shown(std::span<const Source> sources) const {
+  if (!hides_any()) return count_items(sources) > 0;
+  // Most often the first few postings settle it.
+  constexpr uint32_t kFirstPostings = 64;
+  for (const Source& source : sources) {
+    const Segment& segment = *shelf_.segments[source.segment];
+    for (uint32_t at = 0; at < source.list.size;) {
+      const uint32_t end = std::min(source.list.size, 4 * at + kFirstPostings);
+      const RowSet shown = shown_rows(segment, {source.list.docs + at, end - at});
+      if (!source.of_variant && shown.size() > 0) return true;
+      for (; at < end; ++at) {
+        if (source.of_variant &&
+            shown.has(segment.first_row(source.list.docs[at]) + source.list.postings[at].followers))
+          return true;
+      }
+    }
+  }
+  return false;
+}
+
 void Query::finish(bool forgive_typos) {
   const auto all = static_cast<float>(shelf_.count);
   for (QueryWord& word : words) {
+    if (hides_any() && !any_is_shown(word.sources)) word.sources.clear();
     size_t items = count_items(word.sources);
     if (forgive_typos && items <= kRareItems && word.word.whole.kind == TokenKind::Letters &&
         !word.is_optional) {

@@ -3,11 +3,13 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <deque>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "core/find/merchandising.hpp"
 #include "core/find/request.hpp"
+#include "core/find/row_set.hpp"
 #include "core/find/shelf.hpp"
 
 namespace skua::find {
@@ -64,8 +66,9 @@ struct QueryWord {
 class Query {
  public:
   /// `language` is the shopper's, which the shelf need not have. With `categories`, their names match too.
+  /// Rows that pass a filter of `hiding` count as absent.
   Query(const Shelf& shelf, const Lens& lens, std::string_view language, const SearchContext& context,
-        CategoryNames* categories = nullptr);
+        CategoryNames* categories = nullptr, std::span<const Filter> hiding = {});
 
   /// Looks the words up. With `match_all`, only the site's own stop words are left out.
   void read(std::vector<Word> all, bool match_all);
@@ -83,6 +86,9 @@ class Query {
   const Lens& lens() const { return lens_; }
   bool reads_variants() const { return reads_variants_; }
   bool sees(ScopeNo number) const;
+  bool hides_any() const { return !hiding_.empty(); }
+  /// The rows that are not hidden, of the living among some docs. Those are in rising order, and may repeat.
+  RowSet shown_rows(const Segment& segment, std::span<const DocNo> docs) const;
   /// The lists of a spelling's term, in every segment and visible scope of its language.
   std::vector<Source> sources_of(const Spelling& spelling) const;
   /// Adds a copy of `source` for each list of docs in which the terms stand one right after the other.
@@ -120,6 +126,7 @@ class Query {
   std::string_view language_;
   const SearchContext& context_;
   CategoryNames* categories_;
+  std::span<const Filter> hiding_;
   std::deque<Intersection> intersections_;
   absl::flat_hash_set<Term> terms_;
   bool reads_variants_ = false;

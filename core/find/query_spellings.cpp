@@ -51,23 +51,6 @@ std::vector<Spelling> Query::starting_with(std::string_view folded, size_t most)
   return found;
 }
 
-bool Query::any_is_shown(std::span<const Source> sources) const {
-  if (!shelf_.may_hide(lens_)) return true;
-  Resolved item;
-  for (const Source& source : sources) {
-    const Segment& segment = *shelf_.segments[source.segment];
-    for (uint32_t at = 0; at < source.list.size; ++at) {
-      if (segment.alive[source.list.docs[at]] == 0) continue;
-      item.open(shelf_.item(segment, source.list.docs[at]), lens_);
-      const size_t first = source.of_variant ? source.list.postings[at].followers : 0;
-      for (size_t row = first; row < (source.of_variant ? first + 1 : item.rows()); ++row) {
-        if (!item.is_hidden(row)) return true;
-      }
-    }
-  }
-  return false;
-}
-
 void Query::add_corrections(QueryWord& word, size_t items) {
   struct Correction {
     Vocabulary::Neighbour neighbour;
@@ -140,7 +123,7 @@ void Query::widen() {
       things.postings.push_back(source.list.postings[at]);
     }
     source.list = keep(std::move(things), source.list.scope);
-    if (count_items({&source, 1}) == 0) continue;
+    if (!any_is_shown({&source, 1})) continue;
     word.sources.push_back(source);
     word.related = other->folded;
     terms_.insert(analysed.term);

@@ -189,4 +189,11 @@ void Rows::keep_passing(const Filter& filter) {
   keep_if([flags = passed.data()](size_t at) { return flags[at] != 0; });
 }
 
+void Rows::hide(std::span<const Filter> hiding) {
+  for (const Filter& filter : hiding) {
+    const std::vector<uint8_t> passed = test(filter);
+    keep_if([flags = passed.data()](size_t at) { return flags[at] == 0; });
+  }
+}
+
 }  // namespace skua::find

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "core/find/filter.hpp"
@@ -71,6 +72,8 @@ class Rows {
   /// For each candidate, whether it passes.
   std::vector<uint8_t> test(const Filter& filter);
   void keep_passing(const Filter& filter);
+  /// Removes the candidates that pass any of these.
+  void hide(std::span<const Filter> hiding);
   void keep_if(auto&& is_kept);
   /// Frees the candidates, and keeps what views point to.
   void release() {

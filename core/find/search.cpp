@@ -96,10 +96,7 @@ size_t Search::relax(const Query& query, Matcher& matcher, std::vector<Rows>& ro
 
 /// A facet ignores the filters on its own property, so a row that fails only those is kept for it.
 void Search::filter(Rows& rows) const {
-  for (const Filter& hiding : adjustments_.hiding()) {
-    const std::vector<uint8_t> passed = rows.test(hiding);
-    rows.keep_if([&](size_t at) { return passed[at] == 0; });
-  }
+  rows.hide(adjustments_.hiding());
   const auto excuse_of = [&](const Filter& filter) { return excuse_number(request_, filter.property); };
   for (const Filter& filter : request_.filters) {
     check_time(context_);

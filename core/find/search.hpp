@@ -15,7 +15,9 @@ class Search {
  public:
   Search(const Shelf& shelf, const Shelf& categories, const Request& request, const SearchContext& context);
 
-  Query new_query() const { return {shelf_, lens_, request_.lens.language, context_, categories_.get()}; }
+  Query new_query() const {
+    return {shelf_, lens_, request_.lens.language, context_, categories_.get(), adjustments_.hiding()};
+  }
 
   /// The rows of each segment that have all of a finished query's words, are not hidden, and pass the
   /// filters. A query with no words has them all.

@@ -77,10 +77,6 @@ std::string nearby_stores(const ItemPtr& product, const Parameters& parameters,
     throw Problem(Fault::NotFound, "not_found", fmt::format("there is no product {}", quoted(*id)), "id");
   }
   const std::optional<std::string_view> sku = parameters.one("sku");
-  if (sku && !product->sku(*sku).exists()) {
-    throw Problem(Fault::NotFound, "not_found", fmt::format("the product has no variant {}", quoted(*sku)),
-                  "sku");
-  }
 
   std::vector<Store> stores;
   Resolved item;
@@ -94,6 +90,12 @@ std::string nearby_stores(const ItemPtr& product, const Parameters& parameters,
     item.open(*product, lens);
     if (const std::optional<size_t> variant = cheapest_available(item, sku))
       stores.push_back({kilometres, region, *variant});
+  }
+  // A region may show a variant that is hidden elsewhere.
+  if (sku && stores.empty() &&
+      (!product->sku(*sku).exists() || product->sku(*sku).get(prop::kHidden).is_true())) {
+    throw Problem(Fault::NotFound, "not_found", fmt::format("the product has no variant {}", quoted(*sku)),
+                  "sku");
   }
   std::ranges::stable_sort(stores, {}, &Store::kilometres);
 

@@ -265,6 +265,12 @@ TEST_F(Browse, NearbyStoresAreThoseWithTheProductAvailable) {
             R"([{"id": "near", "price": 4}, {"id": "far", "price": 5}])");
   EXPECT_EQ(stores({{"id", "a"}, {"near", "53.5,13.4"}, {"radius", "200"}}).pluck("distance"), "[111.195]");
   EXPECT_THAT(problem_of([&] { stores({{"id", "a"}, {"near", "95,0"}}); }), HasSubstr("a latitude"));
+  patch(
+      R"({"id": "a", "overrides": {"sku": {"x": {"properties": {"size": "1"}}, "y": {"properties": {"hidden": true}}}}})");
+  EXPECT_EQ(stores({{"id", "a"}, {"near", "52.5,13.4"}, {"sku", "x"}}).pluck("id"), R"(["near", "far"])");
+  for (const char* sku : {"y", "z"})
+    EXPECT_THAT(problem_of([&] { stores({{"id", "a"}, {"near", "0,0"}, {"sku", sku}}); }),
+                HasSubstr("no variant"));
 }
 
 TEST_F(Browse, ABadQueryNamesTheParameterAndThePlace) {

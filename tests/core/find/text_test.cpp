@@ -148,6 +148,26 @@ TEST_F(Text, AHiddenVariantGivesNoPriceAndNoCorrection) {
   EXPECT_EQ(search({})["docs"].pluck("min_price"), "[5]");
 }
 
+TEST_F(Text, AHiddenVariantsWordIsAsIfNoItemHadIt) {
+  put(R"([{"id": "a", "name": "Shirt", "overrides": {"sku": {"x": {"properties": {"colour": "purple"}}, "y": {"properties": {"colour": "crimson", "hidden": true}}}}},
+          {"id": "b", "name": "Crimsen"}])");
+  EXPECT_EQ(search({{"query", "crimson"}})["didYouMean"].str(), "crimsen");
+  put(R"({"id": "b", "name": "Crimson hat"})");
+  const Doc reply = search({{"query", "purple crimson shirt"}, {"explain", "true"}});
+  EXPECT_EQ(reply["docs"][0]["_explain"]["missing"], R"(["crimson"])");
+  EXPECT_EQ(found("crimson shirt"), "");
+  EXPECT_EQ(ids({{"query", "crimson shirt"}, {"sort", "id"}}), "a b");
+}
+
+TEST_F(Text, AnItemHiddenInARegionDoesNotKeepWordsFromBeingDroppedThere) {
+  put(R"([{"id": "n"}, {"id": "s"}])", ItemType::Region);
+  put(R"([{"id": "a", "name": "Wool hat", "overrides": {"region": {"n": {"properties": {"hidden": true}}}}},
+          {"id": "b", "name": "Straw hat"}])");
+  EXPECT_EQ(ids({{"query", "wool hat"}, {"region", "s"}}), "a");
+  EXPECT_EQ(ids({{"query", "wool hat"}, {"region", "n"}}), "b");
+  EXPECT_EQ(search({{"query", "wool hat"}, {"region", "n"}})["droppedWords"], R"(["wool"])");
+}
+
 TEST_F(Text, ATypoIsForgivenOnlyWhereTheWordIsUnknown) {
   put_named({"Headphones", "Shirt", "Skirt"});
   EXPECT_EQ(ranked("headphnes"), "a");
@@ -199,6 +219,10 @@ TEST_F(Text, AWordThatOnlyAccessoriesHaveFindsWhatTheyAreFor) {
   EXPECT_EQ(reply["numFound"], "15");
   EXPECT_EQ(search({{"query", "couch"}, {"match", "all"}})["numFound"], "14");
   EXPECT_FALSE(search({{"query", "couch cover"}}).has("relatedWords"));
+  merchandising.add(Kind::Rules, "r", JsonDocument(R"({"hide": [{"ids": ["p"]}]})").root());
+  EXPECT_FALSE(search({{"query", "couch"}}).has("relatedWords"));
+  put(R"({"id": "w", "name": "Sofa"})");
+  EXPECT_TRUE(search({{"query", "couch"}}).has("relatedWords"));
   put(R"([{"id": "x", "name": "Couch"}, {"id": "y", "name": "Couch"}])");
   EXPECT_FALSE(search({{"query", "couch"}}).has("relatedWords"));
 }
@@ -360,6 +384,20 @@ TEST_F(Merchandiser, ARuleHoldsForTheSearchWithNoWords) {
       R"({"pin": ["e"], "bury": [{"ids": ["a"]}], "hide": [{"ids": ["b"]}], "boost": [{"ids": ["d"], "factor": 2}]})");
   EXPECT_EQ(ranked(""), "e d c a");
   EXPECT_EQ(search({{"rows", "1"}})["numFound"], "4");
+}
+
+TEST_F(Merchandiser, AProductThatARuleHidesGivesNoCorrection) {
+  std::string body;
+  for (int i = 0; i < 100; ++i)
+    body += fmt::format(R"({{"id": "p{}", "name": "Zephyr console", "brand": "Soon"}})", i) + "\n";
+  put(body + R"({"id": "old", "name": "Console"})");
+  EXPECT_EQ(search({{"query", "zephir"}})["didYouMean"].str(), "zephyr");
+  add(Kind::Rules, R"({"hide": [{"filter": "brand:Soon"}]})");
+  EXPECT_FALSE(search({{"query", "zephir"}}).has("didYouMean"));
+  EXPECT_FALSE(suggest({{"query", "zephir"}}).has("didYouMean"));
+  EXPECT_EQ(ranked("zephyr console"), "old");
+  EXPECT_EQ(search({{"query", "consol"}})["numFound"], "1");
+  EXPECT_EQ(search({{"query", "konsole"}})["didYouMean"].str(), "console");
 }
 
 TEST_F(Merchandiser, StopWordsAreLeftOutUnlessThatLeavesNothing) {
