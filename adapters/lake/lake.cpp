@@ -228,7 +228,7 @@ class ParquetLake final : public Lake, public std::enable_shared_from_this<Parqu
     return counts;
   }
 
-  std::vector<Pass> plan(const std::map<Day, uint64_t>& new_rows) {
+  std::vector<Pass> plan(const std::map<Day, uint64_t>& new_rows, size_t days_in_pass) {
     std::map<Day, Files> compacted;
     const ManifestPtr manifest = depot_.manifest();
     for (const TableFile& file : manifest->files) {
@@ -238,7 +238,7 @@ class ParquetLake final : public Lake, public std::enable_shared_from_this<Parqu
     for (const auto& [day, count] : new_rows) {
       const Files absorbed = files_to_absorb(compacted[day], count);
       const uint64_t rows = count + rows_in(absorbed);
-      if (passes.empty() || passes.back().days == kDaysInPass || passes.back().rows + rows > kRowsInPass)
+      if (passes.empty() || passes.back().days == days_in_pass || passes.back().rows + rows > kRowsInPass)
         passes.push_back({.first = day});
       Pass& pass = passes.back();
       pass.last = day;
@@ -249,29 +249,45 @@ class ParquetLake final : public Lake, public std::enable_shared_from_this<Parqu
     return passes;
   }
 
-  std::string statement_of(const Pass& pass, const Files& raw, Inputs& inputs, const fs::path& folder) const {
+  std::string statement_of(const Pass& pass, const Files& raw, Inputs& inputs, const fs::path& target) const {
     Files read = pass.absorbed;
     std::ranges::copy_if(raw, std::back_inserter(read), [&](const TableFile& file) {
       return file.first_day <= pass.last && file.last_day >= pass.first;
     });
+    const bool is_split = pass.days > 1;
     return fmt::format(
         "SET partitioned_write_max_open_files = {}; "
-        "COPY (SELECT * EXCLUDE (year, month, day), {} AS _day FROM {} WHERE {} >= to_timestamp({}) AND {} < "
-        "to_timestamp({})) TO {} ({}, PARTITION_BY (_day), RETURN_STATS)",
-        kDaysInPass + 1, day_sql_, inputs.sql(read), time_column(which_), pass.first * (kDay / kSecond),
-        time_column(which_), (pass.last + 1) * (kDay / kSecond), literal(folder.string()),
-        duckdb::kParquetOptions);
+        "COPY (SELECT * EXCLUDE (year, month, day){} FROM {} WHERE {} >= to_timestamp({}) AND {} < "
+        "to_timestamp({})) TO {} ({}, {}, RETURN_STATS)",
+        kDaysInPass + 1, is_split ? fmt::format(", {} AS _day", day_sql_) : "", inputs.sql(read),
+        time_column(which_), pass.first * (kDay / kSecond), time_column(which_),
+        (pass.last + 1) * (kDay / kSecond), literal(target.string()), duckdb::kParquetOptions,
+        is_split ? "PARTITION_BY (_day)" : "USE_TMP_FILE false");
   }
 
   void merge(const Files& raw, Compacted& done, const Stop& stop) {
     Inputs inputs(depot_);
+    const std::map<Day, uint64_t> new_rows = rows_by_day(raw, inputs, stop);
+    try {
+      merge(raw, plan(new_rows, kDaysInPass), inputs, done, stop);
+    } catch (const Problem& problem) {
+      if (problem.code() != "parquet" || new_rows.size() == 1) throw;
+      // To split rows by day, DuckDB gathers them by their number and not their size, so long ones exhaust
+      // its memory. One day's rows it streams, at the price of reading the raw files for each.
+      merge(raw, plan(new_rows, 1), inputs, done, stop);
+    }
+  }
+
+  void merge(const Files& raw, const std::vector<Pass>& passes, Inputs& inputs, Compacted& done,
+             const Stop& stop) {
     Files before = raw;
-    std::vector<LocalFile> folders;
+    std::vector<LocalFile> targets;
     std::vector<std::string> statements;
-    for (const Pass& pass : plan(rows_by_day(raw, inputs, stop))) {
+    for (const Pass& pass : passes) {
       throw_if(stop);
-      statements.push_back(
-          statement_of(pass, raw, inputs, *folders.emplace_back(depot_.objects().scratch_file("days"))));
+      // The last `_day=` in the path of a file tells its day, whether or not the pass is split.
+      targets.push_back(depot_.objects().scratch_file(fmt::format("_day={}", pass.first)));
+      statements.push_back(statement_of(pass, raw, inputs, *targets.back()));
       before.insert(before.end(), pass.absorbed.begin(), pass.absorbed.end());
     }
     Depot::Change change(depot_);
