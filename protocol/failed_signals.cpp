@@ -1,6 +1,7 @@
 #include "protocol/failed_signals.hpp"
 
 #include "core/batches/failures.hpp"
+#include "core/ports/redactable.hpp"
 
 namespace skua::protocol {
 namespace {
@@ -15,6 +16,25 @@ std::string without(const std::string& packed, const std::function<bool(std::str
     return true;
   });
   return erased.empty() ? packed : pack(part.records);
+}
+
+/// Empties the rejected signals that match in an Outcome's head, and says if there were any. They keep their
+/// places, since later records count on those.
+bool blank_out(std::string& encoded, const std::function<bool(std::string_view)>& matches) {
+  auto head = decode<WriteHead>(encoded);
+  if (!head.batch.is_signals) return false;
+  bool has_changed = false;
+  const FailedRecords rejected = unpack(head.packed_rejections);
+  for (const FailedRecord& record : rejected.records) {
+    Rejection& rejection = head.rejections.emplace_back(record.whole());
+    if (!matches(record.text)) continue;
+    rejection.id.clear();
+    rejection.message = "erased";
+    rejection.text = "{}";
+    has_changed = true;
+  }
+  if (has_changed) encoded = encode(head);
+  return has_changed;
 }
 
 }  // namespace
@@ -62,6 +82,10 @@ uint64_t erase_failed_signals(const Site& site, ObjectStore& objects, Micros now
     // The batch's other parts come back to disk too, so that the object which they shared can go.
     for (const auto& [number, packed] : parts) failures.rewrite(number, packed);
   }
+  // The log has them as they came, and those too that were replayed or discarded since.
+  if (auto* log = dynamic_cast<Redactable*>(site.storage.log.get()))
+    log->redact(RecordKind::Outcome, [&](std::string& head) { return blank_out(head, matches); });
+  while (failures.shrink()) continue;
   if (!failures.litter().empty()) site.scheduler.ask(RunJob{kBatchesArchive});
   return total;
 }

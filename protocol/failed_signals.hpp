@@ -11,8 +11,8 @@ namespace skua::protocol {
 void keep_failed_signals(const Site& site, BatchInfo batch, const Counts& counts,
                          std::vector<Rejection> rejections);
 
-/// Discards the failed signals whose text matches, removes their bytes from the ledger and from object
-/// storage, and says how many they were.
+/// Discards the failed signals whose text matches, removes their bytes from the log, the ledger and
+/// object storage, and says how many they were.
 uint64_t erase_failed_signals(const Site& site, ObjectStore& objects, Micros now,
                               const std::function<bool(std::string_view text)>& matches);
 

@@ -72,8 +72,9 @@ Database::Database(std::filesystem::path path, const Format& format, Open open)
         fmt::format("{} has the format version {}, from a newer Skua; this one reads up to version {}",
                     path_.string(), version, format.version));
   }
-  // Debian's SQLite would otherwise write zeros over every page that is freed.
-  execute(fmt::format("PRAGMA page_size = {}; PRAGMA secure_delete = OFF; {} {}", format.page_bytes,
+  // Debian's SQLite would otherwise write zeros over every page that is freed. FAST clears only what is
+  // deleted from pages that are written anyway, which erasing a user relies on.
+  execute(fmt::format("PRAGMA page_size = {}; PRAGMA secure_delete = FAST; {} {}", format.page_bytes,
                       is_new && format.can_shrink ? "PRAGMA auto_vacuum = INCREMENTAL;" : "",
                       format.pragmas));
   if (!is_new) return;

@@ -4,6 +4,7 @@
 #include "adapters/sqlite/database.hpp"
 #include "adapters/sqlite/storage.hpp"
 #include "core/base/problem.hpp"
+#include "core/ports/redactable.hpp"
 
 namespace skua::sqlite {
 namespace {
@@ -23,7 +24,7 @@ constexpr Format kFormat{
 /// What a record takes besides its head and body.
 constexpr size_t kRowBytes = 48;
 
-class SqliteLog final : public Log {
+class SqliteLog final : public Log, public Redactable {
  public:
   SqliteLog(const std::filesystem::path& file, Trimmed trimmed)
       : writer_(file, kFormat, Database::Open::Create),
@@ -130,7 +131,36 @@ class SqliteLog final : public Log {
     }
   }
 
+  void redact(RecordKind kind, const std::function<bool(std::string& head)>& edit) override {
+    constexpr Sequence kStep = 4096;
+    for (Sequence after = trimmed_, last = last_; after < last; after += kStep) {
+      for (const Sequence sequence : sequences_of(kind, after, after + kStep)) {
+        auto records = read({.after = sequence - 1, .with_body = false, .max_records = 1});
+        if (!records.empty() && edit(records.front().head)) replace_head(records.front());
+      }
+    }
+    const std::lock_guard lock(writing_);
+    writer_.run("PRAGMA wal_checkpoint(TRUNCATE)");
+  }
+
  private:
+  std::vector<Sequence> sequences_of(RecordKind kind, Sequence after, Sequence through) {
+    const std::lock_guard lock(reading_);
+    std::vector<Sequence> sequences;
+    Rows row = reader_.query("SELECT sequence FROM records WHERE sequence > ? AND sequence <= ? AND kind = ?",
+                             after, through, static_cast<int>(kind));
+    while (row.next()) sequences.push_back(row.integer(0));
+    return sequences;
+  }
+
+  void replace_head(const LogRecord& record) {
+    const std::lock_guard lock(writing_);
+    writer_.run("PRAGMA secure_delete = ON");
+    writer_.run("UPDATE records SET head = ?, head_sum = ? WHERE sequence = ?", record.head,
+                Database::checksum(record.head), record.sequence);
+    if (!wipes_) writer_.run("PRAGMA secure_delete = FAST");
+  }
+
   static size_t total_at(Database& database, Sequence sequence) {
     return database.integer("SELECT total FROM records WHERE sequence = ?", sequence);
   }

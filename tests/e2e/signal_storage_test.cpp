@@ -1,7 +1,11 @@
+#include <algorithm>
 #include <atomic>
+#include <filesystem>
 #include <future>
 #include <thread>
 
+#include "adapters/sqlite/storage.hpp"
+#include "core/batches/part.hpp"
 #include "e2e/minio_server.hpp"
 #include "e2e/signals.hpp"
 #include "support/paths.hpp"
@@ -12,6 +16,7 @@ namespace {
 using testing::Each;
 using testing::HasSubstr;
 using testing::IsEmpty;
+using testing::Not;
 using testing::SizeIs;
 
 class SignalFiles : public WithStorage, public CatalogTest {
@@ -256,6 +261,58 @@ TEST_P(SignalFiles, HoldTheWholeCatalogOnceAPausedSinkIsOvertaken) {
                         "SELECT DISTINCT id, price::INT FROM catalog WHERE op = 'state' AND item_type = "
                         "'product' ORDER BY 1"),
             R"([["p0", 1], ["p1", 1], ["p2", 1]])");
+}
+
+using LongSignals = CatalogTest;
+
+TEST_F(LongSignals, AreCompactedThoughTheyOutgrowMemory) {
+  // A default makes each row long at no cost to the test.
+  server
+      .put("/signals/v1/default/schema",
+           fmt::format(R"({{"fields": {{"note": {{"type": "string", "default": "{}"}}}}}})",
+                       std::string(500'000, 'x')))
+      .ok();
+  for (int round = 0; round < 4; ++round) {
+    std::string body;
+    for (int n = 0; n < 500; ++n) body += click_line("", "u", n == 0 ? 1 : 0);
+    post_signals(server, body, "wait=all").ok();
+  }
+  compact(server).ok();
+  const Reply described = server.get("/signals/v1/default");
+  EXPECT_EQ(described["signals"]["compacted"]["rows"], "2000");
+  EXPECT_EQ(count_signals(server, "strlen(note) = 500000"), 2000);
+}
+
+using FailedSignals = CatalogTest;
+
+TEST_F(FailedSignals, OfAnErasedUserLeaveNoBytesOnDisk) {
+  const std::filesystem::path folder = server.data() / "sites/default";
+  // As they are stored, compressed.
+  const auto rejections = [&] {
+    std::vector<std::string> packed;
+    for (const LogRecord& record : sqlite::open_log(folder / "log.db")->read({.with_body = false})) {
+      if (record.kind == RecordKind::Outcome)
+        packed.push_back(decode<WriteHead>(record.head).packed_rejections);
+    }
+    return packed;
+  };
+  const auto is_on_disk = [&](const std::string& bytes) {
+    return std::ranges::any_of(std::filesystem::directory_iterator(folder), [&](const auto& file) {
+      return read_file(file.path()).find(bytes) != std::string::npos;
+    });
+  };
+  const std::string discarded = tracking_id(post_signals(server, R"({"user_id": "ann", "query": "old"})"));
+  server.remove("/batches/v1/default/" + discarded).ok();
+  const std::string mixed = tracking_id(post_signals(server, R"([{"user_id": "ann"}, {"user_id": "bob"}])"));
+  const std::vector<std::string> before = rejections();
+  ASSERT_THAT(before, SizeIs(2));
+  ASSERT_TRUE(std::ranges::all_of(before, is_on_disk));
+
+  EXPECT_EQ(server.remove("/signals/v1/default/users/ann")["failedRecords"], "1");
+  EXPECT_TRUE(std::ranges::none_of(before, is_on_disk));
+  for (const std::string& packed : rejections()) EXPECT_THAT(*unpack(packed).bytes, Not(HasSubstr("ann")));
+  server.crash_and_restart();
+  EXPECT_THAT(server.get("/batches/v1/default/" + mixed + "/failed").lines(), SizeIs(1));
 }
 
 TEST(MinioOutage, KeepsSignalsUntilTheBufferIsFullAndAlerts) {
