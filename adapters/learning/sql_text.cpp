@@ -15,15 +15,18 @@ using duckdb::literal;
 using fmt::arg;
 
 /// Signals as learning sees them. `shopper` is 0 for those that name neither a user nor a session.
+/// An id longer than 1 KiB is left out, or one page's signals would swell what every search reads.
 constexpr std::string_view kEvents = R"(
   SELECT CASE WHEN user_id <> '' THEN hash(user_id) WHEN session <> '' THEN hash('session', session) ELSE 0 END
            AS shopper,
-         nullif(user_id, '') AS user_id, type_key(type) AS kind, kind IN ('response', 'search', 'query') AS is_search,
-         nullif(query_key(query), '') AS text, nullif(doc_id, '') AS doc_id, coalesce(count_i, 1) AS times,
+         CASE WHEN strlen(user_id) BETWEEN 1 AND 1024 THEN user_id END AS user_id,
+         CASE WHEN strlen(doc_id) BETWEEN 1 AND 1024 THEN doc_id END AS doc_id,
+         type_key(type) AS kind, kind IN ('response', 'search', 'query') AS is_search,
+         nullif(query_key(query), '') AS text, coalesce(count_i, 1) AS times,
          CASE WHEN fusion_query_id <> '' THEN hash(fusion_query_id) END AS search, id,
          epoch_us(timestamp_tdt) AS time,
          CASE WHEN is_search THEN coalesce(try_cast({hits} AS DOUBLE) = 0, false) ELSE false END AS found_nothing,
-         {experiment} AS experiment, {variant} AS variant
+         ({experiment})[:1024] AS experiment, ({variant})[:1024] AS variant
   FROM ({signals}) WHERE coalesce(count_i, 1) > 0)";
 
 /// A signal keeps its search only if it may need that to learn its query or its shopper.

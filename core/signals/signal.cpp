@@ -14,6 +14,10 @@ namespace {
 constexpr std::string_view kInParams = "params.";
 /// 2000-01-01. Seconds that are taken for milliseconds fall before it.
 constexpr Micros kEarliest = 946'684'800 * kSecond;
+/// No sum of counts overflows.
+constexpr int64_t kMaxCount = 1'000'000'000;
+
+bool is_count(int64_t count) { return count >= 0 && count <= kMaxCount; }
 
 /// A member's name may have dots too.
 const Json* at_path(const Json* object, std::string_view path) {
@@ -95,7 +99,8 @@ void SignalEncoder::sort_members(const Json& signal) {
   }
   const bool is_stored_row = signal.find("timestamp_tdt") != nullptr;
   for (const Json& member : signal) {
-    if (member.key == "params" || member.key == "_errors" || member.key == "_key") continue;
+    if (member.key == "params" || member.key == "_key") continue;
+    if (member.key == "_errors" || member.key == "_validationErrors") continue;
     if (is_stored_row && (is_partition_column(member.key) || member.key == "collection")) continue;
     const bool is_flattened = member.key.starts_with(kInParams);
     take(member, member.key.substr(is_flattened ? kInParams.size() : 0), is_flattened);
@@ -150,8 +155,8 @@ void SignalEncoder::write_column(size_t place) {
     row_.cells(schema_.fallback_cell(place));
   } else if (place == column::kFilters && value->is_array()) {
     write_filters(*value);
-  } else if (place == column::kCount && integer_in(*value, field.column.name) < 0) {
-    throw refusal("out_of_range", field.column.name, "a count cannot be negative");
+  } else if (place == column::kCount && !is_count(integer_in(*value, field.column.name))) {
+    throw refusal("out_of_range", field.column.name, fmt::format("a count must be from 0 to {}", kMaxCount));
   } else {
     write_cell(row_, *value, field.column);
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <filesystem>
 #include <fstream>
 #include <future>
 
@@ -225,6 +226,13 @@ TEST_F(Learning, APagesKeyLearnsNothingPrivate) {
   EXPECT_EQ(page.get(site.path("recommend", "items-for-user", "user=u0")), 403);
   EXPECT_EQ(page.get(site.path("signals", "reports/top-queries")), 403);
   EXPECT_EQ(page.post(site.path("signals", "sql"), R"({"sql": "SELECT 1"})"), 403);
+}
+
+TEST_F(Learning, KeepsNoOverlongName) {
+  const std::string name(100'000, 'x');
+  learn(crowd(1, "u", "click", chose(name)) + crowd(1, name, "click", chose("c")));
+  EXPECT_EQ(recommended("items-for-query?query=lamp"), R"(["c"])");
+  EXPECT_LT(std::filesystem::file_size(server.data() / "learning/default/learned-1.txt"), 1000);
 }
 
 TEST_F(Learning, ReportsRatesByVariant) {

@@ -89,16 +89,17 @@ TEST_F(Signals, FailAloneAndCanBeReplayed) {
 {"type": "click", "timestamp": "yesterday"}
 {"type": "click", "params": {"count": 1.5}}
 {"type": "click", "params": {"count": -1}}
+{"type": "click", "params": {"count": 9223372036854775807}}
 {"type": "click", "params": [1]}
 {"type": "click", "params": {"doc_id": ["A1"]}}
 {"type": "cl)");
   EXPECT_EQ(reply["counts"]["changed"], "1");
   EXPECT_EQ(reply["errors"].pluck("code"),
             R"(["required", "out_of_range", "out_of_range", "wrong_type", "wrong_type",
-                                               "out_of_range", "wrong_type", "wrong_type", "invalid_json"])");
+                                               "out_of_range", "out_of_range", "wrong_type", "wrong_type", "invalid_json"])");
   EXPECT_THAT(reply["errors"][1]["message"].str(), HasSubstr("milliseconds, not seconds"));
   server.crash_and_restart();
-  EXPECT_EQ(server.get("/batches/v1/default/" + tracking_id(reply) + "/failed").lines().size(), 9);
+  EXPECT_EQ(server.get("/batches/v1/default/" + tracking_id(reply) + "/failed").lines().size(), 10);
 
   server
       .put("/mappings/v1/default/kind",
@@ -107,7 +108,8 @@ TEST_F(Signals, FailAloneAndCanBeReplayed) {
   const std::string replay = server.post("/batches/v1/default/replays", R"({"mapping": "kind"})")["id"].str();
   ASSERT_TRUE(eventually(
       [&] { return server.get("/batches/v1/default/replays/" + replay)["state"] == R"("done")"; }));
-  post_signals(server, R"({"kind": "cart", "doc_id": "A3"})", "mapping=kind").ok();
+  post_signals(server, R"({"kind": "cart", "doc_id": "A3", "_validationErrors": []})", "mapping=kind").ok();
+  EXPECT_EQ(count_signals(server, "params IS NOT NULL"), 0);
   EXPECT_EQ(rows("SELECT type, doc_id FROM signals ORDER BY 2 NULLS FIRST"),
             R"([["click", null], ["click", "A2"], ["cart", "A3"]])");
   EXPECT_EQ(post_signals(server, "{}", "mapping=none"), 404);
