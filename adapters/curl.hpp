@@ -16,12 +16,6 @@ using List = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
 
 List list_of(const std::vector<std::string>& lines);
 
-/// Percent-encodes all but letters, digits and "-._~".
-std::string escape(std::string_view text);
-/// The same, but for slashes.
-std::string escape_path(std::string_view path);
-std::string unescape(std::string_view text);
-
 class Url {
  public:
   explicit Url(const std::string& text) : code_(curl_url_set(url_.get(), CURLUPART_URL, text.c_str(), 0)) {}

@@ -1,1 +1,1 @@
-skua_module(USES skua_protocol skua_config skua_core PRIVATE Boost::headers CURL::libcurl spdlog::spdlog)
+skua_module(USES skua_protocol skua_config skua_core PRIVATE Boost::headers spdlog::spdlog)

@@ -1,34 +1,20 @@
 #include "api/target.hpp"
 
 #include <absl/strings/str_split.h>
-#include <curl/curl.h>
 
 #include <algorithm>
-#include <memory>
 
 #include "core/base/problem.hpp"
 #include "core/base/text.hpp"
+#include "core/base/url.hpp"
 
 namespace skua::api {
 namespace {
 
-std::string unescape(std::string text) {
-  if (text.find('%') != std::string::npos) {
-    int size = 0;
-    const std::unique_ptr<char, decltype(&curl_free)> plain(
-        curl_easy_unescape(nullptr, text.data(), static_cast<int>(text.size()), &size), curl_free);
-    if (!plain) throw std::bad_alloc();
-    text.assign(plain.get(), size);
-  }
+std::string unescape(std::string_view encoded) {
+  std::string text = percent_decode(encoded);
   if (!is_utf8(text)) throw invalid("", quoted(text) + " in the address is not UTF-8");
   return text;
-}
-
-std::string escape(const std::string& text) {
-  const std::unique_ptr<char, decltype(&curl_free)> escaped(
-      curl_easy_escape(nullptr, text.c_str(), static_cast<int>(text.size())), curl_free);
-  if (!escaped) throw std::bad_alloc();
-  return escaped.get();
 }
 
 }  // namespace
@@ -37,9 +23,9 @@ std::string target_of(std::string_view path, const Parameters& parameters) {
   std::string target(path);
   for (const auto& [name, value] : parameters.pairs())
     target.append(target.size() == path.size() ? "?" : "&")
-        .append(escape(name))
+        .append(percent_encode(name))
         .append("=")
-        .append(escape(value));
+        .append(percent_encode(value));
   return target;
 }
 
@@ -47,7 +33,7 @@ std::vector<std::string> parse_path(std::string_view path) {
   if (path.starts_with('/')) path.remove_prefix(1);
   if (path.ends_with('/')) path.remove_suffix(1);
   std::vector<std::string> parts = absl::StrSplit(as_absl(path), '/');
-  for (std::string& part : parts) part = unescape(std::move(part));
+  for (std::string& part : parts) part = unescape(part);
   return parts;
 }
 
@@ -56,8 +42,8 @@ Parameters parse_query(std::string_view query) {
   std::ranges::replace(spaced, '+', ' ');
   Parameters parameters;
   for (const absl::string_view pair : absl::StrSplit(spaced, '&', absl::SkipEmpty())) {
-    std::pair<std::string, std::string> parts = absl::StrSplit(pair, absl::MaxSplits('=', 1));
-    parameters.add(unescape(std::move(parts.first)), unescape(std::move(parts.second)));
+    const std::pair<std::string, std::string> parts = absl::StrSplit(pair, absl::MaxSplits('=', 1));
+    parameters.add(unescape(parts.first), unescape(parts.second));
   }
   return parameters;
 }

@@ -1,1 +1,1 @@
-skua_module(USES skua_adapters skua_protocol skua_config skua_core PRIVATE CURL::libcurl)
+skua_module(USES skua_adapters skua_protocol skua_config skua_core)

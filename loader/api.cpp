@@ -1,8 +1,6 @@
 #include "loader/api.hpp"
 
-#include <curl/curl.h>
-
-#include <memory>
+#include "core/base/url.hpp"
 
 namespace skua::loader {
 
@@ -26,14 +24,7 @@ void Api::for_each(const std::string& path, const Parameters& query, std::string
   } while (!cursor.empty());
 }
 
-std::string url_escaped(std::string_view text) {
-  // To libcurl, a length of 0 means a C string.
-  if (text.empty()) return {};
-  const std::unique_ptr<char, decltype(&curl_free)> escaped(
-      curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())), curl_free);
-  if (!escaped) throw std::bad_alloc();
-  return escaped.get();
-}
+std::string url_escaped(std::string_view text) { return percent_encode(text); }
 
 Fault fault_of(long status) {
   switch (status) {

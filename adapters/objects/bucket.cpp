@@ -13,6 +13,7 @@
 #include "adapters/objects/folder.hpp"
 #include "core/base/secrets.hpp"
 #include "core/base/text.hpp"
+#include "core/base/url.hpp"
 
 namespace skua::objects {
 namespace {
@@ -219,9 +220,10 @@ class Bucket final : public ObjectStore {
       throw invalid("lifetime", "a presigned URL lasts from a second to 7 days");
     const BucketSettings& settings = client_->settings();
     const BucketUrl& url = settings.public_url;
-    return fmt::format("{}://{}{}", url.scheme, url.host,
-                       presigned_target(settings.identity,
-                                        {url.host, url.path + curl::escape_path(whole(key))}, now, lifetime));
+    return fmt::format(
+        "{}://{}{}", url.scheme, url.host,
+        presigned_target(settings.identity, {url.host, url.path + percent_encode_path(whole(key))}, now,
+                         lifetime));
   }
 
  private:
@@ -249,7 +251,7 @@ class Bucket final : public ObjectStore {
     std::vector<ObjectInfo> objects;
     for (size_t i = 0; i < keys.size(); ++i) {
       const std::string key =
-          is_escaped ? curl::unescape(absl::StrReplaceAll(keys[i], {{"+", " "}})) : keys[i];
+          is_escaped ? percent_decode(absl::StrReplaceAll(keys[i], {{"+", " "}})) : keys[i];
       // The services' consoles make an empty object to stand for a folder.
       if (key.ends_with('/') || !key.starts_with(prefix_)) continue;
       objects.push_back({key.substr(prefix_.size()), size_in(request, sizes[i]),

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "core/base/text.hpp"
+#include "core/base/url.hpp"
 #include "core/jobs/retry.hpp"
 
 namespace skua::objects {
@@ -191,7 +192,7 @@ Problem S3Client::failure(const S3Request& request, std::string_view why) const 
 
 CURLcode S3Client::attempt(const S3Request& request, S3Reply& reply) {
   const BucketUrl& bucket = settings_.url;
-  const Resource resource{bucket.host, bucket.path + curl::escape_path(request.key), request.query};
+  const Resource resource{bucket.host, bucket.path + percent_encode_path(request.key), request.query};
   const bool has_body = request.method == "PUT" || request.method == "POST";
   Fields headers = request.headers;
   if (has_body) headers.emplace("content-type", "application/octet-stream");

@@ -4,8 +4,8 @@
 #include <absl/strings/str_split.h>
 #include <fmt/chrono.h>
 
-#include "adapters/curl.hpp"
 #include "core/base/secrets.hpp"
+#include "core/base/url.hpp"
 
 namespace skua::objects {
 namespace {
@@ -15,7 +15,7 @@ constexpr const char* kAlgorithm = "AWS4-HMAC-SHA256";
 std::string query_text(const Fields& query) {
   std::string text;
   for (const auto& [name, value] : query)
-    text += fmt::format("{}{}={}", text.empty() ? "" : "&", name, curl::escape(value));
+    text += fmt::format("{}{}={}", text.empty() ? "" : "&", name, percent_encode(value));
   return text;
 }
 
