@@ -187,4 +187,43 @@ void write_difference(const Visit& visit, const Baseline& before, const Baseline
   });
 }
 
+Redactor::Redactor(Visit& visit, const Baseline& now)
+    : visit_(visit), regions_(now.partner->entitlement.regions), lens_(now.partner, now.cut->frame) {
+  for (ItemNo number = 0; number < now.cut->size(); ++number) {
+    if (const Item* item = now.cut->at(number); lens_.sees(item)) seen_[item->id] = item;
+  }
+}
+
+bool Redactor::has_region_of(std::string_view price_line) const {
+  if (regions_.contains(kAll)) return true;
+  const JsonDocument line(price_line);
+  const Json* region = line.root().find("region");
+  return region == nullptr || regions_.contains(region->text);
+}
+
+File Redactor::redact(const File& journal) {
+  JournalWriter out(visit_, nullptr);
+  const Item* product = nullptr;
+  const auto on_product = [&](const Json& head) {
+    std::vector<std::string> parts;
+    for (const Json& part : head)
+      parts.push_back(part.is_array() ? JsonWriter().value(part).take()
+                                      : std::string(part.is_null() ? "" : part.text));
+    out.begin(parts.at(0), parts.at(1), parts.at(2));
+    const auto found = seen_.find(parts.at(0));
+    product = found != seen_.end() ? found->second : nullptr;
+  };
+  read_journal(visit_, journal, on_product, [&](const JournalLine& line) {
+    const bool is_price = line.stream == Stream::Prices;
+    if (line.mark == Mark::Removed || product == nullptr || (is_price && !has_region_of(line.text)))
+      return out.add_removal(line.stream, key_of(line.stream, line.text));
+    if (is_price) return out.add(line.mark, line.stream, line.text);
+    std::string present;
+    add_product_line(present, lens_, *product);
+    present.pop_back();
+    out.add(line.mark, line.stream, present);
+  });
+  return out.finish().value_or(journal);
+}
+
 }  // namespace skua::feeds

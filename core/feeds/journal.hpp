@@ -81,4 +81,21 @@ struct Baseline {
 /// Writes what turns one baseline into another.
 void write_difference(const Visit& visit, const Baseline& before, const Baseline& after, JournalWriter& out);
 
+/// Writes journals again for a partner that has lost something. A line outside its entitlement becomes the
+/// removal of its key, and a product line becomes the present one. Both are what later deltas lead to anyway.
+class Redactor {
+ public:
+  Redactor(Visit& visit, const Baseline& now);
+
+  File redact(const File& journal);
+
+ private:
+  bool has_region_of(std::string_view price_line) const;
+
+  Visit& visit_;
+  const Ids& regions_;
+  Lens lens_;
+  absl::flat_hash_map<absl::string_view, const Item*> seen_;
+};
+
 }  // namespace skua::feeds

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <fstream>
 
 #include "core/feeds/formats.hpp"
@@ -11,16 +12,20 @@ parquet::Type type_of(const Column& column) {
   switch (column.type) {
     case Tag::String: return parquet::Type::Text;
     case Tag::Integer: return parquet::Type::Long;
-    case Tag::Decimal: return parquet::Type::Decimal;
+    case Tag::Decimal: return parquet::Type::FineDecimal;
     case Tag::Boolean: return parquet::Type::Boolean;
     case Tag::Datetime: return parquet::Type::Timestamp;
     default: return parquet::Type::Json;
   }
 }
 
-/// A value that its column cannot hold is null: a decimal of 29 digits, or one from before a change of type.
-void add_cell(parquet::Row& row, parquet::Type type, const Json& value) {
-  constexpr double kMostDecimal = 1e28;
+bool fits_exactly(const Decimal& number) {
+  return number.exponent() >= -18 && std::abs(number.to_double()) < 1e20;
+}
+
+/// A decimal that would lose digits turns its column into text, which is how its cells are spooled anyway.
+/// A value from before a change of type is null.
+void add_cell(parquet::Row& row, parquet::Type& type, const Json& value) {
   const auto number = [&] { return value.is_number() ? Decimal::parse(value.text) : std::nullopt; };
   if (type == parquet::Type::Text && value.is_string()) {
     row.text(value.text);
@@ -39,8 +44,9 @@ void add_cell(parquet::Row& row, parquet::Type type, const Json& value) {
     const std::optional<int64_t> whole = number() ? number()->to_integer() : std::nullopt;
     whole ? row.integer(*whole) : row.null();
   } else {
-    const std::optional<Decimal> exact = type == parquet::Type::Decimal ? number() : std::nullopt;
-    exact&& std::abs(exact->to_double()) < kMostDecimal ? row.text(value.text) : row.null();
+    const std::optional<Decimal> exact = type == parquet::Type::FineDecimal ? number() : std::nullopt;
+    if (exact && !fits_exactly(*exact)) type = parquet::Type::Text;
+    exact ? row.text(value.text) : row.null();
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "core/feeds/edition.hpp"
 #include "core/feeds/replay.hpp"
 
@@ -42,6 +44,37 @@ void restore_parts(Visit& visit, Publication& publication, const Ids& lost) {
   std::erase_if(publication.parts, [&](const Part& part) { return lost.contains(part.journal.key); });
 }
 
+bool covers_all(const Ids& list, const Ids& others) {
+  return std::ranges::all_of(others, [&](const std::string& id) { return covers(list, id); });
+}
+
+/// True also if it only may have: a category can be below one that stays.
+bool has_narrowed(const Entitlement& before, const Entitlement& now) {
+  return !covers_all(now.categories, before.categories) ||
+         !(now.categories.contains(kAll) || covers_all(now.items, before.items)) ||
+         !covers_all(now.regions, before.regions) || !covers_all(before.excluded, now.excluded);
+}
+
+Columns columns_of(const Baseline& baseline) { return Lens(baseline.partner, baseline.cut->frame).columns(); }
+
+bool lacks_any(const Columns& columns, const Columns& former) {
+  Ids names;
+  for (const Column& column : columns) names.insert(column.name);
+  return std::ranges::any_of(former, [&](const Column& column) { return !names.contains(column.name); });
+}
+
+/// A damaged journal is left for reconciling, which drops its part.
+void redact_parts(const Run& run, Publication& publication) {
+  Redactor redactor(run.visit, run.wanted);
+  for (Part& part : publication.parts) {
+    if (!run.visit.is_intact(part.journal)) continue;
+    const File journal = redactor.redact(part.journal);
+    if (journal.sha256 == part.journal.sha256) continue;
+    part.journal = journal;
+    part.file = write_deltas(run.visit, {&journal, 1}, part.format, publication.columns, {});
+  }
+}
+
 }  // namespace
 
 /// Two jobs may have taken their cuts in one order, and come here in the other.
@@ -53,8 +86,10 @@ std::string Publisher::update(Run run) {
   keep_order(run);
   if (!desk_->publication()->edition) return add_edition(run);
   const std::string deltas = fmt::format("{} delta lines", catch_up(run).lines);
-  return desk_->publication()->edition->suits(*run.wanted.partner) ? deltas
-                                                                   : deltas + ", and " + add_edition(run);
+  const PublicationPtr now = desk_->publication();
+  const bool holds =
+      now->edition->suits(*run.wanted.partner) && !lacks_any(now->columns, now->edition->columns);
+  return holds ? deltas : deltas + ", and " + add_edition(run);
 }
 
 std::string Publisher::snapshot(Run run) {
@@ -130,12 +165,16 @@ Publisher::Written Publisher::catch_up(const Run& run) {
 Publisher::Written Publisher::add_deltas(const Run& run, Publication next,
                                          const std::function<void(JournalWriter&)>& write) {
   const auto hour_now = [&] { return std::max(next.hour, hour_of(clock_())); };
+  const Columns former = std::exchange(next.columns, columns_of(run.wanted));
+  const Entitlement& entitlement = run.wanted.partner->entitlement;
+  const bool may_see_less = baseline_ ? has_narrowed(baseline_->partner->entitlement, entitlement)
+                                      : next.edition->entitlement != digest_of(entitlement);
+  if (may_see_less || lacks_any(next.columns, former)) redact_parts(run, next);
   std::vector<Part>& parts = next.parts;
   const bool may_grow =
       !parts.empty() && parts.back().hour == hour_now() && parts.back().journal.bytes < kGrowingBytes;
   JournalWriter out(run.visit, may_grow ? &parts.back().journal : nullptr);
   write(out);
-  next.columns = Lens(run.wanted.partner, run.wanted.cut->frame).columns();
   if (const std::optional<File> journal = out.finish()) {
     const Format format = format_of_deltas(run.wanted.partner->format);
     const File file = write_deltas(run.visit, {&*journal, 1}, format, next.columns, {});

@@ -23,7 +23,7 @@ class Publisher {
       : desk_(std::move(desk)), cutter_(cutter), clock_(std::move(clock)), report_(std::move(report)) {}
 
   /// Adds the deltas up to the cut. It also takes a snapshot if there is none for this entitlement and
-  /// format.
+  /// format, or the last has a property that the partner no longer sees.
   std::string update(Run run);
   std::string snapshot(Run run);
   /// Checks the deltas that are new since the last check against the realtime API. It needs no cut.

@@ -6,9 +6,9 @@
 namespace skua::parquet {
 
 std::string_view sql_name(Type type) {
-  constexpr std::array<std::string_view, 9> kNames{"VARCHAR",     "INTEGER",       "BIGINT",
-                                                   "DOUBLE",      "DECIMAL(38,9)", "BOOLEAN",
-                                                   "TIMESTAMPTZ", "VARCHAR[]",     "VARCHAR"};
+  constexpr std::array<std::string_view, 10> kNames{
+      "VARCHAR", "INTEGER",     "BIGINT",    "DOUBLE",  "DECIMAL(38,9)",
+      "BOOLEAN", "TIMESTAMPTZ", "VARCHAR[]", "VARCHAR", "DECIMAL(38,18)"};
   return kNames.at(static_cast<size_t>(type));
 }
 

@@ -14,8 +14,20 @@
 
 namespace skua::parquet {
 
-/// These numbers are stored. Json is a string column that holds JSON, and Decimal a DECIMAL(38,9).
-enum class Type : uint8_t { Text, Integer, Long, Double, Decimal, Boolean, Timestamp, TextList, Json };
+/// These numbers are stored. Json is a string column that holds JSON, Decimal a DECIMAL(38,9), and
+/// FineDecimal a DECIMAL(38,18).
+enum class Type : uint8_t {
+  Text,
+  Integer,
+  Long,
+  Double,
+  Decimal,
+  Boolean,
+  Timestamp,
+  TextList,
+  Json,
+  FineDecimal
+};
 
 struct Column {
   std::string name;
@@ -34,7 +46,7 @@ std::string_view sql_name(Type type);
 class Row {
  public:
   Row& null() { return cell(0, {}); }
-  /// For Text and Json, in UTF-8. For Decimal, the number written out.
+  /// For Text and Json, in UTF-8. For decimals, the number written out.
   Row& text(std::string_view value) { return cell(value.size() + 1, value); }
   /// For Integer (32 bits), Long, and Timestamp in microseconds.
   Row& integer(int64_t value);

@@ -83,6 +83,7 @@ void write_cell(parquet::Row& row, const Json& value, const parquet::Column& col
     case Boolean: row.boolean(flag_in(value, column.name)); return;
     case Timestamp: row.integer(time_in(value, column.name)); return;
     case Json: row.text(JsonWriter().value(value).take()); return;
+    case FineDecimal:
     case Decimal:
       if (!fits_decimal(value.text)) refuse(value, column.name, "a number with at most 9 decimal places");
       row.text(skua::Decimal::parse(value.text)->to_string());

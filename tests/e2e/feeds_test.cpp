@@ -190,7 +190,9 @@ TEST_P(Feeds, ItemsAndCategoriesThatComeAndGoAreUpsertsAndRemovals) {
   change("p", R"({"categories": ["10"], "excludeItems": ["shoe"]})");
   EXPECT_THAT(news(partner),
               UnorderedElementsAre("remove saw", "remove saw//", "upsert both", "upsert both//"));
-  EXPECT_THAT(partner.deltas("&category=11"), testing::SizeIs(7)) << "it can still follow what it has lost";
+  EXPECT_EQ(Doc(partner.deltas("&category=11")).pluck("op"),
+            R"(["remove", "remove", "remove", "remove", "remove"])")
+      << "it can still follow what it has lost";
   site.patch("product", R"({"id": "both", "hidden": true} {"id": "saw", "price": 1})").ok();
   EXPECT_THAT(news(partner), UnorderedElementsAre("remove both", "remove both//"));
 }
@@ -468,6 +470,45 @@ TEST_F(Partners, ANarrowedEntitlementHoldsAtOnce) {
   EXPECT_THAT(partner.snapshot().products, ElementsAre(testing::Pair("shoe", Not(HasSubstr("cost")))));
 }
 
+TEST_F(Partners, EarlierDeltasLoseWhatThePartnerLoses) {
+  Outsider partner = add("p", R"({"categories": ["*"], "properties": ["cost"]})");
+  FeedCopy kept = partner.snapshot();
+  site.patch("product", R"({"id": "saw", "name": "Unreleased", "price": 777}
+      {"id": "both", "cost": 555}
+      {"id": "shoe", "cost": 666, "overrides": {"region": {"north": {"properties": {"stock": 888}}}}})")
+      .ok();
+  run("feeds.delta");
+  const auto said = [&](const std::string& query) { return Doc(partner.deltas(query)).json(); };
+  const auto loses = [&](const std::string& entitlement, const std::string& secret) {
+    EXPECT_THAT(said(""), HasSubstr(secret));
+    change("p", entitlement);
+    for (const char* query : {"", "&frequency=daily", "&category=1", "&category=10"})
+      EXPECT_THAT(said(query), Not(HasSubstr(secret))) << entitlement << query;
+  };
+  loses(R"({"excludeItems": ["saw"]})", "Unreleased");
+  EXPECT_THAT(said(""), Not(HasSubstr("777")));
+  server.crash_and_restart();
+  loses(R"({"regions": ["south"]})", "888");
+  loses(R"({"categories": ["11"]})", "555");
+  loses(R"({"properties": []})", "666");
+  for (const Doc& delta : partner.deltas()) kept.apply(delta);
+  EXPECT_EQ(kept.prices, partner.realtime("id=shoe,saw,both,loose"));
+  EXPECT_EQ(kept.products, partner.snapshot().products);
+  EXPECT_THAT(run("quality.reconcile"), HasSubstr("equals the catalog"));
+}
+
+TEST_F(Partners, APropertyThatTurnsPrivateLeavesTheSnapshotWithTheNextDeltas) {
+  Outsider partner = add("p", R"({"categories": ["*"]})");
+  partner.snapshot();
+  site.patch("product", R"({"id": "saw", "colour": "teal"})").ok();
+  run("feeds.delta");
+  EXPECT_THAT(Doc(partner.deltas()).json(), HasSubstr("teal"));
+  EXPECT_EQ(server.cli({"property", "set", "colour", "--no-public"}).status, 0);
+  run("feeds.delta");
+  EXPECT_THAT(Doc(partner.deltas()).json(), Not(HasSubstr("colour")));
+  EXPECT_THAT(partner.snapshot().products.at("shoe"), Not(HasSubstr("colour")));
+}
+
 TEST_F(Partners, AreRotatedSuspendedLimitedAndRemoved) {
   const std::string path = kPartners + std::string("p");
   const Doc first = server.put(path, R"({"categories": ["1"], "regions": []})").ok();
@@ -559,6 +600,13 @@ TEST_F(Partners, GetCsvParquetAndMerchantXml) {
   EXPECT_THAT(test::gunzip(only_file("csv", "deltas")),
               HasSubstr("\"upsert\",\"shoe\",\"41\",\"south\",69.95,"));
   EXPECT_THAT(run("quality.reconcile"), HasSubstr("equals the catalog"));
+
+  // No digit is lost, in a decimal column or, past what that holds, in one of text.
+  for (const char* price : {"19.990000000000002", "0.1234567890123456789012", "123456789012345678901.5"}) {
+    site.patch("product", fmt::format(R"({{"id": "shoe", "price": {}}})", price)).ok();
+    run("feeds.snapshot");
+    EXPECT_THAT(parquet_rows("products").only({"price"}).json(), HasSubstr(price));
+  }
 }
 
 TEST_F(Partners, AnAnomalyIsAnAlertAndAStoredResult) {
