@@ -73,11 +73,16 @@ void write_counts(JsonWriter& out, const Counts& counts, std::string_view name) 
   out.end_object();
 }
 
-void write_error(JsonWriter& out, const Rejection& error) {
-  out.begin_object().member("line", error.line).member("record", error.position);
+void write_error_members(JsonWriter& out, const Rejection& error) {
+  out.member("line", error.line).member("record", error.position);
   if (!error.id.empty()) out.member("id", error.id);
   if (!error.property.empty()) out.member("property", error.property);
-  out.member("code", error.code).member("message", error.message).end_object();
+  out.member("code", error.code).member("message", error.message);
+}
+
+void write_error(JsonWriter& out, const Rejection& error) {
+  write_error_members(out.begin_object(), error);
+  out.end_object();
 }
 
 Routes batch_routes() {

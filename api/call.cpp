@@ -62,6 +62,8 @@ ItemType Call::item_type() const {
 const Json& Call::json() {
   const Limits& limits = service.live.get().limits;
   const auto body = service.bodies.read(request, std::min(limits.body_bytes, kMaxDocumentBytes));
+  if (body->empty())
+    throw Problem(Fault::Invalid, "empty_body", "the body is empty, and must be a JSON object");
   const Json& root = document_.parse(*body, limits.nesting);
   if (!root.is_object())
     throw invalid("", fmt::format("the body must be a JSON object, not {}", root.kind_name()));

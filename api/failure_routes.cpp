@@ -1,6 +1,10 @@
 #include <absl/strings/escaping.h>
 #include <fmt/format.h>
 
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "api/failures.hpp"
 #include "api/routes.hpp"
 #include "core/base/text.hpp"
@@ -11,6 +15,8 @@ namespace {
 
 /// A sample with more text than this is shown cut short, as `_raw`.
 constexpr size_t kSampleBytes = 16 << 10;
+/// A longer list of fields is close to the whole item, and would dwarf each record.
+constexpr size_t kMostFieldsShown = 500;
 
 /// Signals are about people, and a token that may only ingest reads none.
 FailureFilter filter_of(const Call& call) {
@@ -33,6 +39,19 @@ class RecordWriter {
  public:
   explicit RecordWriter(JsonWriter& out) : out_(out) {}
 
+  /// The records that follow are of this batch. If that wrote only part of each item, their errors say so,
+  /// or sending them again would clear the rest.
+  void describe(const BatchInfo& batch, const Names& names) {
+    is_patch_ = !batch.is_signals && batch.method == Method::Patch;
+    if (batch.field_set == 0) return;
+    const std::string_view bitmap = names.name(NameKind::FieldSet, batch.field_set - 1);
+    fields_.emplace();
+    for (PropertyNo property = 0; property < bitmap.size() * 8; ++property) {
+      if (field_set_has(bitmap, property)) fields_->emplace_back(names.name(NameKind::Property, property));
+    }
+    if (fields_->size() > kMostFieldsShown) fields_.reset();
+  }
+
   void write(const Rejection& rejection) {
     out_.begin_object();
     const Json* record = rejection.text.starts_with('{') ? parse(document_, rejection.text) : nullptr;
@@ -49,8 +68,10 @@ class RecordWriter {
       out_.member("_raw", repair_utf8(rejection.text));
       if (!is_utf8(rejection.text)) out_.member("_rawBase64", absl::Base64Escape(rejection.text));
     }
-    write_error(out_.key("_errors").begin_array(), rejection);
-    out_.end_array().end_object();
+    write_error_members(out_.key("_errors").begin_array().begin_object(), rejection);
+    if (is_patch_) out_.member("method", "PATCH");
+    if (fields_) out_.key("fields").array(*fields_);
+    out_.end_object().end_array().end_object();
   }
 
  private:
@@ -66,6 +87,8 @@ class RecordWriter {
   JsonWriter& out_;
   JsonDocument document_;
   JsonDocument key_document_;
+  bool is_patch_ = false;
+  std::optional<std::vector<std::string>> fields_;
 };
 
 Response list(Call& call) {
@@ -150,6 +173,8 @@ Response download(const Call& call, FailureFilter filter) {
     std::string lines;
     JsonWriter out;
     RecordWriter records(out);
+    if (const std::optional<Receipt> receipt = site->storage.ledger->receipt(reader.batch()))
+      records.describe(receipt->batch, *site->names);
     for (const FailedRecord& record : failing.records) {
       records.write(record.whole());
       lines.append(out.take()).push_back('\n');
@@ -195,6 +220,16 @@ std::string_view status_of(const Fate& fate) {
 }
 
 }  // namespace
+
+const Json& options_of(Call& call) {
+  static const JsonDocument kNone("{}");
+  try {
+    return call.json();
+  } catch (const Problem& problem) {
+    if (problem.code() != "empty_body") throw;
+    return kNone.root();
+  }
+}
 
 Receipt batch_named(const Call& call, std::string_view id, std::string_view field) {
   const SiteStorage& storage = call.site->storage;

@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 
+#include "api/failures.hpp"
 #include "api/routes.hpp"
 #include "core/base/text.hpp"
+#include "core/batches/envelopes.hpp"
 #include "core/batches/failures.hpp"
 #include "core/site/deltas.hpp"
 #include "protocol/signal_intake.hpp"
@@ -28,6 +30,7 @@ class Preview {
     out_.begin_object().key("records").begin_array();
   }
 
+  const mapping::Mapping& rules() const { return *mapping_; }
   bool is_full() const { return passed_ + failed_ >= limit_ || out_.size() > kMaxPageBytes; }
 
   /// `failure` is the record's present error, if it is a failed one.
@@ -141,13 +144,8 @@ FailureFilter filter_in(const Call& call, const Json& body) {
   const Json* conditions = body.optional("filter");
   FailureFilter filter = conditions != nullptr ? read_filter(*conditions) : FailureFilter();
   const Json* batches = body.optional("batches");
-  for (const std::string& id : batches != nullptr ? batches->as_strings() : std::vector<std::string>()) {
-    const SiteStorage& storage = call.site->storage;
-    filter.batches.push_back(parse_tracking_id(*storage.log, id));
-    if (!storage.ledger->receipt(filter.batches.back()))
-      throw Problem(Fault::NotFound, "unknown_tracking_id", fmt::format("there is no batch {}", quoted(id)),
-                    "batches");
-  }
+  for (const std::string& id : batches != nullptr ? batches->as_strings() : std::vector<std::string>())
+    filter.batches.push_back(batch_named(call, id, "batches").batch.id);
   return filter;
 }
 
@@ -155,7 +153,7 @@ void add_failed(Preview& preview, const Call& call, const Json& body) {
   Ledger& ledger = *call.site->storage.ledger;
   FailureReader reader(ledger.failures(), *call.service.registry.objects, filter_in(call, body));
   while (!preview.is_full()) {
-    const FailedRecords part = reader.next();
+    const FailedRecords part = with_envelopes_joined(reader.next(), preview.rules());
     if (part.records.empty()) return;
     const std::optional<Receipt> receipt = ledger.receipt(reader.batch());
     if (!receipt) continue;
@@ -184,7 +182,7 @@ Response preview_with(const Call& call, const Json& body, mapping::MappingPtr ma
 }
 
 Response preview_stored(Call& call) {
-  const Json& body = call.json();
+  const Json& body = options_of(call);
   body.allow_only({"records", "itemType", "method", "batches", "filter", "limit"});
   return preview_with(call, body, call.view->mapping(call.path("name")));
 }

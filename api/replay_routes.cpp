@@ -90,7 +90,7 @@ std::vector<Tick> batches_in(const Call& call, const Json& list) {
 }
 
 Replay read_replay(Call& call) {
-  const Json& body = call.json();
+  const Json& body = options_of(call);
   body.allow_only({"batches", "filter", "mapping", "snapshotId", "dryRun", "rate"});
   Replay replay;
   replay.created = call.arrived;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "api/session.hpp"
+#include "core/batches/envelopes.hpp"
 #include "core/site/deltas.hpp"
 #include "protocol/signal_intake.hpp"
 
@@ -26,6 +27,16 @@ const Snapshot& destination(const SiteView& view, const Replay& replay, const Re
                 fmt::format("the snapshot {} is archived; replay into another", snapshot_id(holder.number)));
 }
 
+/// A Problem that trying again would not cure becomes the step's refusal.
+void unless_refused(ReadyStep& step, const auto& work) {
+  try {
+    if (!step.refusal) work();
+  } catch (const Problem& problem) {
+    if (problem.fault() > Fault::Conflict) throw;
+    step.refusal = problem;
+  }
+}
+
 WriteHead refuse(const ReadyStep& step) {
   WriteHead head;
   for (const RawRecord& record : step.records)
@@ -41,13 +52,20 @@ ReadyStep StepMaker::make(const Replay& replay, Sequence part, uint64_t after, s
   const std::optional<StoredPart> stored = ledger.failures().part(part);
   const std::optional<Receipt> first = stored ? ledger.receipt(stored->batch) : std::nullopt;
   if (!first) return {};
-  if (part != part_) records_ = unpack(packed_records(*stored, *service_.registry.objects));
-  part_ = part;
 
   ReadyStep step;
   step.revision = stored->revision;
   step.slice = std::make_shared<Slice>();
   Slice& slice = *step.slice;
+  const std::string& mapping = replay.has_mapping ? replay.mapping : first->batch.mapping;
+  unless_refused(step, [&] {
+    if (!mapping.empty()) slice.rules.mapping = site_->view.get()->mapping(mapping);
+  });
+  if (part != part_) {
+    records_ = unpack(packed_records(*stored, *service_.registry.objects));
+    if (slice.rules.mapping) records_ = with_envelopes_joined(std::move(records_), *slice.rules.mapping);
+  }
+  part_ = part;
   slice.body = records_.bytes;
   slice.replay = {replay.number, part, {}, replay.is_dry_run};
   for (const FailedRecords failing = still_failing(records_, unpack(stored->standing));
@@ -64,12 +82,7 @@ ReadyStep StepMaker::make(const Replay& replay, Sequence part, uint64_t after, s
   slice.batch = first->batch;
   // Its sync has finished, or has counted it already.
   slice.batch.sync = 0;
-  try {
-    address(step, replay, *first);
-  } catch (const Problem& problem) {
-    if (problem.fault() > Fault::Conflict) throw;
-    step.refusal = problem;
-  }
+  unless_refused(step, [&] { address(step, replay, *first); });
   return step;
 }
 
@@ -80,8 +93,6 @@ void StepMaker::address(ReadyStep& step, const Replay& replay, const Receipt& fi
   call.refresh_view();
   Slice& slice = *step.slice;
   ParseRules& rules = slice.rules;
-  const std::string& mapping = replay.has_mapping ? replay.mapping : first.batch.mapping;
-  if (!mapping.empty()) rules.mapping = call.view->mapping(mapping);
   rules.arrived = first.batch.arrived;
   rules.limits = service_.live.get().limits;
   if (first.batch.is_signals) return;

@@ -22,6 +22,7 @@ struct CommonOptions {
 struct ImportOptions {
   std::vector<std::string> files;
   importing::FileOptions file;
+  std::string mapping;
   bool sync = false;
   bool force = false;
   bool dry_run = false;

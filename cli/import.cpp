@@ -2,6 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/import_report.hpp"
+#include "cli/mappings.hpp"
 
 namespace skua::cli {
 
@@ -17,6 +18,7 @@ bool import_files(const CommonOptions& common, const ImportOptions& options) {
   spec.sync = options.sync;
   spec.force = options.force;
   spec.dry_run = options.dry_run;
+  if (!options.mapping.empty()) spec.reading.mapping = fetch_mapping(common, options.mapping);
   Client client;
   ImportReport report(common.json, options.dry_run);
   const loader::Outcome outcome = loader::import_files(client, spec, report);

@@ -213,6 +213,8 @@ class CommandLine {
                     "CSV, JSON, Excel, Parquet or a feed, plain or compressed; - is standard input")
         ->required();
     CLI::Option* region = add_file_options(command, import_.file);
+    command.add_option("--mapping", import_.mapping,
+                       "Pass each record through this mapping: NAME or NAME@VERSION");
     CLI::Option* sync =
         command.add_flag("--sync", import_.sync, "Delete the items that the files do not have");
     command.add_flag("--force", import_.force, "Let --sync delete more than the server's guard allows")

@@ -157,6 +157,18 @@ void list_mapping_versions(const CommonOptions& common, const MappingOptions& op
   print_versions(common, path_of(common, options.name, "/versions"), "versions");
 }
 
+std::shared_ptr<const mapping::Mapping> fetch_mapping(const CommonOptions& common, std::string_view name) {
+  const JsonDocument reply = Client().get(path_of(common, name));
+  const Json& version = reply.root();
+  JsonWriter out;
+  out.begin_object()
+      .member("mappings", version.at("mappings"))
+      .member("passThrough", version.at("passThrough"));
+  return std::make_shared<mapping::Mapping>(
+      JsonDocument(out.end_object().take()).root(),
+      fmt::format("{}@{}", version.at("name").text, version.at("version").text));
+}
+
 void show_mapping(const CommonOptions& common, const MappingOptions& options) {
   const JsonDocument reply = Client().get(path_of(common, options.name));
   const Json& version = reply.root();

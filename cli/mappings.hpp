@@ -1,6 +1,12 @@
 #pragma once
 
+#include <memory>
+
 #include "cli/commands.hpp"
+
+namespace skua::mapping {
+class Mapping;
+}
 
 namespace skua::cli {
 
@@ -28,6 +34,9 @@ struct MappingOptions {
   bool patch = false;
   int64_t limit = 10;
 };
+
+/// The stored mapping NAME or NAME@VERSION, compiled.
+std::shared_ptr<const mapping::Mapping> fetch_mapping(const CommonOptions& common, std::string_view name);
 
 void list_mappings(const CommonOptions& common, const MappingOptions& options);
 void list_mapping_versions(const CommonOptions& common, const MappingOptions& options);

@@ -3,6 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
+#include <optional>
+#include <set>
+#include <tuple>
 
 #include "core/base/text.hpp"
 #include "core/import/converter.hpp"
@@ -40,6 +44,34 @@ std::string rejection_of(const SourceRecord& record, std::string_view id, const 
       .end_object()
       .take();
 }
+
+/// How a downloaded failure was first sent, if that was to write only part of its item.
+struct PartialWrite {
+  explicit PartialWrite(const Json* failure = nullptr) {
+    if (failure == nullptr || !failure->is_object()) return;
+    const Json* method = failure->find("method");
+    is_patch = method != nullptr && method->text == "PATCH";
+    const Json* listed = failure->find("fields");
+    if (listed == nullptr || !listed->is_array()) return;
+    fields.emplace();
+    for (const Json& name : *listed) fields->emplace(name.text);
+  }
+
+  bool operator==(const PartialWrite&) const = default;
+
+  /// Of a file's fields, those that the write replaced or that the record, if it was converted, has.
+  std::vector<std::string> narrow(std::vector<std::string> names, std::string_view converted) const {
+    if (!fields) return names;
+    const JsonDocument record(converted.empty() ? "{}" : converted);
+    std::erase_if(names, [&](const std::string& name) {
+      return !fields->contains(name) && record.root().find(name) == nullptr;
+    });
+    return names;
+  }
+
+  bool is_patch = false;
+  std::optional<std::set<std::string>> fields;
+};
 
 /// The import of one item type: survey the files, plan, set the site up, send, and finish the sync.
 class Import {
@@ -164,14 +196,25 @@ class Import {
   void send_file(const Plan& plan, size_t file, bool waits) {
     Converter converter(survey_, plan, taxonomy_, file);
     Uploader uploader(api_, file, tally_);
-    std::map<std::pair<std::string, bool>, size_t> lanes;
-    const auto lane_for = [&](bool is_rejected) {
-      const auto [lane, is_new] = lanes.try_emplace({converter.exceptions(), is_rejected});
-      if (is_new) lane->second = open_lane(uploader, plan, converter.fields(), is_rejected);
+    std::map<std::tuple<std::string, bool, bool, std::optional<std::vector<std::string>>>, size_t> lanes;
+    PartialWrite partial;
+    const auto lane_for = [&](std::string_view converted) {
+      std::optional<std::vector<std::string>> fields;
+      if (partial.fields) fields = partial.narrow(converter.fields(), converted);
+      const bool is_rejected = converted.empty();
+      const bool patches = patches_ || partial.is_patch;
+      const auto [lane, is_new] = lanes.try_emplace({converter.exceptions(), is_rejected, patches, fields});
+      if (is_new)
+        lane->second = open_lane(uploader, plan, fields ? *fields : converter.fields(), patches, is_rejected);
       return lane->second;
     };
     JsonDocument document;
     read(file, spec_.dry_run ? "Checking" : "Importing", [&](const SourceRecord& record) {
+      if (PartialWrite next(replaces_columns() ? record.failure : nullptr); next != partial) {
+        // Lanes keep no order among themselves, and a PATCH may need the PUT before it.
+        uploader.finish(false);
+        partial = std::move(next);
+      }
       std::string converted;
       try {
         converted = spec_.writing == Writing::Delete ? converter.deletion(record) : converter.convert(record);
@@ -179,29 +222,29 @@ class Import {
       } catch (const Problem& problem) {
         sync_.is_whole = false;
         if (!spec_.keeps_unreadable) return tally_.reject(file, record.line, converter.id(), problem);
-        return uploader.add(lane_for(true),
+        return uploader.add(lane_for({}),
                             rejection_of(record, converter.id(), problem, spec_.writing == Writing::Delete),
                             record.line);
       }
-      snapshot_ ? uploader.add(lane_for(false), converted, record.line) : tally_.add_new();
+      snapshot_ ? uploader.add(lane_for(converted), converted, record.line) : tally_.add_new();
       if (spec_.dry_run && outcome_.samples.size() < kSamples)
         outcome_.samples.push_back(std::move(converted));
     });
     uploader.finish(waits);
   }
 
-  size_t open_lane(Uploader& uploader, const Plan& plan, const std::vector<std::string>& fields,
+  size_t open_lane(Uploader& uploader, const Plan& plan, const std::vector<std::string>& fields, bool patches,
                    bool is_rejected) {
     if (spec_.dry_run)
       return uploader.open_lane({"POST", ingest_path("/rehearsals"), target_.query()},
-                                rehearsal_of(plan, fields));
-    Request request{patches_ ? "PATCH" : "PUT", ingest_path(), target_.query()};
+                                rehearsal_of(plan, fields, patches));
+    Request request{patches ? "PATCH" : "PUT", ingest_path(), target_.query()};
     request.key = spec_.once;
     if (spec_.sync && !sync_.id.empty()) request.query.add("syncId", sync_.id);
     if (is_rejected) request.query.add("rejected", "true");
     if (is_rejected && spec_.reading.mapping)
       request.query.add("mapping", spec_.reading.mapping->reference());
-    if (replaces_columns()) {
+    if (replaces_columns() && !patches) {
       uploader.settle();
       const std::string body = JsonWriter().begin_object().key("fields").array(fields).end_object().take();
       const JsonDocument set = api_.post(ingest_path("/field-sets"), body, target_.query());
@@ -225,10 +268,10 @@ class Import {
                    : fail(fmt::format("the sync would delete nothing, {}", kNotWhole));
   }
 
-  std::string rehearsal_of(const Plan& plan, const std::vector<std::string>& fields) const {
+  std::string rehearsal_of(const Plan& plan, const std::vector<std::string>& fields, bool patches) const {
     JsonWriter out;
-    out.begin_object().member("patch", patches_);
-    if (replaces_columns()) out.key("fields").array(fields);
+    out.begin_object().member("patch", patches);
+    if (replaces_columns() && !patches) out.key("fields").array(fields);
     out.key("definitions").begin_object();
     for (const Property* property : plan.additions) write_definition(out.key(property->name), *property);
     return out.end_object().end_object().take();

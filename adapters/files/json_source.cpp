@@ -224,7 +224,12 @@ class Pass {
       }
       if (!child.key.empty()) record.key = key_.parse(child.key).text;
       record.columns = &document_.parse(text_.substr(child.value, end - child.value));
-      if (const Json* raw = unparsed_in(*record.columns)) {
+      const Json* errors = record.columns->find("_errors");
+      if (errors != nullptr && errors->is_array() && errors->begin() != errors->end())
+        record.failure = &*errors->begin();
+      // A download of failed records holds a line that was no JSON as `{"_raw": LINE, "_errors": [...]}`.
+      if (const Json* raw = errors != nullptr ? record.columns->find("_raw") : nullptr;
+          raw != nullptr && raw->is_string()) {
         record.text = raw->text;
         record.columns = &mended_.parse(raw->text);
       }
@@ -240,12 +245,6 @@ class Pass {
                                problem.what())});
     }
     visit_(record);
-  }
-
-  /// A download of failed records holds a line that was no JSON as `{"_raw": LINE, "_errors": [...]}`.
-  static const Json* unparsed_in(const Json& record) {
-    const Json* raw = record.find("_raw");
-    return raw != nullptr && raw->is_string() && record.find("_errors") != nullptr ? raw : nullptr;
   }
 
   void fail(importing::SourceRecord record, const Problem& problem) {

@@ -32,6 +32,8 @@ struct SourceRecord {
   const Json* damaged = nullptr;
   /// The record as the file has it, where there is such a text.
   std::string_view text{};
+  /// In a download of failed records: its error, which says how it was first sent.
+  const Json* failure = nullptr;
 };
 
 /// A file of records, in any format. Each format has one implementation, in adapters/files.

@@ -173,6 +173,27 @@ TEST_F(Batches, ReplayMendsSomeAndKeepsTheRestWithTheirNewReason) {
   EXPECT_EQ(status["replayId"].str(), id);
 }
 
+TEST_F(Batches, AnEnvelopeThatWasTakenForItemsByIdIsMappedWhole) {
+  site.put("product", R"({"header": {"sku": "a"}, "body": {"cents": 3}})").ok();
+  site.put("product", R"({"body": {"sku": "b", "cents": 4}})").ok();
+  server
+      .put(site.path("mappings", "open"), R"json({"passThrough": false, "mappings": [
+      {"sourceType": "EXPRESSION", "source": "coalesce(header.sku, body.sku)", "destination": "id"},
+      {"source": "body.cents", "destination": "price"}]})json")
+      .ok();
+  EXPECT_EQ(server.post(site.path("mappings", "open/preview"))["records"].pluck("after").pluck("id"),
+            R"(["a", "a", "b"])");
+  EXPECT_EQ(replay(R"({"mapping": "open"})"), counts(2, 1, 0, 0));
+  EXPECT_EQ(Doc(site.items("product")).only({"id", "price"}),
+            R"([{"id": "a", "price": 3}, {"id": "b", "price": 4}])");
+}
+
+TEST_F(Batches, AReplayNeedsNoBody) {
+  site.patch("product", R"({"id": "a", "stock": 1})").ok();
+  site.put("product", R"({"id": "a"})", "fields=name").ok();
+  EXPECT_EQ(replay(""), counts(1, 0, 0, 0));
+}
+
 TEST_F(Batches, ReplayTakesOnlyWhatIsChosen) {
   const std::string first = tracking_id(site.put("product", wrapped("a", 1)));
   const std::string second = tracking_id(site.put("product", wrapped("b", 1) + R"({"id": "c", "nope": 1})"));

@@ -151,6 +151,38 @@ TEST_F(FolderDataflows, DownloadedFailuresGoStraightBackIn) {
   EXPECT_EQ(Doc(site.items("product")).pluck("price").sorted(), "[4, 5]");
 }
 
+TEST_F(FolderDataflows, DownloadedPartialWritesClearNothingElse) {
+  site.make_catalog();
+  site.put("product", products(0, 3, R"("name": "Tea", "brand": "B", "price": 1, "stock": 5)")).ok();
+  site.patch("product", R"({"id": "p0", "price": {"amount": 2}, "brand": null})").ok();
+  site.put("product", R"({"id": "p1", "price": {"amount": 3}})", "fields=price,stock").ok();
+  site.put("product", R"([{"id": "p2", "price": {"amount": 4}},
+                          {"id": "p3", "name": "Jam", "price": {"amount": 5}}])")
+      .ok();
+  site.patch("product", R"({"id": "p3", "stock": 7})").ok();
+  inbox.write("failed.jsonl", server.get("/batches/v1/default/failed").body);
+  put_mapping(R"({"source": "price.amount", "destination": "price"})");
+  EXPECT_EQ(flow.start(fmt::format(R"({}, "mapping": "fix")", kProducts))["errors"], "[]");
+  const auto item = [&](const char* id) {
+    return site.view("product", id).ok().only({"name", "brand", "price", "stock"});
+  };
+  EXPECT_EQ(item("p0"), R"({"name": "Tea", "price": 2, "stock": 5})");
+  EXPECT_EQ(item("p1"), R"({"name": "Tea", "brand": "B", "price": 3})");
+  EXPECT_EQ(item("p2"), R"({"price": 4})");
+  EXPECT_EQ(item("p3"), R"({"name": "Jam", "price": 5, "stock": 7})");
+}
+
+TEST_F(FolderDataflows, AnImportTakesTheSameMapping) {
+  put_mapping(R"json({"sourceType": "ATTRIBUTE", "source": "${Art Nr}", "destination": "id"},
+                 {"sourceType": "EXPRESSION", "source": "cents / 100", "destination": "price"})json");
+  inbox.write("a.csv", "Art Nr,Cents\n007,450\n");
+  const std::string file = inbox.path() / "a.csv";
+  EXPECT_THAT(server.cli({"import", file, "--mapping", "none"}).err, HasSubstr("there is no mapping"));
+  const Outcome outcome = server.cli({"import", file, "--mapping", "fix@1"});
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_EQ(site.view("product", "007")["price"], "4.5");
+}
+
 TEST_F(FolderDataflows, EveryBadRecordIsKeptAndRaisesAnAlert) {
   inbox.write("a.csv", "id,name,price\nA,Tea,1\nB,Jam,free\nC,Pot,2,3\n");
   inbox.write("b.jsonl", "{\"id\": \"D\"}\n{\"id\": \"E\",, }\n");

@@ -1,0 +1,59 @@
+#include "core/batches/envelopes.hpp"
+
+#include <fmt/format.h>
+
+#include <deque>
+#include <memory>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace skua {
+namespace {
+
+/// Each member is mapped as the whole, and an object with more is keyed by id indeed.
+constexpr size_t kMostMembers = 64;
+
+struct Owner {
+  std::shared_ptr<const std::string> bytes;
+  std::deque<std::string> envelopes;
+};
+
+/// How many of the first records may have been members of one object.
+size_t count_members(std::span<const FailedRecord> records) {
+  std::set<std::string_view> keys;
+  for (const FailedRecord& record : records) {
+    if (record.key.empty() || !keys.insert(record.key).second) break;
+  }
+  return keys.size();
+}
+
+std::string object_of(std::span<const FailedRecord> members) {
+  std::string text;
+  for (const FailedRecord& member : members)
+    text += fmt::format("{}{}:{}", text.empty() ? '{' : ',', member.key, member.text);
+  return text + '}';
+}
+
+}  // namespace
+
+FailedRecords with_envelopes_joined(FailedRecords part, const mapping::Mapping& mapping) {
+  const auto owner = std::make_shared<Owner>(Owner{part.bytes, {}});
+  for (std::span<FailedRecord> rest = part.records; !rest.empty();) {
+    const std::span<FailedRecord> members = rest.first(count_members(rest));
+    rest = rest.subspan(members.empty() ? 1 : members.size());
+    if (members.empty() || members.size() > kMostMembers) continue;
+    std::string envelope = object_of(members);
+    if (!mapping.reads_top_of(envelope)) continue;
+    const std::string_view text = owner->envelopes.emplace_back(std::move(envelope));
+    for (FailedRecord& member : members) {
+      member.key = {};
+      member.text = text;
+    }
+  }
+  part.bytes = {owner, owner->bytes.get()};
+  return part;
+}
+
+}  // namespace skua
