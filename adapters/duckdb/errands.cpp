@@ -2,6 +2,7 @@
 
 #include "adapters/duckdb/child.hpp"
 #include "adapters/duckdb/database.hpp"
+#include "adapters/duckdb/read_back.hpp"
 #include "adapters/duckdb/row_scan.hpp"
 #include "adapters/learning/sql_text.hpp"
 #include "adapters/learning/user_sql.hpp"
@@ -22,6 +23,7 @@ std::string script(Database& database, std::string_view input) {
 Errand errand_named(std::string_view name) {
   const std::map<std::string_view, Errand> errands{
       {"parquet", write_parquet},
+      {"read_back", read_back},
       {"script", script},
       {"learning", learning::run_statements},
       {"user_sql", learning::run_user_sql},

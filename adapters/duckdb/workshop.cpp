@@ -59,6 +59,13 @@ void Workshop::write(std::span<const parquet::File> files, const signals::Stop& 
   if (!files.empty()) run(writing_, "parquet", encode(conversions), should_stop);
 }
 
+std::vector<parquet::Contents> Workshop::read_back(std::span<const parquet::File> files,
+                                                   const signals::Stop& should_stop) {
+  std::vector<std::string> paths;
+  for (const parquet::File& file : files) paths.push_back(file.target);
+  return decode<std::vector<parquet::Contents>>(run(writing_, "read_back", encode(paths), should_stop));
+}
+
 std::vector<Rows> Workshop::rewrite(std::vector<std::string> statements, const signals::Stop& stop) {
   statements.insert(statements.begin(), "SET preserve_insertion_order = false");
   auto results = decode<std::vector<Rows>>(run(rewriting_, "script", encode(statements), stop));

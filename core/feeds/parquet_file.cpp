@@ -1,8 +1,10 @@
+#include <fmt/format.h>
+
 #include <cmath>
 #include <fstream>
 
 #include "core/feeds/formats.hpp"
-#include "core/ports/parquet.hpp"
+#include "core/ports/parquet_reader.hpp"
 
 namespace skua::feeds {
 namespace {
@@ -53,7 +55,11 @@ void add_cell(parquet::Row& row, parquet::Type& type, const Json& value) {
 class ParquetFile final : public FileWriter {
  public:
   ParquetFile(Visit& visit, const Layout& layout)
-      : visit_(visit), checker_(layout), table_(layout), rows_(visit.parquet().spool()) {
+      : visit_(visit),
+        content_(layout.content),
+        checker_(layout),
+        table_(layout),
+        rows_(visit.parquet().spool()) {
     for (const Column& column : table_.columns()) columns_.push_back({column.name, type_of(column)});
   }
 
@@ -69,28 +75,47 @@ class ParquetFile final : public FileWriter {
   }
 
   File finish() override {
-    constexpr std::string_view kMagic = "PAR1";
     rows_->close();
     const LocalFile path = visit_.objects().scratch_file("feed.parquet");
-    visit_.write_parquet({rows_.get(), columns_, *path});
+    check(visit_.write_parquet({rows_.get(), columns_, *path}));
 
     Upload upload(visit_, extension_of(Format::Parquet));
     std::ifstream in(*path, std::ios::binary);
     std::string block(size_t{256} << 10, '\0');
-    std::string ends;
-    while (in.read(block.data(), block.size()).gcount() > 0) {
-      const std::string_view bytes(block.data(), in.gcount());
-      upload.add(bytes);
-      ends += bytes;
-      if (ends.size() > 2 * kMagic.size()) ends.erase(kMagic.size(), ends.size() - 2 * kMagic.size());
-    }
-    if (ends != std::string(kMagic).append(kMagic))
-      throw malformed("it does not start and end as Parquet does");
+    while (in.read(block.data(), block.size()).gcount() > 0)
+      upload.add(std::string_view(block.data(), in.gcount()));
+    if (in.bad() || !in.eof()) throw Problem(Fault::Unavailable, "storage", "cannot read a new Parquet file");
     return upload.finish(records_);
   }
 
  private:
+  /// A removal has only its key.
+  bool is_required(std::string_view column) const {
+    return column == "id" ||
+           (content_ == Content::Deltas ? column == "feed" || column == "op" : column == "available");
+  }
+
+  void check(const parquet::Contents& found) const {
+    if (!found.fault.empty()) throw malformed("it cannot be read as Parquet: " + found.fault);
+    if (found.rows != records_)
+      throw malformed(fmt::format("it has {} records, and should have {}", found.rows, records_));
+    if (found.columns.size() != columns_.size())
+      throw malformed(
+          fmt::format("it has {} columns, and should have {}", found.columns.size(), columns_.size()));
+    for (size_t i = 0; i < columns_.size(); ++i) {
+      const auto& [name, type, nulls] = found.columns[i];
+      const std::string_view wanted = parquet::sql_name(columns_[i].type);
+      if (name != columns_[i].name || type != wanted) {
+        throw malformed(fmt::format("column {} is {} {}, and should be {} {}", i + 1, quoted(name), type,
+                                    quoted(columns_[i].name), wanted));
+      }
+      if (nulls > 0 && is_required(name))
+        throw malformed(fmt::format("{} is null in {} of its records", quoted(name), nulls));
+    }
+  }
+
   Visit& visit_;
+  Content content_;
   LineChecker checker_;
   Table table_;
   parquet::Columns columns_;

@@ -5,7 +5,7 @@
 #include "core/base/problem.hpp"
 #include "core/base/secrets.hpp"
 #include "core/base/sha256.hpp"
-#include "core/ports/parquet.hpp"
+#include "core/ports/parquet_reader.hpp"
 
 namespace skua::feeds {
 namespace {
@@ -90,14 +90,16 @@ File Visit::shared(const std::string& recipe, const std::function<File()>& make)
 
 struct Visit::ParquetBatch {
   std::vector<parquet::File> files;
+  std::vector<parquet::Contents> found;
   bool is_done = false;
   std::exception_ptr failure;
 };
 
-void Visit::write_parquet(const parquet::File& file) {
+parquet::Contents Visit::write_parquet(const parquet::File& file) {
   std::unique_lock lock(warehouse_.mutex_);
   if (!next_batch_) next_batch_ = std::make_shared<ParquetBatch>();
   const std::shared_ptr<ParquetBatch> batch = next_batch_;
+  const size_t place = batch->files.size();
   batch->files.push_back(file);
   lock.unlock();
 
@@ -107,12 +109,15 @@ void Visit::write_parquet(const parquet::File& file) {
     next_batch_ = nullptr;
     lock.unlock();
     try {
-      parquet().write(batch->files, should_stop_);
+      auto& writer = dynamic_cast<parquet::ReadingWriter&>(parquet());
+      writer.write(batch->files, should_stop_);
+      batch->found = writer.read_back(batch->files, should_stop_);
     } catch (const std::exception&) {
       batch->failure = std::current_exception();
     }
   }
   if (batch->failure) std::rethrow_exception(batch->failure);
+  return batch->found.at(place);
 }
 
 void Visit::stop_sharing(const File& file) {

@@ -9,6 +9,7 @@
 
 namespace skua::parquet {
 class Writer;
+struct Contents;
 struct File;
 }  // namespace skua::parquet
 
@@ -66,8 +67,9 @@ class Visit {
 
   ObjectStore& objects() const { return *warehouse_.objects_; }
   parquet::Writer& parquet() const { return *warehouse_.parquet_; }
-  /// Starting a conversion is dear, so the files that come during one go together in the next.
-  void write_parquet(const parquet::File& file);
+  /// Gives what a reader then finds in it. Starting a conversion is dear, so the files that come during one
+  /// go together in the next.
+  parquet::Contents write_parquet(const parquet::File& file);
   const std::function<bool()>& should_stop() const { return should_stop_; }
   /// Throws a Problem (Unavailable) if the work should stop.
   void go_on() const;
