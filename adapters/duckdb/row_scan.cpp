@@ -1,6 +1,7 @@
 #include "adapters/duckdb/row_scan.hpp"
 
 #include <fmt/format.h>
+#include <sys/resource.h>
 
 #include <array>
 #include <cstring>
@@ -9,6 +10,7 @@
 #include "adapters/duckdb/api.hpp"
 #include "adapters/duckdb/database.hpp"
 #include "core/base/archive.hpp"
+#include "core/base/decimal.hpp"
 #include "core/base/problem.hpp"
 
 namespace skua::duckdb {
@@ -18,16 +20,37 @@ using parquet::Type;
 
 constexpr size_t kChunkBytes = size_t{4} << 20;
 
-/// A Decimal is scanned as text, and cast.
-duckdb_type scanned_type(Type type) {
+constexpr int kDecimalDigits = 38;
+/// Nobody waits for most conversions, so searches and writes come well before them.
+constexpr int kNiceness = 15;
+
+int places_of(Type type) { return type == Type::Decimal ? 9 : 18; }
+
+/// For a list, the type of its elements.
+duckdb_logical_type scanned_type(Type type) {
+  const auto plain = DUCKDB(create_logical_type);
   switch (type) {
-    case Type::Integer: return DUCKDB_TYPE_INTEGER;
-    case Type::Long: return DUCKDB_TYPE_BIGINT;
-    case Type::Double: return DUCKDB_TYPE_DOUBLE;
-    case Type::Boolean: return DUCKDB_TYPE_BOOLEAN;
-    case Type::Timestamp: return DUCKDB_TYPE_TIMESTAMP_TZ;
-    default: return DUCKDB_TYPE_VARCHAR;
+    case Type::Integer: return plain(DUCKDB_TYPE_INTEGER);
+    case Type::Long: return plain(DUCKDB_TYPE_BIGINT);
+    case Type::Double: return plain(DUCKDB_TYPE_DOUBLE);
+    case Type::Decimal:
+    case Type::FineDecimal: return DUCKDB(create_decimal_type)(kDecimalDigits, places_of(type));
+    case Type::Boolean: return plain(DUCKDB_TYPE_BOOLEAN);
+    case Type::Timestamp: return plain(DUCKDB_TYPE_TIMESTAMP_TZ);
+    default: return plain(DUCKDB_TYPE_VARCHAR);
   }
+}
+
+/// As DuckDB stores a decimal. Its own cast from text would take as long as all the rest of a conversion.
+duckdb_hugeint scaled(std::string_view text, int places) {
+  constexpr Int128 kFull = Int128{10'000'000'000'000'000'000U} * 1'000'000'000'000'000'000;
+  const std::optional<Decimal> number = Decimal::parse(text);
+  Int128 value = number ? number->coefficient() : 0;
+  int shift = number ? number->exponent() + places : -1;
+  for (; shift > 0 && value < kFull && value > -kFull; --shift) value *= 10;
+  if (shift != 0)
+    throw Problem(Fault::Internal, "parquet", quoted(text) + " does not fit its decimal column");
+  return {static_cast<uint64_t>(value), static_cast<int64_t>(value >> 64)};
 }
 
 /// One column of the chunk that is being filled.
@@ -49,6 +72,10 @@ class Output {
       case Type::Double:
       case Type::Long:
       case Type::Timestamp: return store<int64_t>(row, cell);
+      case Type::Decimal:
+      case Type::FineDecimal:
+        static_cast<duckdb_hugeint*>(data_)[row] = scaled(cell, places_of(type_));
+        return;
       case Type::TextList: return set_list(row, cell);
       default: return set_text(vector_, row, cell);
     }
@@ -116,7 +143,7 @@ class RowScan {
  private:
   void describe(duckdb_bind_info info) const {
     for (const auto& [name, type] : columns_) {
-      duckdb_logical_type element = DUCKDB(create_logical_type)(scanned_type(type));
+      duckdb_logical_type element = scanned_type(type);
       duckdb_logical_type list = DUCKDB(create_list_type)(element);
       DUCKDB(bind_add_result_column)(info, name.c_str(), type == Type::TextList ? list : element);
       DUCKDB(destroy_logical_type)(&list);
@@ -160,16 +187,14 @@ class RowScan {
 }  // namespace
 
 std::string write_parquet(Database& database, std::string_view input) {
+  setpriority(PRIO_PROCESS, 0, kNiceness);
   // One thread keeps the order of the rows all the same.
   database.query("SET threads = 1; SET preserve_insertion_order = false");
   RowScan scan(database);
   for (const Conversion& conversion : decode<std::vector<Conversion>>(input)) {
-    std::vector<std::string> values;
-    for (const auto& [name, type] : conversion.columns)
-      values.push_back(fmt::format("{0}::{1} AS {0}", identifier(name), sql_name(type)));
     scan.open(conversion);
-    database.query(fmt::format("COPY (SELECT {} FROM spooled_rows()) TO {} ({}, USE_TMP_FILE false)",
-                               fmt::join(values, ", "), literal(conversion.target), kParquetOptions));
+    database.query(fmt::format("COPY (FROM spooled_rows()) TO {} ({}, USE_TMP_FILE false)",
+                               literal(conversion.target), kParquetOptions));
   }
   return {};
 }

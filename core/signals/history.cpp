@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "core/base/give_way.hpp"
 #include "core/base/json_scan.hpp"
 #include "core/base/text.hpp"
 #include "core/signals/calendar.hpp"
@@ -67,6 +68,7 @@ class DeltaReader {
     const auto mark = [&](const DeltaCursor& after, ItemType type, const Entry& entry) {
       const Sequence sequence = record_before(after);
       if (sequence > through) return;
+      give_way(marks_.size(), 256);
       entry_ = std::exchange(sequence_, sequence) == sequence ? entry_ + 1 : 0;
       marks_.push_back(
           {out.size(), std::string(entry.id), {.sequence = sequence, .entry = entry_, .type = type}});
@@ -77,6 +79,7 @@ class DeltaReader {
     const std::string page = out.take();
     size_t start = 1;
     for (Mark& delta : marks_) {
+      give_way(&delta - marks_.data(), 256);
       delta.row.id = delta.id;
       read(std::string_view(page).substr(start, delta.end - start), delta.row);
       add_history(addition, delta.row);
