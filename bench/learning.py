@@ -6,7 +6,7 @@ import statistics
 import sys
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -211,13 +211,10 @@ def scale(options: argparse.Namespace) -> Rows:
     ]
 
 
-def main() -> None:
-    cases = {case.__name__: case for case in (gain, cost, scale)}
-    parser = argparse.ArgumentParser(prog="scripts/bench learning", description=__doc__)
+def run_cases(parser: argparse.ArgumentParser, *known: Callable[[argparse.Namespace], Rows]) -> None:
+    """Prints one table, of the cases that the command line chooses."""
+    cases = {case.__name__: case for case in known}
     parser.add_argument("--cases", nargs="+", choices=cases, default=list(cases))
-    parser.add_argument("--products", type=at_least(1000), default=200_000, help="for cost")
-    parser.add_argument("--seconds", type=at_least(1), default=10, help="for cost: with boosts, and without")
-    parser.add_argument("--signals", type=at_least(10_000), default=10_000_000, help="for scale")
     options = parser.parse_args()
     rows = [[machine(), ""]]
     try:
@@ -227,6 +224,14 @@ def main() -> None:
     except BenchError as error:
         sys.exit(str(error))
     print(table(rows))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/bench learning", description=__doc__)
+    parser.add_argument("--products", type=at_least(1000), default=200_000, help="for cost")
+    parser.add_argument("--seconds", type=at_least(1), default=10, help="for cost: with boosts, and without")
+    parser.add_argument("--signals", type=at_least(10_000), default=10_000_000, help="for scale")
+    run_cases(parser, gain, cost, scale)
 
 
 if __name__ == "__main__":

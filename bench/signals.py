@@ -3,17 +3,16 @@
 import argparse
 import random
 import statistics
-import sys
 import time
 from collections.abc import Iterator
 
 from bench import wrk
-from bench.client import BenchError, Request, expect
+from bench.client import Request, expect
 from bench.engines.base import Query
 from bench.engines.skua import Skua
-from bench.learning import DAY_MS, SIGNALS, Rows, run, sampled_memory
+from bench.learning import DAY_MS, SIGNALS, Rows, run, run_cases, sampled_memory
 from bench.measure import rounds, seconds
-from bench.report import at_least, figure, machine, progress, table
+from bench.report import at_least, figure
 from bench.workload import Workload, batches, product_id
 
 BATCH = 2000
@@ -121,24 +120,14 @@ def searches(options: argparse.Namespace) -> Rows:
 
 
 def main() -> None:
-    cases = {case.__name__: case for case in (bulk, beacons, searches)}
     parser = argparse.ArgumentParser(prog="scripts/bench signals", description=__doc__)
-    parser.add_argument("--cases", nargs="+", choices=cases, default=list(cases))
     parser.add_argument("--signals", type=at_least(BATCH), default=10_000_000, help="for bulk")
     parser.add_argument("--days", type=at_least(1), default=30, help="for bulk: over which they are spread")
     parser.add_argument("--shuffled", action="store_true", help="for bulk: each batch has all the days")
     parser.add_argument("--no-erasure", action="store_true", help="for bulk: leave that step out")
     parser.add_argument("--products", type=at_least(1000), default=200_000, help="for searches")
     parser.add_argument("--seconds", type=at_least(1), default=10, help="for beacons and searches")
-    options = parser.parse_args()
-    rows = [[machine(), ""]]
-    try:
-        for name in options.cases:
-            progress(name)
-            rows += cases[name](options)
-    except BenchError as error:
-        sys.exit(str(error))
-    print(table(rows))
+    run_cases(parser, bulk, beacons, searches)
 
 
 if __name__ == "__main__":

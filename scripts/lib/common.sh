@@ -41,8 +41,9 @@ install_packages() {
     as_root=(sudo)
   fi
   echo "Installing ${missing[*]}"
-  "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  # Two scripts may run at once, and apt waits only for some of its locks.
+  flock "$root/scripts/lib" "${as_root[@]}" apt-get update -qq
+  flock "$root/scripts/lib" "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -qq -y --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}"
 }
 
