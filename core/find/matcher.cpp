@@ -1,5 +1,6 @@
 #include "core/find/matcher.hpp"
 
+#include <array>
 #include <numeric>
 
 namespace skua::find {
@@ -137,7 +138,8 @@ void Matcher::match(size_t segment, size_t most_missing, Rows& rows) {
   select(segment, rows.segment(), most_missing);
   if (scratch_.selected.empty()) return;
   score(segment, rows.segment(), nullptr);
-  emit(rows.segment(), most_missing, rows.candidates);
+  if (most_missing > 0 && partials.size() <= segment) partials.resize(segment + 1);
+  emit(segment, rows.segment(), most_missing, rows.candidates);
 }
 
 void Matcher::select(size_t segment_number, const Segment& segment, size_t most_missing) {
@@ -273,7 +275,8 @@ inline float Matcher::name_score(const Doc& doc) const {
                                                                      static_cast<float>(doc.name_words)));
 }
 
-void Matcher::emit(const Segment& segment, size_t most_missing, std::vector<Candidate>& candidates) {
+void Matcher::emit(size_t segment_number, const Segment& segment, size_t most_missing,
+                   std::vector<Candidate>& candidates) {
   Scratch& scratch = scratch_;
   candidates.reserve(scratch.selected.size());
   const auto count_missing = [this](uint64_t words) -> size_t {
@@ -307,10 +310,10 @@ void Matcher::emit(const Segment& segment, size_t most_missing, std::vector<Cand
       added.doc = number;
       added.tier = tier::of(missing, doc.has_typo);
       added.score = score;
+      if (missing > 0)
+        partials[segment_number].push_back({added, required_ & ~(varies ? by_variant[row] : best)});
     }
-    if (candidates.size() == before) continue;
-    ++tallies[missing].items;
-    tallies[missing].missing |= required_ & ~best;
+    complete_items += missing == 0 && candidates.size() > before ? 1 : 0;
   }
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <optional>
 #include <vector>
 
@@ -42,13 +41,16 @@ class Matcher {
   void match(size_t segment, size_t most_missing, Rows& rows);
   TextExplanation explain(size_t segment_number, const Segment& segment, DocNo doc);
 
-  /// What `match` has found so far, by the number of words missing.
-  struct Tally {
-    size_t items = 0;
-    /// A bit for each word that some of them lack.
-    uint64_t missing = 0;
+  /// A candidate that lacks some of the required words.
+  struct Partial {
+    Candidate candidate;
+    /// A bit for each of those words.
+    uint64_t lacks = 0;
   };
-  std::array<Tally, kMaxQueryWords> tallies{};
+  /// What `match` has found so far: how many items have every word, and each segment's other candidates,
+  /// in order.
+  size_t complete_items = 0;
+  std::vector<std::vector<Partial>> partials;
 
  private:
   struct Scratch;
@@ -60,7 +62,8 @@ class Matcher {
   void gather(size_t word, const Source& source, const Segment& segment);
   void add_word(size_t at, TextExplanation* explanation);
   float name_score(const Doc& doc) const;
-  void emit(const Segment& segment, size_t most_missing, std::vector<Candidate>& candidates);
+  void emit(size_t segment_number, const Segment& segment, size_t most_missing,
+            std::vector<Candidate>& candidates);
 
   const Query& query_;
   Scratch& scratch_;

@@ -4,10 +4,14 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
 
+#include <utility>
+
 #include "core/base/text.hpp"
 
 namespace skua::find {
 namespace {
+
+constexpr size_t kMostInnerCodes = 2;
 
 enum class WordClass : uint8_t {
   Noun,
@@ -65,7 +69,37 @@ bool starts_brand(std::string_view word, std::string_view brand) {
          std::ranges::equal(word, brand.substr(0, word.size()), {}, {}, absl::ascii_tolower);
 }
 
+/// Whether the word at `at` is joined to the one before as its equal: "Laptop / Notebook", "Cup & saucer".
+/// Where a name has more slashes, they part a list of its features.
+bool is_paired(std::string_view text, std::span<const Token> name, size_t at) {
+  const std::string_view before = text.substr(0, name[at].begin);
+  if (!before.ends_with(" / ")) return before.ends_with(" & ");
+  return before.substr(0, before.size() - 3).rfind(" / ") == std::string_view::npos &&
+         text.find(" / ", before.size()) == std::string_view::npos;
+}
+
 }  // namespace
+
+std::string_view spell_inches(std::string_view name, std::string& buffer) {
+  constexpr std::string_view kOpening = "“";
+  constexpr std::string_view kClosing = "”";
+  if (name.find('"') == std::string_view::npos && name.find(kClosing) == std::string_view::npos) return name;
+  buffer.clear();
+  size_t copied = 0;
+  bool is_quoted = false;
+  for (size_t at = 0; at < name.size(); ++at) {
+    if (name[at] != '"' && name[at] != kClosing[0]) continue;
+    const std::string_view rest = name.substr(at);
+    is_quoted |= rest.starts_with(kOpening);
+    if (name[at] != '"' && !rest.starts_with(kClosing)) continue;
+    const bool is_inch = !is_quoted && at > 0 && absl::ascii_isdigit(name[at - 1]);
+    is_quoted = !is_quoted && !is_inch && name[at] == '"';
+    if (!is_inch) continue;
+    buffer.append(name, copied, at - copied).append(" inch");
+    copied = at;
+  }
+  return buffer.append(name, copied);
+}
 
 bool is_function_word(std::string_view word) {
   return word == "for" || word == "with" || class_of(word) == WordClass::Function;
@@ -75,8 +109,8 @@ bool is_detail(std::string_view word) { return class_of(word) > WordClass::Acces
 
 bool is_preposition(std::string_view word) { return class_of(word) == WordClass::Preposition; }
 
-void assign_roles(const Tokenizer& tokenizer, std::span<const Token> name, std::string_view brand,
-                  std::vector<Role>& roles) {
+void assign_roles(const Tokenizer& tokenizer, std::string_view text, std::span<const Token> name,
+                  std::string_view brand, std::vector<Role>& roles) {
   const auto class_at = [&](size_t at) {
     const bool has_digits =
         at >= name.size() || name[at].kind == TokenKind::Number || name[at].kind == TokenKind::Code;
@@ -86,11 +120,19 @@ void assign_roles(const Tokenizer& tokenizer, std::span<const Token> name, std::
   bool aside = false;
   // The first of the words that an accessory would serve.
   size_t served = 0;
+  // The last word that seemed to say what the item is, and how many codes have come since. It only describes
+  // the item if the phrase's last nouns come next: "Computer PC Power Supply 300 W".
+  std::span<Role> seeming_head;
+  // Such a word once nouns have come, until it is known whether they are the last.
+  std::span<Role> outdone;
+  size_t codes = 0;
   WordClass current = class_at(0);
   for (size_t at = 0, next = 0; at < name.size(); at = next) {
     next = at + 1 + name[at].parts;
     const WordClass following = class_at(next);
-    const bool pause = next < name.size() && name[next].after_pause;
+    const bool pause =
+        next < name.size() && name[next].after_pause &&
+        !(current == WordClass::Noun && following == WordClass::Noun && is_paired(text, name, next));
     aside |= current == WordClass::Preposition && at > 0;
     Role role = Role::Head;
     // Many shops write "Kettle Acme K2".
@@ -101,10 +143,26 @@ void assign_roles(const Tokenizer& tokenizer, std::span<const Token> name, std::
     if (aside) role = Role::Aside;
     std::fill(&roles[at], &roles[next - 1], std::min(role, Role::Modifier));
     roles[at] = roles[next - 1] = role;
-    if (current == WordClass::Accessory && !goes_on && !aside)
-      std::fill(&roles[served], &roles[at], Role::Served);
     // In "Phone case wallet cover", the case is no more served than the cover.
     const bool is_named = current == WordClass::Accessory && following != WordClass::Accessory;
+    if (current == WordClass::Accessory && (is_named || !goes_on) && !aside) {
+      // "Laptop 1394a Adapter Card" is no laptop, though it may be no adapter either.
+      for (Role& before : std::span(roles).subspan(served, at - served))
+        before = goes_on ? std::min(before, Role::Modifier) : Role::Served;
+    }
+    const bool is_noun = current <= WordClass::Accessory;
+    const bool ends_phrase = pause || next == name.size() || following == WordClass::Preposition;
+    if (is_noun) outdone = codes > 0 ? seeming_head : std::span<Role>();
+    if (ends_phrase) std::ranges::replace(std::exchange(outdone, {}), Role::Head, Role::Modifier);
+    // What starts with a digit is a measure, which the noun after it belongs to: "Laptop 16GB RAM".
+    const bool is_code =
+        (name[at].kind == TokenKind::Code || name[at].size <= 2) && absl::ascii_isalpha(text[name[at].begin]);
+    if (is_code && current == WordClass::Detail && !pause && codes < kMostInnerCodes) {
+      ++codes;
+    } else if (!is_noun || !goes_on) {
+      seeming_head = ends_phrase ? std::span<Role>() : std::span(roles).subspan(at, next - at);
+      codes = 0;
+    }
     if (pause || is_named || current == WordClass::Function) served = next;
     current = following;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -8,10 +9,14 @@
 
 namespace skua::find {
 
-/// Reads the grammar of an item's name: `roles` gets one entry for each token. `brand` is the item's, as
-/// it is written.
-void assign_roles(const Tokenizer& tokenizer, std::span<const Token> name, std::string_view brand,
-                  std::vector<Role>& roles);
+/// The name with a word for each inch mark, as shoppers type it: `27"` becomes `27 inch"`. It may point into
+/// `buffer`.
+std::string_view spell_inches(std::string_view name, std::string& buffer);
+
+/// Reads the grammar of an item's name, which was cut from `text`: `roles` gets one entry for each token.
+/// `brand` is the item's, as it is written.
+void assign_roles(const Tokenizer& tokenizer, std::string_view text, std::span<const Token> name,
+                  std::string_view brand, std::vector<Role>& roles);
 
 /// Whether a folded word is an English article, conjunction or preposition.
 bool is_function_word(std::string_view word);

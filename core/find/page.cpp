@@ -48,7 +48,8 @@ std::string Cursor::encode(const Request& request) const {
     put_varint(content, std::bit_cast<uint64_t>(key.number));
     put_value(content, key.exact);
   }
-  put_varint(content, missing_words);
+  put_varint(content, dropped.words);
+  put_varint(content, dropped.at_once);
   for (const float rarity : rarities) put_varint(content, std::bit_cast<uint32_t>(rarity));
   std::string sealed;
   put_varint(sealed, seal_of(request, content));
@@ -77,7 +78,8 @@ Cursor Cursor::decode(const Request& request) {
       }
       cursor.last.keys.push_back(key);
     }
-    cursor.missing_words = std::min<size_t>(in.varint(), kMaxQueryWords - 1);
+    cursor.dropped.words = in.varint();
+    cursor.dropped.at_once = std::min<size_t>(in.varint(), kMaxQueryWords - 1);
     while (!in.done()) {
       const auto rarity = std::bit_cast<float>(static_cast<uint32_t>(in.varint()));
       valid &= rarity >= 0 && rarity < 100;

@@ -2,8 +2,10 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include <bit>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/find/request.hpp"
@@ -20,11 +22,23 @@ struct Position {
 /// The sort key `_score`.
 Key relevance_of(const Candidate& candidate);
 
+/// What the items of a search may lack.
+struct Dropped {
+  /// A bit for each word of the query.
+  uint64_t words = 0;
+  /// How many of them one item may lack.
+  size_t at_once = 0;
+
+  bool allows(uint64_t lacks) const {
+    return (lacks & ~words) == 0 && std::cmp_less_equal(std::popcount(lacks), at_once);
+  }
+};
+
 /// Where a page ended, and what the next needs to rank in the same way however the catalog has changed.
 struct Cursor {
   Position last;
   std::vector<float> rarities;
-  size_t missing_words = 0;
+  Dropped dropped;
   /// What the keys point to.
   std::unique_ptr<std::string> bytes;
 

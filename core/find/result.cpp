@@ -27,6 +27,7 @@ class DocWriter {
     for (const auto& [number, value] : values_) write_property(number, value);
     write_paths(variant);
     if (request_.fields.score) out_.member("_score", rounded(hit.score));
+    if (!hit.dropped_words.empty()) out_.key("_droppedWords").array(hit.dropped_words);
     if (request_.highlight) write_highlights();
     if (request_.explain) write_explanation(hit);
     if (request_.fields.variants) write_variants();

@@ -15,6 +15,8 @@ struct Hit {
   /// The cheapest of its variants that match.
   size_t variant = 0;
   float score = 0;
+  /// Those of the result's that this item lacks.
+  std::vector<std::string> dropped_words;
   /// Only with `explain`, or if the text of variants matches.
   TextExplanation text;
   /// Only with `explain`.

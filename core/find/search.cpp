@@ -22,12 +22,61 @@ void write_facets(std::span<Facet> facets, size_t limit, Result& result) {
   result.extremes = out.end_object().take();
 }
 
-void describe_query(const Query& query, const Matcher& matcher, size_t most_missing, Result& result) {
-  uint64_t dropped = 0;
-  for (size_t missing = 1; missing <= most_missing; ++missing) dropped |= matcher.tallies[missing].missing;
+std::vector<std::string> texts_of(const Query& query, uint64_t words) {
+  std::vector<std::string> texts;
   for (size_t at = 0; at < query.words.size(); ++at) {
-    if ((dropped >> at & 1) != 0) result.dropped_words.push_back(query.words[at].word.text);
+    if ((words >> at & 1) != 0) texts.push_back(query.words[at].word.text);
   }
+  return texts;
+}
+
+/// Drops just what the `wanted` best partial matches lack, taking the best first. One word always stays, and
+/// no item lacks more words than the best.
+Dropped choose_dropped(const Matcher& matcher, uint64_t required, size_t wanted) {
+  const auto rank = [](const Matcher::Partial* partial) {
+    return std::pair(partial->candidate.tier, -partial->candidate.score);
+  };
+  absl::InlinedVector<const Matcher::Partial*, kEnoughItems + 1> best;
+  for (const std::vector<Matcher::Partial>& segment : matcher.partials) {
+    const Matcher::Partial* last = nullptr;
+    for (const Matcher::Partial& partial : segment) {
+      if (best.size() == wanted && rank(&partial) >= rank(best.back())) continue;
+      // The variants of one item take one place.
+      if (last != nullptr && last->candidate.doc == partial.candidate.doc) continue;
+      last = &partial;
+      best.insert(std::ranges::upper_bound(best, rank(last), {}, rank), last);
+      if (best.size() > wanted) best.pop_back();
+    }
+  }
+  if (best.empty()) return {};
+  Dropped dropped{0, tier::missing_words(best.front()->candidate.tier)};
+  for (const Matcher::Partial* partial : best) {
+    if (tier::missing_words(partial->candidate.tier) == dropped.at_once &&
+        (dropped.words | partial->lacks) != required)
+      dropped.words |= partial->lacks;
+  }
+  return dropped;
+}
+
+void keep_allowed(const Dropped& dropped, const Matcher& matcher, std::vector<Rows>& all) {
+  for (size_t segment = 0; segment < matcher.partials.size(); ++segment) {
+    const Matcher::Partial* next = matcher.partials[segment].data();
+    all[segment].keep_if([&next, &dropped, candidates = all[segment].candidates.data()](size_t at) {
+      return tier::missing_words(candidates[at].tier) == 0 || dropped.allows(next++->lacks);
+    });
+  }
+}
+
+uint64_t words_lacked(const Matcher& matcher, const Page::Entry& entry) {
+  if (entry.segment >= matcher.partials.size()) return 0;
+  const auto found =
+      std::ranges::equal_range(matcher.partials[entry.segment], entry.candidate.row, {},
+                               [](const Matcher::Partial& partial) { return partial.candidate.row; });
+  return found.empty() ? 0 : found.front().lacks;
+}
+
+void describe_query(const Query& query, const Dropped& dropped, Result& result) {
+  result.dropped_words = texts_of(query, dropped.words);
   for (const QueryWord& word : query.words) {
     if (!word.related.empty()) result.related_words.push_back(word.related);
   }
@@ -60,7 +109,8 @@ Search::Search(const Shelf& shelf, const Shelf& categories, const Request& reque
 }
 
 std::vector<Rows> Search::match(const Query& query, Matcher& matcher, size_t most_missing) const {
-  matcher.tallies = {};
+  matcher.complete_items = 0;
+  matcher.partials.clear();
   std::vector<Rows> all;
   all.reserve(shelf_.segments.size());
   for (size_t at = 0; at < shelf_.segments.size(); ++at) {
@@ -71,8 +121,8 @@ std::vector<Rows> Search::match(const Query& query, Matcher& matcher, size_t mos
   return all;
 }
 
-size_t Search::relax(const Query& query, Matcher& matcher, std::vector<Rows>& rows) const {
-  const size_t complete = matcher.tallies[0].items;
+Dropped Search::relax(const Query& query, Matcher& matcher, std::vector<Rows>& rows) const {
+  const size_t complete = matcher.complete_items;
   const auto required = static_cast<size_t>(std::popcount(query.required()));
   const auto has_digits = [](const QueryWord& word) {
     return word.word.whole.kind == TokenKind::Number || word.word.whole.kind == TokenKind::Code;
@@ -80,18 +130,9 @@ size_t Search::relax(const Query& query, Matcher& matcher, std::vector<Rows>& ro
   // Who names a model wants just that, and another sort would mix the partial matches in with the complete.
   const bool wants_more = request_.by_relevance() && std::ranges::none_of(query.words, has_digits);
   const size_t enough = wants_more ? std::min(kEnoughItems, 1 + shelf_.count / kCatalogPerItem) : 1;
-  if (request_.match_all || required < 2 || complete >= enough) return 0;
-  const size_t allowed = complete > 0 ? 1 : required - 1;
-  std::vector<Rows> wider = match(query, matcher, allowed);
-  size_t most_missing = 0;
-  for (size_t found = complete; most_missing < allowed && found == complete;)
-    found += matcher.tallies[++most_missing].items;
-  for (Rows& segment : wider) {
-    segment.keep_if(
-        [&](size_t at) { return tier::missing_words(segment.candidates[at].tier) <= most_missing; });
-  }
-  rows.swap(wider);
-  return most_missing;
+  if (request_.match_all || required < 2 || complete >= enough) return {};
+  rows = match(query, matcher, complete > 0 ? 1 : required - 1);
+  return choose_dropped(matcher, query.required(), kEnoughItems - complete);
 }
 
 /// A facet ignores the filters on its own property, so a row that fails only those is kept for it.
@@ -155,6 +196,7 @@ Hit Search::hit_of(const Page::Entry& entry, const Query& query, Matcher& matche
   hit.item = shelf_.items[entry.position.item];
   hit.variant = candidate.row - segment.first_rows[candidate.doc];
   hit.score = candidate.score;
+  if (candidate.tier != tier::kPinned) hit.dropped_words = texts_of(query, words_lacked(matcher, entry));
   if (!query.words.empty() && (request_.explain || query.reads_variants())) {
     hit.text = matcher.explain(entry.segment, segment, candidate.doc);
   }
@@ -176,9 +218,10 @@ Result Search::run(Query& query) const {
   }
   Matcher matcher(query);
   Cursor next;
-  next.missing_words = after && !request_.match_all ? after->missing_words : 0;
-  std::vector<Rows> all = match(query, matcher, next.missing_words);
-  if (!after) next.missing_words = relax(query, matcher, all);
+  if (after && !request_.match_all) next.dropped = after->dropped;
+  std::vector<Rows> all = match(query, matcher, next.dropped.at_once);
+  if (!after) next.dropped = relax(query, matcher, all);
+  keep_allowed(next.dropped, matcher, all);
 
   std::vector<Facet> facets;
   facets.reserve(request_.facets.size());
@@ -230,7 +273,7 @@ Result Search::run(Query& query) const {
     for (const QueryWord& word : query.words) next.rarities.push_back(word.rarity);
     result.cursor = next.encode(request_);
   }
-  describe_query(query, matcher, next.missing_words, result);
+  describe_query(query, next.dropped, result);
   if (request_.highlight) result.terms = query.terms();
   return result;
 }

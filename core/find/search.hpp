@@ -27,8 +27,8 @@ class Search {
 
  private:
   std::vector<Rows> match(const Query& query, Matcher& matcher, size_t most_missing) const;
-  /// Matches again with fewer words if too few items have all. Gives how many an item may lack.
-  size_t relax(const Query& query, Matcher& matcher, std::vector<Rows>& rows) const;
+  /// Matches again with fewer words if too few items have all. Gives what an item may lack.
+  Dropped relax(const Query& query, Matcher& matcher, std::vector<Rows>& rows) const;
   void filter(Rows& rows) const;
   /// For a search with no words: `apart` gets the docs that need a look each, and the sweep has the rest.
   Sweep sweep(Rows& apart, Rows& plain) const;

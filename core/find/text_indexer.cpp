@@ -169,7 +169,8 @@ void TextIndexer::add_value(const Property& property, const Value& value, const 
   if (scope == kScopeMask) return;
   value.for_each([&](const Value& element) {
     const std::string_view text = searched_text(property.number, element, buffer_);
-    add_text(text, property, place, scope, value.tag == Tag::List ? value.bytes.size() : text.size());
+    add_text(property.number == prop::kName ? spell_inches(text, name_buffer_) : text, property, place, scope,
+             value.tag == Tag::List ? value.bytes.size() : text.size());
   });
 }
 
@@ -228,7 +229,7 @@ TextIndexer::Known TextIndexer::look_up(const Token& token, uint64_t hash, std::
       static_cast<float>(property.find.weight) / (1 - kLengthMatters + kLengthMatters * length);
   uint8_t name_words = 0;
   if (is_name) {
-    assign_roles(tokenizer_, tokens, brand_, roles_);
+    assign_roles(tokenizer_, text, tokens, brand_, roles_);
     for (size_t at = 0; at < tokens.size() && name_words < Posting::kMaxNameWords; at += 1 + tokens[at].parts)
       ++name_words;
   }

@@ -123,6 +123,7 @@ class TextIndexer {
   std::vector<Role> roles_;
   std::vector<uint64_t> hashes_;
   std::string buffer_;
+  std::string name_buffer_;
   /// The current item's own values that hold only for the variants that do not override them.
   absl::flat_hash_map<PropertyNo, Value> inherited_;
 };

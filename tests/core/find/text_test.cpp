@@ -156,7 +156,8 @@ TEST_F(Text, AHiddenVariantsWordIsAsIfNoItemHadIt) {
   const Doc reply = search({{"query", "purple crimson shirt"}, {"explain", "true"}});
   EXPECT_EQ(reply["docs"][0]["_explain"]["missing"], R"(["crimson"])");
   EXPECT_EQ(found("crimson shirt"), "");
-  EXPECT_EQ(ids({{"query", "crimson shirt"}, {"sort", "id"}}), "a b");
+  EXPECT_EQ(search({{"query", "crimson shirt"}, {"sort", "id"}})["docs"][0]["_droppedWords"],
+            R"(["crimson"])");
 }
 
 TEST_F(Text, AnItemHiddenInARegionDoesNotKeepWordsFromBeingDroppedThere) {
@@ -190,6 +191,43 @@ TEST_F(Text, WordsAreDroppedOnlyWhenNeededAndTheReplySaysSo) {
   EXPECT_EQ(found("purple wool hat"), "");
   EXPECT_EQ(ranked("?!"), "");
   EXPECT_EQ(ranked("*"), "a b");
+}
+
+TEST_F(Text, OnlyWhatTheBestPartialMatchLacksIsDropped) {
+  put_named({"Red cotton sock", "Backpack", "Blue hiking backpack", "Red wool sock"});
+  const Doc first = search({{"query", "red backpack"}, {"rows", "1"}});
+  EXPECT_EQ(first["droppedWords"], R"(["red"])");
+  EXPECT_EQ(first["numFound"], "2");
+  const Doc second = search({{"query", "red backpack"}, {"rows", "1"}, {"cursor", first["cursor"].str()}});
+  EXPECT_EQ(second["droppedWords"], R"(["red"])");
+  EXPECT_EQ(second["numFound"], "2");
+  EXPECT_EQ(second["docs"].pluck("id"), R"(["c"])");
+}
+
+TEST_F(Text, AFewCompleteMatchesAreFollowedByOnesThatSayWhatTheyLack) {
+  std::vector<std::string> filler;
+  for (int i = 0; i < 3000; ++i) filler.push_back(fmt::format(R"({{"id": "p{}", "name": "Red sock"}})", i));
+  put(fmt::format("[{}]", fmt::join(filler, ",")));
+  put_named({"Red backpack", "Backpack"});
+  const Doc reply = search({{"query", "red backpack"}});
+  EXPECT_EQ(reply["docs"].pluck("id"), R"(["a", "b"])");
+  EXPECT_EQ(reply["droppedWords"], R"(["red"])");
+  EXPECT_FALSE(reply["docs"][0].has("_droppedWords"));
+  EXPECT_EQ(reply["docs"][1]["_droppedWords"], R"(["red"])");
+}
+
+TEST_F(Text, ACodeOrAnAlternativeDoesNotMakeAWordTheThingItself) {
+  put_named({"Laptop 1394a Adapter Card", "Laptop / Notebook Power Cord", "Laptop PS2 AT Power Supply 300 W",
+             "Laptop & Monitor Arm", "Acme Swift 3 thin and light gaming laptop 15 inch",
+             "Acme Swift 5 slim gaming laptop / Intel Core / 16 GB"});
+  EXPECT_THAT(ranked("laptop"), testing::MatchesRegex("[ef] [ef] .*"));
+}
+
+TEST_F(Text, AnInchMarkInANameIsTheWord) {
+  put_named({R"x(Monitor 68.6 cm (27"))x", "27” monitor", R"(Poster "Club 27")", "Poster “Club 27”"});
+  EXPECT_EQ(found("27 inch"), "a b");
+  EXPECT_EQ(found("27-inch monitor"), "a b");
+  EXPECT_EQ(found("27"), "a b c d");
 }
 
 TEST_F(Text, TheThingItselfRanksAboveItsAccessories) {
