@@ -25,7 +25,7 @@ int64_t length_of(std::string_view text) { return std::ranges::count_if(text, st
 /// Where the character at that position starts, or the end.
 size_t offset_of(std::string_view text, int64_t position) {
   size_t at = 0;
-  while (at < text.size() && !(starts_character(text[at]) && position-- <= 0)) ++at;
+  for (int64_t passed = 0; at < text.size() && !(starts_character(text[at]) && passed++ >= position);) ++at;
   return at;
 }
 

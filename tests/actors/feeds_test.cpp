@@ -8,8 +8,8 @@
 #include "adapters/duckdb/database.hpp"
 #include "adapters/duckdb/read_back.hpp"
 #include "adapters/duckdb/row_scan.hpp"
-#include "adapters/objects/folder.hpp"
 #include "core/base/archive.hpp"
+#include "core/ports/object_store.hpp"
 #include "core/ports/parquet_reader.hpp"
 
 namespace skua::actors {
@@ -83,7 +83,6 @@ void cut_short(const fs::path& file) { fs::resize_file(file, fs::file_size(file)
 class ParquetFeeds : public Stage {
  protected:
   ParquetFeeds() {
-    environment.registry.objects = objects::open_folder(folder.path() / "objects", folder.path() / "scratch");
     environment.registry.parquet = writer;
     restart();
     partner.name = partner.id = "acme";

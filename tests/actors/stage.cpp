@@ -6,6 +6,7 @@
 #include <caf/actor_system_config.hpp>
 #include <caf/scheduler/test_coordinator.hpp>
 
+#include "adapters/objects/folder.hpp"
 #include "adapters/sqlite/storage.hpp"
 #include "core/catalog/pricing.hpp"
 
@@ -29,6 +30,7 @@ struct Stage::System {
 
 Stage::Stage() {
   spdlog::set_level(spdlog::level::off);
+  environment.registry.objects = objects::open_folder(folder.path() / "objects", folder.path() / "scratch");
   start();
   for (const ItemType type : {ItemType::Product, ItemType::Category}) {
     const CollectionNo number =

@@ -403,7 +403,8 @@ TEST_F(SqlLimits, EndTheQueryAndNotTheServer) {
   running.wait();
   server.start();
   EXPECT_EQ(code(kEndless), "time_limit");
-  EXPECT_TRUE(std::filesystem::is_empty(server.data() / "learning/.scratch"));
+  // A scheduled job has a folder there too while it runs.
+  EXPECT_TRUE(eventually([&] { return std::filesystem::is_empty(server.data() / "learning/.scratch"); }));
 }
 
 }  // namespace

@@ -206,6 +206,7 @@ TEST_F(Text, OnlyWhatTheBestPartialMatchLacksIsDropped) {
 
 TEST_F(Text, AFewCompleteMatchesAreFollowedByOnesThatSayWhatTheyLack) {
   std::vector<std::string> filler;
+  filler.reserve(3000);
   for (int i = 0; i < 3000; ++i) filler.push_back(fmt::format(R"({{"id": "p{}", "name": "Red sock"}})", i));
   put(fmt::format("[{}]", fmt::join(filler, ",")));
   put_named({"Red backpack", "Backpack"});
