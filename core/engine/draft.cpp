@@ -14,10 +14,10 @@ uint16_t flags_of(const Edit& edit) {
   return flags;
 }
 
-/// Whether the edit starts from nothing. A tombstone that has expired still stops a late edit from before it.
-bool is_fresh(const Item* stored, const Edit& edit, const EngineSettings& settings, Micros now) {
-  return stored == nullptr ||
-         (settings.has_expired(*stored, now) && !(edit.is_late && stored->written > edit.written));
+/// Whether the edit starts from nothing all the same. A tombstone that has expired still stops a late edit
+/// from before it.
+bool is_forgotten(const Item& stored, const Edit& edit, const EngineSettings& settings, Micros now) {
+  return settings.has_expired(stored, now) && !(edit.is_late && stored.written > edit.written);
 }
 
 }  // namespace
@@ -47,7 +47,7 @@ Verdict Draft::edit(ItemNo number, const Edit& edit, const Digest& digest) {
   const ItemPtr settled = edit.is_late ? slot(number).settled() : nullptr;
   const Item* stored = settled.get();
   if (!edit.is_late && number != kNoItem) stored = slot(number).item.get();
-  const bool fresh = is_fresh(stored, edit, bench_.settings, plan_.time);
+  const bool fresh = stored == nullptr || is_forgotten(*stored, edit, bench_.settings, plan_.time);
   const Item& before = fresh ? kNothing : *stored;
 
   decide(before, edit, bench_.overlay.names(), change_);

@@ -78,6 +78,23 @@ bool is_paired(std::string_view text, std::span<const Token> name, size_t at) {
          text.find(" / ", before.size()) == std::string_view::npos;
 }
 
+WordClass class_at(const Tokenizer& tokenizer, std::span<const Token> name, size_t at) {
+  const bool has_digits =
+      at >= name.size() || name[at].kind == TokenKind::Number || name[at].kind == TokenKind::Code;
+  return has_digits ? WordClass::Detail : class_of(tokenizer.folded(name[at]));
+}
+
+/// What starts with a digit is a measure, which the noun after it belongs to: "Laptop 16GB RAM".
+bool is_code(const Token& word, std::string_view text) {
+  return (word.kind == TokenKind::Code || word.size <= 2) && absl::ascii_isalpha(text[word.begin]);
+}
+
+/// For the words before an accessory. "Laptop 1394a Adapter Card" is no laptop, though since the phrase goes
+/// on it may be no adapter either.
+void subordinate(std::span<Role> words, bool goes_on) {
+  for (Role& role : words) role = goes_on ? std::min(role, Role::Modifier) : Role::Served;
+}
+
 }  // namespace
 
 std::string_view spell_inches(std::string_view name, std::string& buffer) {
@@ -111,11 +128,6 @@ bool is_preposition(std::string_view word) { return class_of(word) == WordClass:
 
 void assign_roles(const Tokenizer& tokenizer, std::string_view text, std::span<const Token> name,
                   std::string_view brand, std::vector<Role>& roles) {
-  const auto class_at = [&](size_t at) {
-    const bool has_digits =
-        at >= name.size() || name[at].kind == TokenKind::Number || name[at].kind == TokenKind::Code;
-    return has_digits ? WordClass::Detail : class_of(tokenizer.folded(name[at]));
-  };
   roles.resize(name.size());
   bool aside = false;
   // The first of the words that an accessory would serve.
@@ -126,10 +138,10 @@ void assign_roles(const Tokenizer& tokenizer, std::string_view text, std::span<c
   // Such a word once nouns have come, until it is known whether they are the last.
   std::span<Role> outdone;
   size_t codes = 0;
-  WordClass current = class_at(0);
+  WordClass current = class_at(tokenizer, name, 0);
   for (size_t at = 0, next = 0; at < name.size(); at = next) {
     next = at + 1 + name[at].parts;
-    const WordClass following = class_at(next);
+    const WordClass following = class_at(tokenizer, name, next);
     const bool pause =
         next < name.size() && name[next].after_pause &&
         !(current == WordClass::Noun && following == WordClass::Noun && is_paired(text, name, next));
@@ -145,19 +157,13 @@ void assign_roles(const Tokenizer& tokenizer, std::string_view text, std::span<c
     roles[at] = roles[next - 1] = role;
     // In "Phone case wallet cover", the case is no more served than the cover.
     const bool is_named = current == WordClass::Accessory && following != WordClass::Accessory;
-    if (current == WordClass::Accessory && (is_named || !goes_on) && !aside) {
-      // "Laptop 1394a Adapter Card" is no laptop, though it may be no adapter either.
-      for (Role& before : std::span(roles).subspan(served, at - served))
-        before = goes_on ? std::min(before, Role::Modifier) : Role::Served;
-    }
+    if (current == WordClass::Accessory && (is_named || !goes_on) && !aside)
+      subordinate(std::span(roles).subspan(served, at - served), goes_on);
     const bool is_noun = current <= WordClass::Accessory;
     const bool ends_phrase = pause || next == name.size() || following == WordClass::Preposition;
     if (is_noun) outdone = codes > 0 ? seeming_head : std::span<Role>();
     if (ends_phrase) std::ranges::replace(std::exchange(outdone, {}), Role::Head, Role::Modifier);
-    // What starts with a digit is a measure, which the noun after it belongs to: "Laptop 16GB RAM".
-    const bool is_code =
-        (name[at].kind == TokenKind::Code || name[at].size <= 2) && absl::ascii_isalpha(text[name[at].begin]);
-    if (is_code && current == WordClass::Detail && !pause && codes < kMostInnerCodes) {
+    if (is_code(name[at], text) && current == WordClass::Detail && !pause && codes < kMostInnerCodes) {
       ++codes;
     } else if (!is_noun || !goes_on) {
       seeming_head = ends_phrase ? std::span<Role>() : std::span(roles).subspan(at, next - at);

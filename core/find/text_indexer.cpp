@@ -27,6 +27,12 @@ bool is_stemmed(const Token& token) {
   return token.kind == TokenKind::Letters && token.size <= kMaxWordBytes;
 }
 
+uint8_t count_name_words(std::span<const Token> name) {
+  uint8_t words = 0;
+  for (size_t at = 0; at < name.size() && words < Posting::kMaxNameWords; at += 1 + name[at].parts) ++words;
+  return words;
+}
+
 }  // namespace
 
 std::string_view searched_text(PropertyNo property, const Value& element, std::string& buffer) {
@@ -227,12 +233,8 @@ TextIndexer::Known TextIndexer::look_up(const Token& token, uint64_t hash, std::
   const float length = static_cast<float>(bytes) / (is_name ? kUsualName : kUsualText);
   const float weight =
       static_cast<float>(property.find.weight) / (1 - kLengthMatters + kLengthMatters * length);
-  uint8_t name_words = 0;
-  if (is_name) {
-    assign_roles(tokenizer_, text, tokens, brand_, roles_);
-    for (size_t at = 0; at < tokens.size() && name_words < Posting::kMaxNameWords; at += 1 + tokens[at].parts)
-      ++name_words;
-  }
+  if (is_name) assign_roles(tokenizer_, text, tokens, brand_, roles_);
+  const uint8_t name_words = is_name ? count_name_words(tokens) : 0;
   const uint16_t variant = place.variant.value_or(0);
   const uint32_t owner = uint32_t{doc_} << 16 | variant;
   // The entries of the last word and of the last part, which the next part follows.
