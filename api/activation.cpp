@@ -2,6 +2,7 @@
 
 #include "core/batches/failures.hpp"
 #include "core/engine/guard.hpp"
+#include "core/site/legacy.hpp"
 
 namespace skua::api {
 namespace {
@@ -110,18 +111,18 @@ void Activation::carry(TickRange ticks) {
   });
 }
 
-/// Leaves tombstones for what the switch takes away, if a failed record could otherwise bring it back.
+/// Leaves tombstones and stamps wherever a failed record could otherwise undo a later write, or the switch.
 void Activation::bury(Tick since) const {
   const Snapshot* last = next_.live ? last_live(*call_.view, next_.snapshot->type) : nullptr;
   if (last == nullptr || last->number == next_.snapshot->number) return;
   const Tick oldest_failure = call_.site->storage.ledger->failures().oldest();
   const Tick now = call_.site->ticks.take();
   if (oldest_failure > now) return;
-  gather_gone(*call_.open(*last)->store.get(), *store_of(next_), since, oldest_failure, now,
-              [&](Carriage gone) {
-                next_.live->last_used = call_.service.clock();
-                next_.live->actor.ask(Carry{std::make_shared<Carriage>(std::move(gone)), {}});
-              });
+  gather_legacy(*call_.open(*last)->store.get(), *store_of(next_), since, oldest_failure, now,
+                [&](Carriage gone) {
+                  next_.live->last_used = call_.service.clock();
+                  next_.live->actor.ask(Carry{std::make_shared<Carriage>(std::move(gone)), {}});
+                });
 }
 
 /// Also brings sales up to date, which an archived snapshot does not do by itself.

@@ -121,6 +121,8 @@ constexpr auto kNeeds =
     std::to_array<std::pair<const char*, const char*>>({{"alerts.smtp.url", "alerts.smtp.from"},
                                                         {"alerts.smtp.url", "alerts.smtp.to"},
                                                         {"alerts.smtp.to", "alerts.smtp.url"},
+                                                        {"opensearch.password", "opensearch.username"},
+                                                        {"opensearch.key_file", "opensearch.cert_file"},
                                                         {"alerts.smtp.password", "alerts.smtp.username"}});
 
 std::map<std::string, Setter> job_and_alert_setters(Settings& settings) {
@@ -170,6 +172,28 @@ std::map<std::string, Setter> storage_setters(Settings& settings) {
           {"storage.timeout", quantity(storage.timeout, seconds, kSecond, kHour, "from 1s to 1h")},
           {"storage.retries", whole(storage.retries, 0, 10)},
           {"storage.url_age", quantity(storage.url_age, seconds, kSecond, 7 * kDay, "from 1s to 7d")}};
+}
+
+std::map<std::string, Setter> opensearch_setters(OpenSearchSettings& opensearch) {
+  const auto set_prefix = [&opensearch](const std::string& prefix) {
+    if (prefix.empty() || prefix.size() > 64 || prefix.starts_with('_') ||
+        prefix.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != std::string::npos) {
+      throw invalid(
+          "", fmt::format("must be up to 64 of a-z, 0-9 and _, with no _ first, not {}", quoted(prefix)));
+    }
+    opensearch.prefix = prefix;
+  };
+  return {{"opensearch.url", secret_url(opensearch.url, "http")},
+          {"opensearch.username", text(opensearch.username)},
+          {"opensearch.password", text(opensearch.password)},
+          {"opensearch.api_key", text(opensearch.api_key)},
+          {"opensearch.ca_file", text(opensearch.ca_file)},
+          {"opensearch.cert_file", text(opensearch.cert_file)},
+          {"opensearch.key_file", text(opensearch.key_file)},
+          {"opensearch.prefix", set_prefix},
+          {"opensearch.fields", whole(opensearch.fields, 200, 1'000'000)},
+          {"opensearch.bulk_bytes", size(opensearch.bulk_bytes, 1024)},
+          {"opensearch.timeout", duration(opensearch.timeout)}};
 }
 
 std::map<std::string, Setter> dataflow_setters(DataflowSettings& dataflows) {
@@ -269,6 +293,7 @@ class Reader {
   Reader(Settings& settings, std::string_view source) : setters_(setters(settings)), source_(source) {
     setters_.merge(job_and_alert_setters(settings));
     setters_.merge(storage_setters(settings));
+    setters_.merge(opensearch_setters(settings.opensearch));
     setters_.merge(dataflow_setters(settings.dataflows));
   }
 

@@ -45,6 +45,23 @@ struct StorageSettings {
   Micros url_age = kHour;
 };
 
+struct OpenSearchSettings {
+  /// Empty for no OpenSearch sink. It may hold a password.
+  std::string url;
+  std::string username;
+  std::string password;
+  std::string api_key;
+  std::string ca_file;
+  std::string cert_file;
+  std::string key_file;
+  /// Of every index and alias.
+  std::string prefix = "skua";
+  /// The most that an index maps.
+  size_t fields = 1000;
+  size_t bulk_bytes = size_t{4} << 20;
+  Micros timeout = kMinute;
+};
+
 /// The limits of each process that runs SQL over signals.
 struct SqlSettings {
   Micros time = 20 * kSecond;
@@ -104,6 +121,7 @@ struct Settings {
   size_t audit_entries = 100'000;
   /// Empty for no Postgres sink. It may hold a password.
   std::string postgres_url;
+  OpenSearchSettings opensearch;
   Micros search_time = 5 * kSecond;
   Micros token_age = kHour;
   Micros log_max_age = 7 * kDay;

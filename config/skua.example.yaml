@@ -138,3 +138,17 @@ sql:
 # Keeps a copy of the catalog in PostgreSQL, behind the views in the schema skua_SITE. Off unless there is a URL.
 # postgres:
 #   url: postgresql://skua:PASSWORD@localhost:5432/catalog
+
+# Keeps a copy of the catalog in OpenSearch or Elasticsearch. Off unless there is a URL. docs/opensearch.md has more.
+# opensearch:
+#   url: https://localhost:9200
+#   username: skua
+#   password: PASSWORD
+#   api_key: KEY         # Elasticsearch's encoded form, in place of those two.
+#   ca_file: ca.pem      # In place of the system's authorities.
+#   cert_file: skua.pem  # A client certificate, and its key.
+#   key_file: skua.key
+#   prefix: skua         # Of every index and alias.
+#   fields: 1000         # The most that an index maps.
+#   bulk_bytes: 4MiB     # In one request.
+#   timeout: 1m          # For one request.

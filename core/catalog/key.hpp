@@ -51,6 +51,11 @@ inline std::string_view local(std::string_view key) {
   return in_region(key) ? key.substr(kNumberedSize) : key;
 }
 
+/// The prefix of the keys that cannot exist without this layer.
+inline std::string_view belongings_of(std::string_view key) {
+  return local(key) == kBase ? key.substr(0, key.size() - 1) : key;
+}
+
 /// The variant or language that a key names. Empty if it names neither.
 inline std::string_view name_in(std::string_view key) {
   key = local(key);

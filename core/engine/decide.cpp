@@ -71,13 +71,8 @@ class Decider {
     const CellReader first(layer.cells);
     if (!is_superseded(first && first->property == prop::kId ? *first : Cell{})) return false;
     change_.stale = true;
-    refused_ = belongings_of(key);
+    refused_ = key::belongings_of(key);
     return true;
-  }
-
-  /// The prefix of the keys that cannot exist without this layer.
-  static std::string_view belongings_of(std::string_view key) {
-    return key::local(key) == key::kBase ? key.substr(0, key.size() - 1) : key;
   }
 
   bool is_later(const Stamp& stamp) const { return edit_.is_late && stamp.written > edit_.written; }
@@ -110,7 +105,7 @@ class Decider {
     if (value != old.value) {
       out.put(old.property, value);
       note_change(key, old, value);
-      if (old.property == prop::kId && !value && !is_under(key, removed_)) removed_ = belongings_of(key);
+      if (old.property == prop::kId && !value && !is_under(key, removed_)) removed_ = key::belongings_of(key);
     } else if (!replaced) {
       out.touch(old.property);
     }

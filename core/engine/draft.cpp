@@ -49,6 +49,9 @@ Verdict Draft::edit(ItemNo number, const Edit& edit, const Digest& digest) {
   if (!edit.is_late && number != kNoItem) stored = slot(number).item.get();
   const bool fresh = stored == nullptr || is_forgotten(*stored, edit, bench_.settings, plan_.time);
   const Item& before = fresh ? kNothing : *stored;
+  // The sync would have deleted the item, had the record landed in time.
+  const Tick synced = edit.is_late ? bench_.overlay.books().synced[plan_.head.type] : 0;
+  if (edit.written < synced && !before.exists && slot(number).named < synced) return Verdict::Stale;
 
   decide(before, edit, bench_.overlay.names(), change_);
   if (change_.steps.empty()) {
@@ -98,6 +101,12 @@ Verdict Draft::edit(ItemNo number, const Edit& edit, const Digest& digest) {
   add(entry, std::move(next));
   if (change_.changed) return Verdict::Changed;
   return change_.stale ? Verdict::Stale : Verdict::Unchanged;
+}
+
+void Draft::keep_in_sync(std::string_view id) {
+  add({.flags = Entry::kNamed | Entry::kFresh | Entry::kSteps | Entry::kClock,
+       .number = bench_.overlay.next_number(plan_.head.type),
+       .id = id});
 }
 
 Tick Draft::hold_tick() {

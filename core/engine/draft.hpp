@@ -52,6 +52,12 @@ class Draft {
   Verdict edit(ItemNo number, const Edit& edit, const Digest& digest);
   void repeat(ItemNo number) { add({.flags = Entry::kRepeat | Entry::kNamed, .number = number}); }
   void keep_in_sync(ItemNo number) { add({.flags = Entry::kNamed, .number = number}); }
+  /// The same for an id that has no number yet.
+  void keep_in_sync(std::string_view id);
+  /// Raises the stamps of what the steps clear or touch, and changes no value.
+  void stamp(ItemNo number, std::string_view steps, Tick written) {
+    add({.flags = Entry::kSteps | Entry::kBackdated, .number = number, .steps = steps, .written = written});
+  }
   /// A tick between those of the entries before and after.
   Tick hold_tick();
   void purge(ItemNo number) { add({.flags = Entry::kPurge, .number = number}); }

@@ -85,6 +85,8 @@ class SliceWriter {
     rejection.received = head.first_tick + head.entries;
     if (number != kNoItem) {
       draft_.keep_in_sync(number);
+    } else if (slice_.batch.sync != 0 && !rejection.id.empty()) {
+      draft_.keep_in_sync(rejection.id);
     } else if (is_replay()) {
       // The ledger has the record already.
       rejection.text.clear();
@@ -191,6 +193,7 @@ Sweep sweep_unsynced(Workbench& bench, const SyncEnd& end) {
     draft.head().counts.changed = picked.size();
     draft.head().ends_batch = done;
     if (done) draft.head().sync_step = SyncStep::Finish;
+    if (done) draft.head().synced = end.batch.sync;
     return SweepStep{draft.finish(), done};
   };
 }

@@ -31,8 +31,8 @@ void recognise(Slice& slice, const Store& store) {
 
 }  // namespace
 
-Slicer::Slicer(std::string_view body, const mapping::Mapping* mapping)
-    : splitter_(body, mapping == nullptr || !mapping->reads_top_of(body)),
+Slicer::Slicer(std::string_view body, const mapping::Mapping* mapping, bool may_be_keyed)
+    : splitter_(body, may_be_keyed && (mapping == nullptr || !mapping->reads_top_of(body))),
       ahead_(splitter_.next()),
       one_line_(body.find('\n') >= body.find_last_not_of(" \r\n")) {}
 

@@ -45,7 +45,7 @@ struct Slice {
 class Slicer {
  public:
   /// `mapping` is the one that the records will go through, if any.
-  explicit Slicer(std::string_view body, const mapping::Mapping* mapping = nullptr);
+  explicit Slicer(std::string_view body, const mapping::Mapping* mapping = nullptr, bool may_be_keyed = true);
 
   std::vector<RawRecord> next();
   bool done() const { return !ahead_; }

@@ -79,6 +79,7 @@ void advance(Bookkeeping& books, const WriteHead& head, Micros time) {
   books.moved_categories.insert(head.moved_categories.begin(), head.moved_categories.end());
   if (head.paths_settled) books.moved_categories.clear();
 
+  books.synced[head.type] = std::max(books.synced[head.type], head.synced);
   if (head.sync_step == SyncStep::Begin) {
     std::erase_if(books.syncs, [&](const auto& sync) { return sync.second.began < time - kSyncAge; });
     books.syncs[head.batch.sync] = {.type = head.type, .began = time};

@@ -53,8 +53,13 @@ struct Bookkeeping {
   std::map<Tick, Sync> syncs;
   /// Categories whose products are still owed a delta of their `category_paths`.
   std::set<std::string, std::less<>> moved_categories;
+  /// The latest full sync that has finished. An older failed record creates no item that it did not name.
+  ByType<Tick> synced;
 
-  static void fields(auto& self, auto& archive) { archive(self.serial, self.syncs, self.moved_categories); }
+  static void fields(auto& self, auto& archive) {
+    archive(self.serial, self.syncs, self.moved_categories);
+    for (const ItemType type : kItemTypes) archive(self.synced[type]);
+  }
 };
 
 /// Throws a Problem (Damaged) if the record is not the snapshot's next.

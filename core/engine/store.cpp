@@ -155,6 +155,7 @@ void Store::exchange(ItemType type, ItemNo number, Slot& slot) {
     }
   }
   books_ = std::move(books);
+  for (const ItemType type : kItemTypes) tables_[type].synced = books_.synced[type];
   categories_.set(std::move(categories));
   if (!changes[ItemType::Region].empty())
     regions_.set(std::make_shared<Regions>(all(ItemType::Region), *names_));
@@ -205,6 +206,7 @@ void Store::replay(std::span<const LogRecord> records) {
 [[gnu::flatten]] void Store::finish_loading() {
   for (const ItemType type : kItemTypes) {
     Table& table = tables_[type];
+    table.synced = books_.synced[type];
     table.by_id.reserve(table.size);
     table.by_digest.reserve(table.size);
     for (ItemNo number = 0; number < table.size; ++number) {

@@ -61,6 +61,8 @@ class Store {
   std::vector<ItemNo> recognise(ItemType type, std::span<const Digest> digests) const;
 
   size_t count(ItemType type) const { return tables_[type].count; }
+  /// See Bookkeeping.
+  Tick synced(ItemType type) const { return tables_[type].synced; }
   /// The last record applied in whole.
   Sequence sequence() const { return sequence_; }
   CategoryTreePtr categories() const { return categories_.get(); }
@@ -103,6 +105,7 @@ class Store {
     absl::flat_hash_map<uint64_t, ItemNo> by_digest;
     ItemNo size = 0;
     std::atomic<size_t> count = 0;
+    std::atomic<Tick> synced = 0;
   };
 
   /// Makes room for the number if need be, and marks its block dirty.

@@ -133,6 +133,8 @@ struct WriteHead {
   Micros decided_after = 0;
 
   SyncStep sync_step = SyncStep::None;
+  /// A full sync that has finished: here, or in a snapshot that this one replaces. Otherwise 0.
+  Tick synced = 0;
   /// Categories whose path changed here. Their products' deltas follow, until a record says `paths_settled`.
   std::vector<std::string> moved_categories;
   bool paths_settled = false;
@@ -147,7 +149,7 @@ struct WriteHead {
     archive(self.serial, self.type, self.first_tick, self.entries, self.deltas, self.reaches_find,
             self.on_site_stream, self.batch, self.ends_batch, self.counts, self.parsed_after,
             self.decided_after, self.sync_step, self.moved_categories, self.paths_settled, self.replay,
-            self.unreadable);
+            self.unreadable, self.synced);
     if constexpr (std::is_same_v<decltype(archive), Encoder&>) {
       archive(pack(self.rejections));
     } else {

@@ -244,27 +244,13 @@ void gather_live_writes(const Store& store, TickRange ticks, const Schemas& from
   }
 }
 
-void gather_gone(const Store& from, const Store& to, Tick since, Tick oldest_failure, Tick now,
-                 const std::function<void(Carriage)>& take) {
-  for (const ItemType type : kItemTypes) {
-    Carriage carriage{type, {}, {}};
-    from.for_each_slot(type, [&](const Slot& slot) {
-      const Item& item = *slot.item;
-      const Tick went = item.exists ? now : item.written;
-      if (item.written < since || went < oldest_failure || exists(to.find(type, item.id))) return;
-      carriage.gone.emplace_back(item.id, went);
-      if (carriage.gone.size() == Slice::kMaxRecords) take(std::exchange(carriage, {type, {}, {}}));
-    });
-    if (!carriage.gone.empty()) take(std::move(carriage));
-  }
-}
-
 Plan plan_carriage(Workbench& bench, const Carriage& carriage, const BatchInfo& batch, Micros now) {
-  size_t edits = carriage.gone.size();
+  size_t edits = carriage.gone.size() + carriage.stamps.size();
   for (const CarriedWrite& write : carriage.writes) edits += 1 + write.layers.size();
   Draft draft(bench, carriage.type, batch, now, edits);
   WriteHead& head = draft.head();
   head.rejections = carriage.misfits;
+  head.synced = carriage.synced;
   for (const CarriedWrite& write : carriage.writes) {
     const auto number = [&] { return bench.overlay.number_of(carriage.type, write.id); };
     const ItemPtr item = bench.overlay.slot(carriage.type, number()).item;
@@ -300,6 +286,10 @@ Plan plan_carriage(Workbench& bench, const Carriage& carriage, const BatchInfo& 
     Edit edit = deletion(id);
     edit.written = went;
     draft.edit(number, edit, {});
+  }
+  for (const CarriedStamp& stamp : carriage.stamps) {
+    const ItemNo number = bench.overlay.number_of(carriage.type, stamp.id);
+    if (number != kNoItem) draft.stamp(number, stamp.steps, stamp.written);
   }
   for (uint64_t position = 0; Rejection & rejection : head.rejections) {
     rejection.position = ++position;

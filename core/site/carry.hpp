@@ -25,6 +25,13 @@ struct CarriedWrite {
   bool is_late = false;
 };
 
+/// Steps that change no value, and only say when something was last written.
+struct CarriedStamp {
+  std::string id;
+  Tick written = 0;
+  std::string steps;
+};
+
 /// As much as one log record takes.
 struct Carriage {
   ItemType type = ItemType::Product;
@@ -35,6 +42,9 @@ struct Carriage {
   Tick end = std::numeric_limits<Tick>::max();
   /// Ids that get a tombstone unless there is such an item, each with the tick at which it went.
   std::vector<std::pair<std::string, Tick>> gone = {};
+  std::vector<CarriedStamp> stamps = {};
+  /// See WriteHead.
+  Tick synced = 0;
 };
 
 /// The live writes with ticks from `first` to before `end`.
@@ -50,12 +60,6 @@ struct TickRange {
 /// Gives what those writes left in a store, in the definitions of `to`. Categories come before products.
 void gather_live_writes(const Store& store, TickRange ticks, const Schemas& from, const Schemas& to,
                         const std::function<void(Carriage)>& take);
-
-/// Gives tombstones, so that no replay brings back what `to` lacks: for the items of `from`, which go at
-/// `now`, and for its tombstones that are newer than `oldest_failure`. Looks only at what was written from
-/// `since` on.
-void gather_gone(const Store& from, const Store& to, Tick since, Tick oldest_failure, Tick now,
-                 const std::function<void(Carriage)>& take);
 
 /// Applies them. Each wins unless the value there has a higher version; what cannot apply is rejected.
 Plan plan_carriage(Workbench& bench, const Carriage& carriage, const BatchInfo& batch, Micros now);

@@ -27,6 +27,7 @@ ItemPtr convert_item(const ItemPtr& item, ItemType type, Converter& converter) {
 Image copy_image(Image source, const Schemas& from, const Schemas& to) {
   Image copy;
   copy.books.moved_categories = std::move(source.books.moved_categories);
+  copy.books.synced = source.books.synced;
   for (const ItemType type : kItemTypes) {
     if (!from[type] || !to[type]) continue;
     Converter converter(*from[type], *to[type]);
