@@ -1,11 +1,10 @@
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include <semaphore>
 
 #include "actors/feeds.hpp"
+#include "core/base/priority.hpp"
 #include "core/feeds/publisher.hpp"
 #include "core/jobs/retry.hpp"
 
@@ -13,9 +12,6 @@ namespace skua::actors {
 namespace {
 
 using feeds::Check;
-
-/// So that searches and writes come first. The threads that it starts inherit it.
-constexpr int kNiceness = 5;
 
 /// Reconciling takes memory for each product, so few partners do it at once. It holds a turn while it lasts.
 std::shared_ptr<void> try_reconciling_turn() {
@@ -39,7 +35,7 @@ class PartnerKeeper final : public FeedsActor {
                    [this](Check check, bool passed, std::string message) {
                      report(check, passed, std::move(message));
                    }) {
-    setpriority(PRIO_PROCESS, gettid(), kNiceness);
+    run_as(Background::Feeds);
   }
 
   void on(RunFeeds message) override { take(message, self_.now()); }

@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
+#include <arpa/inet.h>
 #include <fmt/format.h>
 
 #include "core/base/text.hpp"
@@ -12,14 +13,17 @@ namespace {
 
 constexpr size_t kMaxCallers = 200'000;
 
-std::string_view address_of(const config::BrowserSettings& settings, const Request& request) {
+}  // namespace
+
+std::string network_of(const config::BrowserSettings& settings, const Request& request) {
   const std::string_view chain =
       settings.address_header.empty() ? "" : request.header(settings.address_header);
   // The proxy adds the last address. The caller may have made up those before it.
-  return chain.empty() ? request.peer() : chain.substr(chain.find_last_of(", ") + 1);
+  std::string address(chain.empty() ? request.peer() : chain.substr(chain.find_last_of(", ") + 1));
+  in6_addr six{};
+  if (inet_pton(AF_INET6, address.c_str(), &six) != 1 || IN6_IS_ADDR_V4MAPPED(&six)) return address;
+  return {reinterpret_cast<const char*>(&six), sizeof six / 2};
 }
-
-}  // namespace
 
 void allow_origin(const config::BrowserSettings& settings, const Request& request, Response& response) {
   if (settings.origins == "*") {
@@ -46,7 +50,7 @@ Response preflight(std::string methods) {
 
 void RateLimit::admit(const config::BrowserSettings& settings, std::string_view client_id,
                       const Request& request, Micros now) {
-  const size_t caller = absl::HashOf(client_id, address_of(settings, request));
+  const size_t caller = absl::HashOf(client_id, network_of(settings, request));
   if (admits(caller, settings.requests_per_second, settings.burst, now)) return;
   throw Problem(
       Fault::Overloaded, "rate_limited",

@@ -18,6 +18,10 @@ void allow_origin(const config::BrowserSettings& settings, const Request& reques
 /// The answer to a CORS preflight, for an address that pages may call with these methods.
 Response preflight(std::string methods);
 
+/// Who made a request: an IPv4 address, or the first half of an IPv6 one, since a home or a phone has all of
+/// the second.
+std::string network_of(const config::BrowserSettings& settings, const Request& request);
+
 /// Limits the requests of each key from each address. Thread-safe.
 class RateLimit {
  public:

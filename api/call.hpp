@@ -62,6 +62,13 @@ struct Caller {
   bool may(Scopes any) const { return (scopes & (any | scope::kAdmin)) != 0; }
 };
 
+inline constexpr Scopes kPageScopes = scope::kFind | scope::kSignals;
+
+/// Such a key may stand in a web page, so anyone may have it.
+inline bool is_page_key(const Caller& caller) {
+  return caller.client && caller.client->long_lived && (caller.scopes & ~kPageScopes) == 0;
+}
+
 /// A request that has been routed and authorised.
 class Call {
  public:

@@ -13,8 +13,6 @@
 namespace skua::api {
 namespace {
 
-constexpr Scopes kPageScopes = scope::kFind | scope::kSignals;
-
 bool is_placeholder(std::string_view part) { return part.starts_with('{'); }
 
 /// A last placeholder such as `{key...}` takes the rest of the path.
@@ -25,10 +23,6 @@ bool matches(const std::vector<std::string>& pattern, std::span<const std::strin
   return std::ranges::equal(pattern, path, [](const std::string& wanted, const std::string& part) {
     return is_placeholder(wanted) ? !part.empty() : wanted == part;
   });
-}
-
-bool is_page_key(const Caller& caller) {
-  return caller.client && caller.client->long_lived && (caller.scopes & ~kPageScopes) == 0;
 }
 
 Problem unauthenticated(const std::string& message) {

@@ -17,6 +17,11 @@ struct BrowserSettings {
   int64_t requests_per_second = 100;
   int64_t burst = 1000;
   std::string address_header;
+  /// What a page's key may store, from one address and from all together.
+  size_t daily_bytes_per_address = size_t{64} << 20;
+  size_t daily_bytes = size_t{4} << 30;
+  /// How many shoppers at one address can teach something about the same item or query. 0 is no limit.
+  int64_t shoppers_per_address = 3;
 };
 
 /// How long a WebSocket's peer may take.

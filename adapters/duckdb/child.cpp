@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 #include <spawn.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,6 +18,7 @@
 #include "adapters/disk.hpp"
 #include "adapters/duckdb/database.hpp"
 #include "core/base/archive.hpp"
+#include "core/base/priority.hpp"
 
 namespace skua::duckdb {
 namespace {
@@ -172,8 +172,8 @@ int child_main() {
   const auto order = decode<Order>(read_all(std::cin));
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != order.parent) return 1;
-  // Searches come first, and if the machine runs out of memory this process goes rather than the server.
-  setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 2);
+  run_as(Background::Sql);
+  // If the machine runs out of memory, this process goes rather than the server.
   std::ofstream("/proc/self/oom_score_adj") << 1000;
   return std::cout << encode(perform(order)) << std::flush ? 0 : 1;
 }

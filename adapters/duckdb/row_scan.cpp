@@ -1,7 +1,6 @@
 #include "adapters/duckdb/row_scan.hpp"
 
 #include <fmt/format.h>
-#include <sys/resource.h>
 
 #include <array>
 #include <cstring>
@@ -11,6 +10,7 @@
 #include "adapters/duckdb/database.hpp"
 #include "core/base/archive.hpp"
 #include "core/base/decimal.hpp"
+#include "core/base/priority.hpp"
 #include "core/base/problem.hpp"
 
 namespace skua::duckdb {
@@ -21,8 +21,6 @@ using parquet::Type;
 constexpr size_t kChunkBytes = size_t{4} << 20;
 
 constexpr int kDecimalDigits = 38;
-/// Nobody waits for most conversions, so searches and writes come well before them.
-constexpr int kNiceness = 15;
 
 int places_of(Type type) { return type == Type::Decimal ? 9 : 18; }
 
@@ -187,7 +185,7 @@ class RowScan {
 }  // namespace
 
 std::string write_parquet(Database& database, std::string_view input) {
-  setpriority(PRIO_PROCESS, 0, kNiceness);
+  run_as(Background::Conversion);
   // One thread keeps the order of the rows all the same.
   database.query("SET threads = 1; SET preserve_insertion_order = false");
   RowScan scan(database);

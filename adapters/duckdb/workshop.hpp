@@ -4,13 +4,13 @@
 
 #include "adapters/duckdb/child.hpp"
 #include "core/ports/lake.hpp"
-#include "core/ports/parquet_reader.hpp"
+#include "core/ports/parquet.hpp"
 
 namespace skua::duckdb {
 
 /// Writes and rewrites the server's Parquet files, in a few child processes at a time over all sites.
 /// Thread-safe. What fails in a child is a Problem (Unavailable).
-class Workshop final : public parquet::ReadingWriter {
+class Workshop final : public parquet::Writer {
  public:
   /// Temporary files go where the store keeps them.
   explicit Workshop(ObjectStorePtr objects) : objects_(std::move(objects)) {}

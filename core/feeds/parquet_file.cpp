@@ -4,7 +4,7 @@
 #include <fstream>
 
 #include "core/feeds/formats.hpp"
-#include "core/ports/parquet_reader.hpp"
+#include "core/ports/parquet.hpp"
 
 namespace skua::feeds {
 namespace {

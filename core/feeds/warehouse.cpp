@@ -5,7 +5,7 @@
 #include "core/base/problem.hpp"
 #include "core/base/secrets.hpp"
 #include "core/base/sha256.hpp"
-#include "core/ports/parquet_reader.hpp"
+#include "core/ports/parquet.hpp"
 
 namespace skua::feeds {
 namespace {
@@ -109,9 +109,8 @@ parquet::Contents Visit::write_parquet(const parquet::File& file) {
     next_batch_ = nullptr;
     lock.unlock();
     try {
-      auto& writer = dynamic_cast<parquet::ReadingWriter&>(parquet());
-      writer.write(batch->files, should_stop_);
-      batch->found = writer.read_back(batch->files, should_stop_);
+      parquet().write(batch->files, should_stop_);
+      batch->found = parquet().read_back(batch->files, should_stop_);
     } catch (const std::exception&) {
       batch->failure = std::current_exception();
     }

@@ -95,6 +95,25 @@ struct File {
   std::filesystem::path target;
 };
 
+/// What a reader finds in a file.
+struct Contents {
+  struct Column {
+    std::string name;
+    /// As `sql_name` spells it.
+    std::string type;
+    uint64_t nulls = 0;
+
+    static void fields(auto& self, auto& archive) { archive(self.name, self.type, self.nulls); }
+  };
+
+  /// Why the file cannot be read, if it cannot. The rest then means nothing.
+  std::string fault;
+  uint64_t rows = 0;
+  std::vector<Column> columns;
+
+  static void fields(auto& self, auto& archive) { archive(self.fault, self.rows, self.columns); }
+};
+
 /// Thread-safe.
 class Writer {
  public:
@@ -104,6 +123,10 @@ class Writer {
   /// Writes zstd Parquet, and keeps the order of the rows. Each call starts a process, which takes about a
   /// tenth of a second, so pass many small files together. Throws a Problem if it fails or is stopped.
   virtual void write(std::span<const File> files, const std::function<bool()>& should_stop) = 0;
+  /// Decodes every value of each target, all in one process. Throws a Problem if it is stopped, or fails by
+  /// no fault of a file.
+  virtual std::vector<Contents> read_back(std::span<const File> files,
+                                          const std::function<bool()>& should_stop) = 0;
 };
 
 }  // namespace skua::parquet

@@ -21,6 +21,8 @@ struct TableFile {
   Day last_day = 0;
   /// As the consumer wrote it. The compactor will replace it.
   bool is_raw = false;
+  /// Of its bytes.
+  uint64_t checksum = 0;
 
   bool operator==(const TableFile&) const = default;
 };

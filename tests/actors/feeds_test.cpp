@@ -10,7 +10,7 @@
 #include "adapters/duckdb/row_scan.hpp"
 #include "core/base/archive.hpp"
 #include "core/ports/object_store.hpp"
-#include "core/ports/parquet_reader.hpp"
+#include "core/ports/parquet.hpp"
 
 namespace skua::actors {
 namespace {
@@ -26,7 +26,7 @@ using testing::ThrowsMessage;
 using Damage = std::function<void(const fs::path&)>;
 
 /// Runs the server's errands in this process, and can damage each file that it has written.
-class FaultyParquet final : public parquet::ReadingWriter {
+class FaultyParquet final : public parquet::Writer {
  public:
   Damage damage;
 
