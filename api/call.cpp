@@ -3,6 +3,7 @@
 #include <absl/strings/match.h>
 #include <fmt/format.h>
 
+#include "api/console.hpp"
 #include "core/base/secrets.hpp"
 #include "core/base/text.hpp"
 
@@ -21,7 +22,7 @@ SitePtr Service::find_site(std::string_view name) const {
 }
 
 Caller Service::caller_with(std::string_view bearer) const {
-  if (same_secret(bearer, admin_token)) return {nullptr, scope::kAdmin};
+  if (same_secret(bearer, admin_token) || is_console_session(*this, bearer)) return {nullptr, scope::kAdmin};
   if (const SitePtr site = find_site(site_in(bearer))) {
     const SiteViewPtr view = site->view.get();
     if (const auto found = view->clients().find(client_in(bearer)); found != view->clients().end()) {

@@ -21,6 +21,7 @@ inline constexpr Micros kPatience = 30 * kSecond;
 
 class Channels;
 class Router;
+struct Console;
 struct Caller;
 
 /// What all requests share.
@@ -44,6 +45,7 @@ struct Service {
   Claims replay_edits = {};
   RateLimit rate_limit = {};
   MerchandisingCache merchandising = {};
+  std::shared_ptr<Console> console = {};
 
   /// nullptr if there is none. Throws a Problem (Unavailable) while it is starting.
   SitePtr find_site(std::string_view name) const;

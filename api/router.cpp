@@ -4,6 +4,7 @@
 #include <spdlog/spdlog.h>
 
 #include "api/audit.hpp"
+#include "api/console.hpp"
 #include "api/downloads.hpp"
 #include "api/learning.hpp"
 #include "api/session.hpp"
@@ -109,7 +110,7 @@ Router::Router(Service& service) : service_(service) {
         auth_routes(),     control_routes(),       sink_routes(),          signal_routes(),
         site_routes(),     delta_routes(),         ingest_socket_routes(), audit_routes(),
         dataflow_routes(), job_routes(),           alert_routes(),         feed_routes(),
-        partner_routes(),  download_routes(),      learning_routes()}) {
+        partner_routes(),  download_routes(),      learning_routes(),      console_routes()}) {
     for (const Route& route : routes) entries_.push_back({route, parse_path(route.pattern)});
   }
 }

@@ -5,8 +5,7 @@
 #include <algorithm>
 
 #include "cli/terminal.hpp"
-#include "core/base/json_writer.hpp"
-#include "core/catalog/coerce.hpp"
+#include "core/base/text.hpp"
 #include "core/import/plan.hpp"
 
 namespace skua::cli {
@@ -19,10 +18,6 @@ using loader::Tally;
 constexpr size_t kShownDefinitions = 12;
 constexpr size_t kShownRejections = 20;
 
-std::string type_of(const Property& property) {
-  return fmt::format("{}{}", name_of(property.type), property.list ? " list" : "");
-}
-
 }  // namespace
 
 void ImportReport::progress(std::string_view pass, double done) {
@@ -32,23 +27,23 @@ void ImportReport::progress(std::string_view pass, double done) {
 
 void ImportReport::note(const std::string& text) {
   if (bar_) bar_->wipe();
-  notes_.push_back(text);
+  Report::note(text);
   json_ ? print_remark(text) : print_line(text);
 }
 
 void ImportReport::planned(const importing::Plan& plan) {
   if (bar_) bar_->wipe();
-  for (const std::string& text : plan.notes) note(text);
-  for (const Property* property : plan.additions) defined_.emplace_back(property->name, type_of(*property));
+  Report::planned(plan);
   if (json_ || plan.additions.empty()) return;
 
   const size_t count = plan.additions.size();
-  const size_t shown = dry_run_ ? count : std::min(count, kShownDefinitions);
+  const size_t shown = is_dry_run() ? count : std::min(count, kShownDefinitions);
   print_line(fmt::format("New properties: {}", grouped(count)));
   Table table;
   for (size_t i = 0; i < shown; ++i) {
     const Property& property = *plan.additions[i];
-    table.add({"  " + property.name, type_of(property), property.find.searchable ? "searchable" : ""});
+    table.add(
+        {"  " + property.name, loader::type_of(property), property.find.searchable ? "searchable" : ""});
   }
   table.print();
   if (shown < count)
@@ -57,11 +52,8 @@ void ImportReport::planned(const importing::Plan& plan) {
 
 bool ImportReport::finish(const Outcome& outcome, double seconds) {
   if (bar_) bar_->wipe();
-  std::vector<std::string> failures = outcome.failures;
-  if (outcome.stopped_by)
-    failures.push_back(
-        fmt::format("the import stopped, and is safe to run again: {}", outcome.stopped_by->what()));
-  json_ ? print_for_scripts(outcome, failures) : print_for_people(outcome, seconds);
+  const std::vector<std::string> failures = loader::problems_of(outcome);
+  json_ ? print_line(json(outcome)) : print_for_people(outcome, seconds);
   if (outcome.tally.find_is_behind) print_remark("Everything is stored, but search is still catching up");
   for (const std::string& cause : failures) print_remark("skua: " + cause);
   return failures.empty() && outcome.tally.rejected == 0;
@@ -84,7 +76,7 @@ void ImportReport::print_for_people(const Outcome& outcome, double seconds) cons
   const std::string records =
       noun_.empty() ? count_of(tally.received, outcome.type)
                     : fmt::format("{} {}{}", grouped(tally.received), noun_, tally.received == 1 ? "" : "s");
-  if (dry_run_) {
+  if (is_dry_run()) {
     for (const auto& [verb, ids] :
          {std::pair("add", &tally.added_ids), std::pair("change", &tally.changed_ids),
           std::pair("delete", &tally.deleted_ids)}) {
@@ -103,35 +95,6 @@ void ImportReport::print_for_people(const Outcome& outcome, double seconds) cons
   line += fmt::format(", {} rejected", grouped(tally.rejected));
   if (deleted) line += fmt::format(", {} deleted", grouped(*deleted));
   print_line(line);
-}
-
-void ImportReport::print_for_scripts(const Outcome& outcome, const std::vector<std::string>& failures) const {
-  const Tally& tally = outcome.tally;
-  JsonWriter out;
-  out.begin_object().key("counts").begin_object().member("received", tally.received);
-  out.member("changed", tally.changed).member("unchanged", tally.unchanged).member("stale", tally.stale);
-  if (dry_run_) out.member("added", tally.added);
-  out.member("deleted", outcome.deleted.value_or(0));
-  out.member("rejected", tally.rejected).end_object();
-
-  out.key("errors").begin_array();
-  for (const Rejection& rejection : tally.rejections) {
-    out.begin_object().member("file", outcome.files[rejection.file]).member("line", rejection.line);
-    if (!rejection.id.empty()) out.member("id", rejection.id);
-    if (!rejection.property.empty()) out.member("property", rejection.property);
-    out.member("code", rejection.code).member("message", rejection.message).end_object();
-  }
-  out.end_array().key("problems").array(failures).key("notes").array(notes_);
-  out.key("defined").begin_object();
-  for (const auto& [name, type] : defined_) out.member(name, type);
-  out.end_object().key("failedBatches").array(tally.failed_batches);
-  if (!tally.tracking_id.empty()) out.member("trackingId", tally.tracking_id);
-  if (dry_run_) {
-    out.key("samples").begin_array();
-    for (const std::string& record : outcome.samples) out.raw(record);
-    out.end_array();
-  }
-  print_line(out.end_object().take());
 }
 
 }  // namespace skua::cli

@@ -5,16 +5,16 @@
 #include <vector>
 
 #include "cli/terminal.hpp"
-#include "loader/importer.hpp"
+#include "loader/report.hpp"
 
 namespace skua::cli {
 
 /// What an import says: to people as it goes, or as one JSON document at its end.
-class ImportReport : public loader::Listener {
+class ImportReport : public loader::Report {
  public:
   /// `noun` is what a record is, if it is no item.
   ImportReport(bool json, bool dry_run, std::string_view noun = {})
-      : json_(json), dry_run_(dry_run), noun_(noun) {}
+      : Report(dry_run), json_(json), noun_(noun) {}
 
   void progress(std::string_view pass, double done) override;
   void note(const std::string& text) override;
@@ -25,15 +25,11 @@ class ImportReport : public loader::Listener {
 
  private:
   void print_for_people(const loader::Outcome& outcome, double seconds) const;
-  void print_for_scripts(const loader::Outcome& outcome, const std::vector<std::string>& failures) const;
 
   bool json_;
-  bool dry_run_;
   std::string noun_;
   std::string pass_;
   std::optional<ProgressBar> bar_;
-  std::vector<std::string> notes_;
-  std::vector<std::pair<std::string, std::string>> defined_;
 };
 
 }  // namespace skua::cli

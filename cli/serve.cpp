@@ -22,12 +22,14 @@
 #include "adapters/sqlite/audit_log.hpp"
 #include "api/audit.hpp"
 #include "api/channel.hpp"
+#include "api/console.hpp"
 #include "api/replayer.hpp"
 #include "api/router.hpp"
 #include "api/server.hpp"
 #include "api/session.hpp"
 #include "core/dataflows/dataflow.hpp"
 #include "loader/dataflow.hpp"
+#include "loader/upload.hpp"
 
 // jemalloc reads this. Left alone, it keeps what a bulk load freed until the same thread allocates again.
 extern "C" {
@@ -161,6 +163,7 @@ void serve(const ServeOptions& options) {
                        *audit,
                        reload,
                        std::make_shared<api::Channels>()};
+  service.console = std::make_shared<api::Console>(loader::import_upload);
   const api::Router router(service);
   add_dataflows(environment, router, service.admin_token);
   environment.site_jobs[kReplayJob] = [&](actors::Self& /*self*/, const actors::JobCall& call) {

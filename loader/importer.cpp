@@ -98,6 +98,7 @@ class Import {
     survey_files();
     plan_ = make_plan(survey_, snapshot_ ? site_.schema(snapshot_->collection(type_), type_) : Schema(type_));
     listener_.planned(*plan_);
+    place_columns(*plan_);
   }
 
   Outcome carry_out() {
@@ -172,6 +173,21 @@ class Import {
     for (const FileSurvey& file : survey_.files()) {
       sync_.is_whole &= file.records > 0 && file.unreadable == 0;
       if (file.records + file.unreadable == 0) fail(fmt::format("{} is empty: it has no records", file.name));
+    }
+  }
+
+  void place_columns(const Plan& plan) {
+    const std::set<const Property*> additions(plan.additions.begin(), plan.additions.end());
+    for (const Column& column : survey_.columns()) {
+      Placement& placed = outcome_.columns.emplace_back(Placement{column.name, column.records});
+      if (const Property* property = plan.columns[column.number].property) {
+        placed.property = property->name;
+        placed.type = type_of(*property);
+        placed.is_new = additions.contains(property);
+      } else if (std::ranges::count(plan.files, &column, &FilePlan::id) > 0) {
+        placed.property = "id";
+        placed.type = "string";
+      }
     }
   }
 

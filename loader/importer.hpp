@@ -39,11 +39,22 @@ struct OpenSync {
   bool is_whole = true;
 };
 
+/// Where a column of the files goes.
+struct Placement {
+  std::string column;
+  uint64_t records = 0;
+  /// Empty if no property takes it.
+  std::string property{};
+  std::string type{};
+  bool is_new = false;
+};
+
 struct Outcome {
   /// The target's, unless the files show that they hold only categories or regions.
   ItemType type = ItemType::Product;
   /// By Rejection::file.
   std::vector<std::string> files;
+  std::vector<Placement> columns;
   Tally tally;
   /// What a finished sync removed.
   std::optional<int64_t> deleted;

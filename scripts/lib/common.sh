@@ -99,6 +99,7 @@ install_pyarrow() {
 # build PRESET [TARGET]: configures and builds, with one compiler for each core.
 build() {
   install_duckdb
+  command -v npm >/dev/null || install_packages npm
   (
     cd "$root"
     cmake --preset "$1" --log-level=WARNING >/dev/null

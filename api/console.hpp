@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "api/routes.hpp"
+#include "protocol/upload.hpp"
+
+namespace skua::api {
+
+/// The codes in sign-in links. Each is good once, and none outlives the process. Thread-safe.
+class SignInCodes {
+ public:
+  std::string issue(Micros now, Micros expires);
+  bool redeem(std::string_view code, Micros now);
+
+ private:
+  std::mutex mutex_;
+  /// By the code's hash, so that a lookup's time tells nothing of the code.
+  std::map<std::string, Micros> expiries_;
+};
+
+struct Console {
+  explicit Console(std::function<std::string(Upload)> importer) : import(std::move(importer)) {}
+
+  std::function<std::string(Upload)> import;
+  SignInCodes codes;
+};
+
+/// Whether a link gave this token, and it is still good. It then stands for the server's admin token.
+bool is_console_session(const Service& service, std::string_view bearer);
+
+Routes console_routes();
+
+}  // namespace skua::api
