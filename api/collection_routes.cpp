@@ -5,7 +5,7 @@
 namespace skua::api {
 namespace {
 
-const Collection& named(const Call& call) { return call.view->collection(call.path("id")); }
+const Collection& named_collection(const Call& call) { return call.view->collection(call.path("id")); }
 
 void write_summary(JsonWriter& out, const Collection& collection) {
   out.member("id", collection_id(collection.number)).member("name", collection.name);
@@ -25,13 +25,13 @@ Response describe(const Collection& collection) {
 
 /// Asks the collection's actor for a change, and takes the view that has it.
 void change(Call& call, auto message) {
-  call.site->collections.find(named(call).number)
+  call.site->collections.find(named_collection(call).number)
       .value_or(Address<CollectionActor>())
       .ask(std::move(message));
   call.refresh_view();
 }
 
-Response create(Call& call) {
+Response create_collection(Call& call) {
   const Json& body = call.json();
   body.allow_only({"name", "itemType", "from"});
   CreateCollection message;
@@ -44,7 +44,7 @@ Response create(Call& call) {
   return describe(call.view->collection(number));
 }
 
-Response list(Call& call) {
+Response list_collections(Call& call) {
   return page_of(call, "collections", call.view->collections(),
                  [](JsonWriter& out, CollectionNo /*number*/, const Collection& collection) {
                    write_summary(out.begin_object(), collection);
@@ -52,21 +52,21 @@ Response list(Call& call) {
                  });
 }
 
-Response get(Call& call) { return describe(named(call)); }
+Response get_collection(Call& call) { return describe(named_collection(call)); }
 
 Response publish(Call& call) {
   change(call, Publish());
-  return get(call);
+  return get_collection(call);
 }
 
-Response drop(Call& call) {
+Response drop_collection(Call& call) {
   change(call, DropCollection());
   return object_with("id", call.path("id"));
 }
 
 Response list_properties(Call& call) {
   std::map<std::string_view, const Property*> by_name;
-  named(call).schema->for_each([&](const Property& property) { by_name[property.name] = &property; });
+  named_collection(call).schema->for_each([&](const Property& property) { by_name[property.name] = &property; });
   return page_of(call, "properties", by_name,
                  [](JsonWriter& out, std::string_view /*name*/, const Property* property) {
                    write_definition(out, *property);
@@ -75,17 +75,17 @@ Response list_properties(Call& call) {
 
 Response get_property(Call& call) {
   JsonWriter out;
-  write_definition(out, definition_of(named(call), call.path("name")));
+  write_definition(out, definition_of(named_collection(call), call.path("name")));
   return {out.take()};
 }
 
 Response define_one(Call& call) {
-  change(call, Define{{parse_definition(call.path("name"), call.json(), named(call).type)}});
+  change(call, Define{{parse_definition(call.path("name"), call.json(), named_collection(call).type)}});
   return get_property(call);
 }
 
 Response define_many(Call& call) {
-  const ItemType type = named(call).type;
+  const ItemType type = named_collection(call).type;
   Define message;
   std::set<std::string_view> names;
   for (const Json& definition : call.json()) {
@@ -115,10 +115,10 @@ Routes collection_routes() {
   constexpr std::string_view kOne = "/streaming-property/v1/{site}/collections/{id}";
   constexpr std::string_view kProperties = "/streaming-property/v1/{site}/collections/{id}/properties";
   constexpr std::string_view kProperty = "/streaming-property/v1/{site}/collections/{id}/properties/{name}";
-  return {{"POST", kAll, scope::kAdmin, create},
-          {"GET", kAll, kLook, list, Accepts{"limit", "cursor"}},
-          {"GET", kOne, kLook, get},
-          {"DELETE", kOne, scope::kAdmin, drop},
+  return {{"POST", kAll, scope::kAdmin, create_collection},
+          {"GET", kAll, kLook, list_collections, Accepts{"limit", "cursor"}},
+          {"GET", kOne, kLook, get_collection},
+          {"DELETE", kOne, scope::kAdmin, drop_collection},
           {"POST", "/streaming-property/v1/{site}/collections/{id}/publish", scope::kAdmin, publish},
           {"GET", kProperties, kLook, list_properties, Accepts{"limit", "cursor"}},
           {"PUT", kProperties, scope::kAdmin, define_many},

@@ -11,7 +11,7 @@ namespace {
 
 using namespace dataflows;
 
-Dataflow named(const Call& call) {
+Dataflow named_dataflow(const Call& call) {
   if (std::optional<Dataflow> flow = find_dataflow(*call.view->settings(), call.path("name"))) return *flow;
   throw Problem(Fault::NotFound, "unknown_dataflow",
                 fmt::format("there is no dataflow {}", quoted(call.path("name"))), "name");
@@ -54,7 +54,7 @@ Response list_dataflows(Call& call) {
       [&](JsonWriter& out, const std::string&, const Dataflow& flow) { write_dataflow(out, call, flow); });
 }
 
-Response show_dataflow(Call& call) { return describe(call, named(call)); }
+Response show_dataflow(Call& call) { return describe(call, named_dataflow(call)); }
 
 void forget(const Call& call, const Dataflow& flow) {
   memory_of(call, flow).forget();
@@ -82,7 +82,7 @@ Response put_dataflow(Call& call) {
 }
 
 Response delete_dataflow(Call& call) {
-  const Dataflow flow = named(call);
+  const Dataflow flow = named_dataflow(call);
   call.amend(flow.removal());
   call.site->scheduler.ask(AwaitScheduler());
   forget(call, flow);
@@ -91,7 +91,7 @@ Response delete_dataflow(Call& call) {
 
 Response list_runs(Call& call) {
   const size_t limit = call.page_size();
-  const std::vector<RunRecord> runs = memory_of(call, named(call)).runs(call.page_start(), limit + 1);
+  const std::vector<RunRecord> runs = memory_of(call, named_dataflow(call)).runs(call.page_start(), limit + 1);
   JsonWriter out;
   out.begin_object().key("runs").begin_array();
   for (size_t i = 0; i < std::min(limit, runs.size()); ++i) runs[i].write(out, true);
@@ -100,7 +100,7 @@ Response list_runs(Call& call) {
 }
 
 Response run_now(Call& call) {
-  const Dataflow flow = named(call);
+  const Dataflow flow = named_dataflow(call);
   const JobRun run = call.site->scheduler.ask(RunJob{flow.job()});
   call.service.registry.alerts.ask(Inspect{call.site->name});
   if (run.state != RunState::Succeeded) {
@@ -123,7 +123,7 @@ Response run_now(Call& call) {
 Response list_files(Call& call) {
   const size_t limit = call.page_size();
   const bool only_failed = call.parameters.choice("state", {"all", "failed"}) == "failed";
-  const Memory memory = memory_of(call, named(call));
+  const Memory memory = memory_of(call, named_dataflow(call));
   JsonWriter out;
   out.begin_object().key("files").begin_array();
   std::string from(call.parameters.one("cursor").value_or(""));

@@ -91,7 +91,7 @@ class RecordWriter {
   std::optional<std::vector<std::string>> fields_;
 };
 
-Response list(Call& call) {
+Response list_batches(Call& call) {
   const std::string_view name = call.parameters.choice("status", {"failed", "settled", "all"});
   const Failures::Status status = name == "failed"    ? Failures::Status::Failed
                                   : name == "settled" ? Failures::Status::Settled
@@ -113,7 +113,7 @@ Response list(Call& call) {
   return {out.end_object().take()};
 }
 
-Response show(Call& call) {
+Response show_batch(Call& call) {
   JsonWriter out;
   write_batch(out.begin_object(), call, batch_named(call, call.path("trackingId")));
   return {out.end_object().take()};
@@ -277,10 +277,10 @@ void write_batch(JsonWriter& out, const Call& call, const Receipt& receipt) {
 Routes failure_routes() {
   constexpr Scopes kLook = scope::kRead | scope::kIngest;
   return {
-      {"GET", "/batches/v1/{site}", kLook, list, filter_and({"status", "limit", "cursor"})},
+      {"GET", "/batches/v1/{site}", kLook, list_batches, filter_and({"status", "limit", "cursor"})},
       {"GET", "/batches/v1/{site}/causes", kLook, list_causes, filter_and({"samples", "limit", "cursor"})},
       {"GET", "/batches/v1/{site}/failed", kLook, download_all, filter_and({})},
-      {"GET", "/batches/v1/{site}/{trackingId}", kLook, show},
+      {"GET", "/batches/v1/{site}/{trackingId}", kLook, show_batch},
       {"GET", "/batches/v1/{site}/{trackingId}/failed", kLook, download_batch, filter_and({})},
       {"DELETE", "/batches/v1/{site}", scope::kAdmin, discard_all, filter_and({"all", "dryRun"})},
       {"DELETE", "/batches/v1/{site}/{trackingId}", scope::kAdmin, discard_batch, filter_and({"dryRun"})},

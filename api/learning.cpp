@@ -62,10 +62,10 @@ Response reset_settings(Call& call) {
   return show_settings(call);
 }
 
-learning::SqlJobs jobs_of(const Call& call) { return learning::sql_jobs_in(*call.view->settings()); }
+learning::SqlJobs sql_jobs_of(const Call& call) { return learning::sql_jobs_in(*call.view->settings()); }
 
 SqlJob job_named(const Call& call) {
-  const learning::SqlJobs jobs = jobs_of(call);
+  const learning::SqlJobs jobs = sql_jobs_of(call);
   if (const auto found = jobs.find(call.path("name")); found != jobs.end()) return found->second;
   throw Problem(Fault::NotFound, "not_found",
                 fmt::format("there is no SQL job {}", quoted(call.path("name"))));
@@ -103,7 +103,7 @@ void check_job_name(const std::string& name) {
     throw invalid("name", fmt::format("{} is a built-in table", quoted(name)));
 }
 
-Response put_job(Call& call) {
+Response put_sql_job(Call& call) {
   const std::string& name = call.path("name");
   check_job_name(name);
   const Json& body = call.json();
@@ -115,7 +115,7 @@ Response put_job(Call& call) {
 
   const std::lock_guard lock(edits);
   call.refresh_view();
-  const learning::SqlJobs jobs = jobs_of(call);
+  const learning::SqlJobs jobs = sql_jobs_of(call);
   if (const auto old = jobs.find(name); old != jobs.end()) {
     job.revision = old->second.revision + (old->second.sql == job.sql ? 0 : 1);
   } else if (jobs.size() >= kMaxJobs) {
@@ -125,11 +125,11 @@ Response put_job(Call& call) {
   return described(job);
 }
 
-Response list_jobs(Call& call) { return page_of(call, "jobs", jobs_of(call), write_job); }
+Response list_sql_jobs(Call& call) { return page_of(call, "jobs", sql_jobs_of(call), write_job); }
 
-Response show_job(Call& call) { return described(job_named(call)); }
+Response show_sql_job(Call& call) { return described(job_named(call)); }
 
-Response delete_job(Call& call) {
+Response delete_sql_job(Call& call) {
   const std::lock_guard lock(edits);
   call.refresh_view();
   const SqlJob job = job_named(call);
@@ -147,7 +147,7 @@ void forget_learned(Call& call) {
     const std::lock_guard lock(edits);
     call.refresh_view();
     Documents change;
-    learning::SqlJobs jobs = jobs_of(call);
+    learning::SqlJobs jobs = sql_jobs_of(call);
     for (auto& [name, job] : jobs) {
       ++job.revision;
       change.merge(documents_of(job));
@@ -163,10 +163,10 @@ void forget_learned(Call& call) {
 
 Routes learning_routes() {
   return {{"POST", "/signals/v1/{site}/sql", scope::kRead, query},
-          {"GET", "/signals/v1/{site}/jobs", scope::kRead, list_jobs, Accepts{"limit", "cursor"}},
-          {"GET", "/signals/v1/{site}/jobs/{name}", scope::kRead, show_job},
-          {"PUT", "/signals/v1/{site}/jobs/{name}", scope::kAdmin, put_job},
-          {"DELETE", "/signals/v1/{site}/jobs/{name}", scope::kAdmin, delete_job},
+          {"GET", "/signals/v1/{site}/jobs", scope::kRead, list_sql_jobs, Accepts{"limit", "cursor"}},
+          {"GET", "/signals/v1/{site}/jobs/{name}", scope::kRead, show_sql_job},
+          {"PUT", "/signals/v1/{site}/jobs/{name}", scope::kAdmin, put_sql_job},
+          {"DELETE", "/signals/v1/{site}/jobs/{name}", scope::kAdmin, delete_sql_job},
           {"GET", "/signals/v1/{site}/learning", scope::kRead, show_settings},
           {"PUT", "/signals/v1/{site}/learning", scope::kAdmin, put_settings},
           {"DELETE", "/signals/v1/{site}/learning", scope::kAdmin, reset_settings},

@@ -17,14 +17,14 @@ void write_version(JsonWriter& out, std::string_view name, const Version& versio
   out.end_object();
 }
 
-Response get(Call& call) {
+Response get_mapping(Call& call) {
   const std::string_view reference = call.path("name");
   JsonWriter out;
   write_version(out, reference.substr(0, reference.find('@')), call.view->mappings().find(reference));
   return {out.take()};
 }
 
-Response list(Call& call) {
+Response list_mappings(Call& call) {
   return page_of(call, "mappings", call.view->mappings().all(),
                  [](JsonWriter& out, std::string_view name, const Library::Versions& versions) {
                    write_version(out, name, *versions.rbegin()->second);
@@ -48,7 +48,7 @@ std::string definition_in(const Json& body) {
   return out.end_object().take();
 }
 
-Response put(Call& call) {
+Response put_mapping(Call& call) {
   const std::string& name = call.path("name");
   const std::string definition = definition_in(call.json());
   const mapping::Mapping checked(JsonDocument(definition).root());
@@ -63,10 +63,10 @@ Response put(Call& call) {
     library.add(name, number, call.arrived, definition, change);
     call.amend(std::move(change));
   }
-  return get(call);
+  return get_mapping(call);
 }
 
-Response remove(Call& call) {
+Response remove_mapping(Call& call) {
   const Claims::Claim claim(call.service.mapping_edits, call.site->name);
   call.refresh_view();
   call.amend(call.view->mappings().removal(call.path("name")));
@@ -78,10 +78,10 @@ Response remove(Call& call) {
 Routes mapping_routes() {
   constexpr Scopes kLook = scope::kRead | scope::kIngest;
   constexpr std::string_view kOne = "/mappings/v1/{site}/{name}";
-  return {{"GET", "/mappings/v1/{site}", kLook, list, Accepts{"limit", "cursor"}},
-          {"GET", kOne, kLook, get},
-          {"PUT", kOne, scope::kAdmin, put},
-          {"DELETE", kOne, scope::kAdmin, remove},
+  return {{"GET", "/mappings/v1/{site}", kLook, list_mappings, Accepts{"limit", "cursor"}},
+          {"GET", kOne, kLook, get_mapping},
+          {"PUT", kOne, scope::kAdmin, put_mapping},
+          {"DELETE", kOne, scope::kAdmin, remove_mapping},
           {"GET", "/mappings/v1/{site}/{name}/versions", kLook, list_versions, Accepts{"limit", "cursor"}}};
 }
 

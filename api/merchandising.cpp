@@ -13,7 +13,7 @@ using Kind = find::Merchandising::Kind;
 
 /// By Kind: the part of the address, the member of a list, and the start of each document's key.
 constexpr std::array<std::string_view, 3> kKindNames{"synonyms", "stopwords", "rules"};
-constexpr size_t kMaxDocumentBytes = 128 << 10;
+constexpr size_t kMaxMerchandisingBytes = 128 << 10;
 
 std::string_view name_of(Kind kind) { return kKindNames[static_cast<size_t>(kind)]; }
 std::string key_of(Kind kind, std::string_view name) {
@@ -68,9 +68,9 @@ Response put(Call& call) {
     throw invalid("name", fmt::format("a name has at most {} bytes", kMaxNameBytes));
   const Json& body = call.json();
   std::string text = JsonWriter().value(body).take();
-  if (text.size() > kMaxDocumentBytes) {
+  if (text.size() > kMaxMerchandisingBytes) {
     throw Problem(Fault::TooLarge, "too_large",
-                  fmt::format("the body has more than {} bytes", kMaxDocumentBytes));
+                  fmt::format("the body has more than {} bytes", kMaxMerchandisingBytes));
   }
   find::Merchandising checked;
   checked.add(kKind, name, body);

@@ -20,7 +20,7 @@ ReplayState state_now(const Call& call, const Replay& replay) {
   return state_of(replay, failures_of(call).progress(replay.number));
 }
 
-Replay named(const Call& call) {
+Replay named_replay(const Call& call) {
   const Documents& documents = *call.view->settings();
   const auto found = documents.find(std::string(Replay::kKey) + call.path("id"));
   if (found != documents.end()) return decode<Replay>(found->second);
@@ -78,8 +78,8 @@ uint64_t rate_in(const Json& rate) {
   return rate.as_integer();
 }
 
-std::vector<Tick> batches_in(const Call& call, const Json& list) {
-  const std::vector<std::string> ids = list.as_strings();
+std::vector<Tick> batches_in(const Call& call, const Json& list_replays) {
+  const std::vector<std::string> ids = list_replays.as_strings();
   if (ids.empty() || ids.size() > kMostNamed)
     throw invalid("batches",
                   fmt::format("'batches' must name 1 to {} batches; leave it out for all", kMostNamed));
@@ -125,7 +125,7 @@ Documents make_room(const Call& call) {
   return change;
 }
 
-Response create(Call& call) {
+Response create_replay(Call& call) {
   Replay replay = read_replay(call);
   const Claims::Claim claim(call.service.replay_edits, call.site->name);
   call.refresh_view();
@@ -138,7 +138,7 @@ Response create(Call& call) {
 Response edit(Call& call, const std::function<void(Replay&)>& change) {
   const Claims::Claim claim(call.service.replay_edits, call.site->name);
   call.refresh_view();
-  Replay replay = named(call);
+  Replay replay = named_replay(call);
   const ReplayState before = state_now(call, replay);
   change(replay);
   if (has_ended(before) && (before != ReplayState::Cancelled || replay.wanted != before)) {
@@ -166,9 +166,9 @@ Response set_rate(Call& call) {
   return edit(call, [rate = rate_in(body.at("rate"))](Replay& replay) { replay.rate = rate; });
 }
 
-Response show(Call& call) { return answer(call, named(call)); }
+Response show_replay(Call& call) { return answer(call, named_replay(call)); }
 
-Response list(Call& call) {
+Response list_replays(Call& call) {
   return page_of(
       call, "replays", replays_in(*call.view->settings()),
       [&](JsonWriter& out, uint32_t /*number*/, const Replay& replay) { write_replay(out, call, replay); });
@@ -178,9 +178,9 @@ Response list(Call& call) {
 
 Routes replay_routes() {
   constexpr std::string_view kOne = "/batches/v1/{site}/replays/{id}";
-  return {{"POST", "/batches/v1/{site}/replays", scope::kAdmin, create},
-          {"GET", "/batches/v1/{site}/replays", scope::kRead, list, Accepts{"limit", "cursor"}},
-          {"GET", kOne, scope::kRead, show},
+  return {{"POST", "/batches/v1/{site}/replays", scope::kAdmin, create_replay},
+          {"GET", "/batches/v1/{site}/replays", scope::kRead, list_replays, Accepts{"limit", "cursor"}},
+          {"GET", kOne, scope::kRead, show_replay},
           {"PATCH", kOne, scope::kAdmin, set_rate},
           {"POST", "/batches/v1/{site}/replays/{id}/pause", scope::kAdmin, move_to<ReplayState::Paused>},
           {"POST", "/batches/v1/{site}/replays/{id}/resume", scope::kAdmin, move_to<ReplayState::Running>},

@@ -8,7 +8,7 @@
 namespace skua::api {
 namespace {
 
-const Snapshot& named(const Call& call) { return call.view->snapshot(call.path("id")); }
+const Snapshot& named_snapshot(const Call& call) { return call.view->snapshot(call.path("id")); }
 
 void write_members(JsonWriter& out, const Call& call, const Snapshot& snapshot) {
   out.member("id", snapshot_id(snapshot.number)).member("name", snapshot.name);
@@ -54,7 +54,7 @@ Snapshot read_snapshot(const Json& body, const SiteView& view) {
   return snapshot;
 }
 
-Response create(Call& call) {
+Response create_snapshot(Call& call) {
   const Json& body = call.json();
   body.allow_only({"name", "type", "collections", "from"});
   CreateSnapshot message{read_snapshot(body, *call.view), std::make_shared<Image>()};
@@ -73,7 +73,7 @@ Response create(Call& call) {
   return describe(call, call.site->actor.ask(std::move(message)));
 }
 
-Response list(Call& call) {
+Response list_snapshots(Call& call) {
   return page_of(call, "snapshots", call.view->snapshots(),
                  [&](JsonWriter& out, SnapshotNo /*number*/, const Snapshot& snapshot) {
                    write_members(out.begin_object(), call, snapshot);
@@ -81,16 +81,16 @@ Response list(Call& call) {
                  });
 }
 
-Response get(Call& call) { return describe(call, named(call).number); }
+Response get_snapshot(Call& call) { return describe(call, named_snapshot(call).number); }
 
 Response complete(Call& call) {
-  const SnapshotNo number = named(call).number;
+  const SnapshotNo number = named_snapshot(call).number;
   call.site->actor.ask(MoveSnapshot{number, SnapshotState::Complete, std::nullopt});
   return describe(call, number);
 }
 
 Response archive(Call& call) {
-  const Snapshot& snapshot = named(call);
+  const Snapshot& snapshot = named_snapshot(call);
   const Snapshot* active = call.view->active(snapshot.type);
   if (active == &snapshot) {
     Activation(call, active, nullptr, false).run(call.parameters.flag("force"));
@@ -102,7 +102,7 @@ Response archive(Call& call) {
 }
 
 Response activate(Call& call) {
-  const Snapshot& snapshot = named(call);
+  const Snapshot& snapshot = named_snapshot(call);
   const Snapshot* active = call.view->active(snapshot.type);
   const bool force = call.parameters.flag("force");
   Activation activation(call, active, &snapshot, call.parameters.flag("carry", true));
@@ -122,9 +122,9 @@ Response activate(Call& call) {
 /// The deltas that would turn this snapshot into the other, or their counts.
 Response compare(Call& call) {
   const Snapshot& other = call.view->snapshot(call.path("other"));
-  if (other.type != named(call).type)
+  if (other.type != named_snapshot(call).type)
     throw invalid("other", "a product snapshot cannot be compared with a place snapshot");
-  const auto before = call.open(named(call))->store.get();
+  const auto before = call.open(named_snapshot(call))->store.get();
   const auto after = call.open(other)->store.get();
   JsonWriter out;
   if (call.parameters.choice("responseStyle", {"full", "count"}) == "count") {
@@ -153,8 +153,8 @@ Response compare(Call& call) {
   return {out.end_object().take()};
 }
 
-Response drop(Call& call) {
-  call.site->actor.ask(DropSnapshot{named(call).number});
+Response drop_snapshot(Call& call) {
+  call.site->actor.ask(DropSnapshot{named_snapshot(call).number});
   return object_with("id", call.path("id"));
 }
 
@@ -164,12 +164,12 @@ Routes snapshot_routes() {
   constexpr Scopes kLook = scope::kRead | scope::kIngest;
   constexpr std::string_view kAll = "/streaming-snapshot/v1/{site}/snapshots";
   constexpr std::string_view kOne = "/streaming-snapshot/v1/{site}/snapshots/{id}";
-  return {{"POST", kAll, scope::kAdmin, create},
-          {"GET", kAll, kLook, list, Accepts{"limit", "cursor"}},
-          {"GET", kOne, kLook, get},
+  return {{"POST", kAll, scope::kAdmin, create_snapshot},
+          {"GET", kAll, kLook, list_snapshots, Accepts{"limit", "cursor"}},
+          {"GET", kOne, kLook, get_snapshot},
           {"GET", "/streaming-snapshot/v1/{site}/snapshots/{id}/diff/{other}", scope::kRead, compare,
            Accepts{"responseStyle", "limit", "cursor"}},
-          {"DELETE", kOne, scope::kAdmin, drop},
+          {"DELETE", kOne, scope::kAdmin, drop_snapshot},
           {"POST", "/streaming-snapshot/v1/{site}/snapshots/{id}/complete", scope::kAdmin, complete},
           {"POST", "/streaming-snapshot/v1/{site}/snapshots/{id}/activate", scope::kAdmin, activate,
            Accepts{"force", "carry", "dryRun"}},

@@ -176,7 +176,7 @@ class Import {
     }
   }
 
-  void place_columns(const Plan& plan) {
+  void place_columns(const importing::Plan& plan) {
     const std::set<const Property*> additions(plan.additions.begin(), plan.additions.end());
     for (const Column& column : survey_.columns()) {
       Placement& placed = outcome_.columns.emplace_back(Placement{column.name, column.records});
@@ -191,7 +191,7 @@ class Import {
     }
   }
 
-  void learn_categories(const Plan& plan) {
+  void learn_categories(const importing::Plan& plan) {
     if (!has_categories(plan) || spec_.writing == Writing::Delete) return;
     // A sync of categories would delete the ancestors that have no record, unless they are put again.
     if (snapshot_ && !(spec_.sync && type_ == ItemType::Category)) {
@@ -209,7 +209,7 @@ class Import {
 
   /// Sends a file's records, each in the lane for the properties that it replaces. In a dry run the server
   /// decides on each as it would in earnest, and with no snapshot yet every good record is new.
-  void send_file(const Plan& plan, size_t file, bool waits) {
+  void send_file(const importing::Plan& plan, size_t file, bool waits) {
     Converter converter(survey_, plan, taxonomy_, file);
     Uploader uploader(api_, file, tally_);
     std::map<std::tuple<std::string, bool, bool, std::optional<std::vector<std::string>>>, size_t> lanes;
@@ -249,7 +249,7 @@ class Import {
     uploader.finish(waits);
   }
 
-  size_t open_lane(Uploader& uploader, const Plan& plan, const std::vector<std::string>& fields, bool patches,
+  size_t open_lane(Uploader& uploader, const importing::Plan& plan, const std::vector<std::string>& fields, bool patches,
                    bool is_rejected) {
     if (spec_.dry_run)
       return uploader.open_lane({"POST", ingest_path("/rehearsals"), target_.query()},
@@ -269,7 +269,7 @@ class Import {
     return uploader.open_lane(std::move(request));
   }
 
-  void try_out(const Plan& plan, const std::string& record, std::string_view id, JsonDocument& document) {
+  void try_out(const importing::Plan& plan, const std::string& record, std::string_view id, JsonDocument& document) {
     if (spec_.sync) named_.emplace(id);
     sync_.is_whole &= !id.empty();
     if (snapshot_) return;
@@ -277,14 +277,14 @@ class Import {
     if (tally_.added_ids.size() < kExampleIds) tally_.added_ids.emplace_back(id);
   }
 
-  void rehearse(const Plan& plan) {
+  void rehearse(const importing::Plan& plan) {
     for (size_t file = 0; file < sources_.size(); ++file) send_file(plan, file, false);
     if (!spec_.sync || !snapshot_) return;
     sync_.is_whole ? count_unnamed(named_)
                    : fail(fmt::format("the sync would delete nothing, {}", kNotWhole));
   }
 
-  std::string rehearsal_of(const Plan& plan, const std::vector<std::string>& fields, bool patches) const {
+  std::string rehearsal_of(const importing::Plan& plan, const std::vector<std::string>& fields, bool patches) const {
     JsonWriter out;
     out.begin_object().member("patch", patches);
     if (replaces_columns() && !patches) out.key("fields").array(fields);
@@ -307,7 +307,7 @@ class Import {
     });
   }
 
-  void write(const Plan& plan) {
+  void write(const importing::Plan& plan) {
     if (survey_.records() > 0 || (spec_.keeps_unreadable && survey_.files()[0].unreadable > 0)) set_up(plan);
     if (spec_.sync && sync_.is_whole && sync_.id.empty()) {
       sync_.id = api_.post(ingest_path("/syncs"), {}, target_.query()).root().at("id").text;
@@ -323,7 +323,7 @@ class Import {
     }
   }
 
-  void set_up(const Plan& plan) {
+  void set_up(const importing::Plan& plan) {
     if (site_is_new_) {
       api_.send({"PUT", site_.path("sites")});
       listener_.note(fmt::format("Added the site {}", target_.site));
@@ -359,7 +359,7 @@ class Import {
     return site_.path("streaming-ingest", {name_of(type_)}).append(rest);
   }
 
-  void send_files(const Plan& plan) {
+  void send_files(const importing::Plan& plan) {
     const auto& files = survey_.files();
     for (auto file = files.begin(); file != files.end(); ++file) {
       const bool is_last =
@@ -389,7 +389,7 @@ class Import {
 
   bool site_is_new_ = false;
   std::optional<SnapshotFacts> snapshot_;
-  std::optional<Plan> plan_;
+  std::optional<importing::Plan> plan_;
   Taxonomy taxonomy_;
   /// In a dry run of a sync.
   absl::flat_hash_set<std::string> named_;

@@ -5,7 +5,7 @@ namespace skua::actors {
 namespace {
 
 /// Enough for the index to share them out among the cores. It takes its lock for fewer at a time.
-constexpr size_t kItemsAtOnce = 8192;
+constexpr size_t kItemsIndexedAtOnce = 8192;
 
 /// Keeps a snapshot's index, which lives in memory and is built afresh at each start and resync. Searches use
 /// the index before until the new one has caught up.
@@ -65,7 +65,7 @@ class FindSink final : public SinkActor {
   }
 
   void pull(Pull::Want want) {
-    source_.delta.send(Pull{std::string(kFindSink), want, kItemsAtOnce,
+    source_.delta.send(Pull{std::string(kFindSink), want, kItemsIndexedAtOnce,
                             self_.then<Backlog::Part>([this, pull = ++pulls_](Result<Backlog::Part> part) {
                               if (pull != pulls_ || part.problem() != nullptr) return;
                               part_ = part.take();
@@ -113,7 +113,7 @@ class FindSink final : public SinkActor {
     Check check{reply};
     for (const ItemType type : kItemTypes) {
       ItemNo number = 0;
-      for (std::vector<ItemPtr> items; !(items = source_.store->range(type, number, kItemsAtOnce)).empty();) {
+      for (std::vector<ItemPtr> items; !(items = source_.store->range(type, number, kItemsIndexedAtOnce)).empty();) {
         for (ItemPtr& item : items) {
           if (exists(item)) ++check.compared;
           Suspect suspect{type, number++, std::move(item)};

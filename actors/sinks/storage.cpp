@@ -10,7 +10,7 @@ namespace {
 constexpr Micros kLookEvery = kSecond;
 constexpr Micros kLongestWait = 30 * kSecond;
 /// It must stay on show until an alert has seen it.
-constexpr Micros kOvertakenShown = 30 * kSecond;
+constexpr Micros kGapShown = 30 * kSecond;
 
 /// It reads the log, since it keeps every delta and not only each item's last state. It pulls from the delta
 /// actors all the same, as they report its lag.
@@ -118,7 +118,7 @@ class StorageSink final : public SinkActor {
     const Micros now = self_.now();
     const Sequence last = log().last();
     const bool is_still = std::exchange(seen_, last) == last;
-    site_->sinks.set_overtaken(kStorageSink, now - shared_.overtaken_at < kOvertakenShown);
+    site_->sinks.set_overtaken(kStorageSink, now - shared_.overtaken_at < kGapShown);
     if (last == written_ && !is_down()) return void(caught_up_at_ = now);
     const bool is_due =
         is_down() || (is_still && std::abs(now - wrote_at_) >= settings.signals.write_every) ||

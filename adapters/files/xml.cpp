@@ -15,7 +15,7 @@ namespace {
 
 using namespace importing;
 
-constexpr size_t kPieceBytes = size_t{256} << 10;
+constexpr size_t kXmlPieceBytes = size_t{256} << 10;
 
 class Feed : public Source, private XmlReader {
  public:
@@ -157,8 +157,8 @@ std::optional<Problem> XmlReader::parse(Input& input) {
   // Many feeds have a blank line before their declaration, which XML forbids.
   const std::string_view bytes = input.bytes();
   const size_t start = std::min(bytes.find('<'), bytes.size());
-  for (size_t at = start; !is_stopped_; at += kPieceBytes) {
-    const std::string_view piece = bytes.substr(at, kPieceBytes);
+  for (size_t at = start; !is_stopped_; at += kXmlPieceBytes) {
+    const std::string_view piece = bytes.substr(at, kXmlPieceBytes);
     const bool is_last = at + piece.size() == bytes.size();
     progress_ = static_cast<double>(at) / static_cast<double>(bytes.size() + 1);
     if (XML_Parse(parser_, piece.data(), piece.size(), is_last) != XML_STATUS_OK && !is_stopped_) {

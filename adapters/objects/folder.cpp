@@ -35,9 +35,9 @@ std::optional<ObjectInfo> info_at(const fs::path& path, const std::string& key) 
   return S_ISREG(file.st_mode) ? std::optional(info_of(key, file)) : std::nullopt;
 }
 
-class Reader final : public ObjectReader {
+class FolderReader final : public ObjectReader {
  public:
-  Reader(const fs::path& path, const std::string& key) : file_(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK) {
+  FolderReader(const fs::path& path, const std::string& key) : file_(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK) {
     info_.key = key;
     info_ = current();
   }
@@ -68,18 +68,18 @@ class Reader final : public ObjectReader {
   ObjectInfo info_;
 };
 
-class Writer final : public ObjectWriter {
+class FolderWriter final : public ObjectWriter {
  public:
-  Writer(fs::path draft, fs::path target, std::shared_ptr<std::mutex> folders)
+  FolderWriter(fs::path draft, fs::path target, std::shared_ptr<std::mutex> folders)
       : draft_(std::move(draft)),
         target_(std::move(target)),
         folders_(std::move(folders)),
         file_(draft_, O_WRONLY | O_CREAT | O_EXCL) {
     file_.try_lock();
   }
-  Writer(const Writer&) = delete;
-  Writer& operator=(const Writer&) = delete;
-  ~Writer() override { unlink(draft_.c_str()); }
+  FolderWriter(const FolderWriter&) = delete;
+  FolderWriter& operator=(const FolderWriter&) = delete;
+  ~FolderWriter() override { unlink(draft_.c_str()); }
 
   void write(std::string_view bytes) override { file_.write(bytes); }
 
@@ -111,11 +111,11 @@ class Folder final : public ObjectStore {
   std::unique_ptr<ObjectWriter> create(const std::string& key) override {
     fs::path target = path_of(key);
     make_folders(root_ / kDrafts);
-    return std::make_unique<Writer>(root_ / kDrafts / random_hex(16), std::move(target), folders_);
+    return std::make_unique<FolderWriter>(root_ / kDrafts / random_hex(16), std::move(target), folders_);
   }
 
   std::unique_ptr<ObjectReader> open(const std::string& key) override {
-    return std::make_unique<Reader>(*fetch(key), key);
+    return std::make_unique<FolderReader>(*fetch(key), key);
   }
 
   std::optional<ObjectInfo> stat(const std::string& key) override { return info_at(path_of(key), key); }

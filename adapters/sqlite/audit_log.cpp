@@ -8,7 +8,7 @@ namespace skua::sqlite {
 namespace {
 
 // `ordinal` counts a site's own entries, so that one site cannot push out another's.
-constexpr Format kFormat{.id = 0x534b4155,
+constexpr Format kAuditFormat{.id = 0x534b4155,
                          .version = 1,
                          .page_bytes = 4096,
                          .pragmas = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL",
@@ -21,7 +21,7 @@ constexpr Format kFormat{.id = 0x534b4155,
 class SqliteAuditLog final : public AuditLog {
  public:
   explicit SqliteAuditLog(const std::filesystem::path& file)
-      : database_(file, kFormat, Database::Open::Create) {}
+      : database_(file, kAuditFormat, Database::Open::Create) {}
 
   int64_t begin(const AuditEntry& entry, size_t keep) override {
     const std::lock_guard lock(mutex_);

@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // A rollback journal writes a new page once, where a write-ahead log would write it twice.
-constexpr Format kFormat{.id = 0x534b4350,
+constexpr Format kCheckpointFormat{.id = 0x534b4350,
                          .version = 1,
                          .page_bytes = 32768,
                          .pragmas = "PRAGMA journal_mode = DELETE; PRAGMA synchronous = EXTRA",
@@ -50,7 +50,7 @@ void write_image(Database& database, const Image& image) {
 
 /// Reads one core's share of the blocks.
 void read_blocks(const fs::path& file, size_t share, const std::function<void(SlotBlock)>& take) {
-  Database database(file, kFormat, Database::Open::Existing);
+  Database database(file, kCheckpointFormat, Database::Open::Existing);
   SlotBlock block;
   for (Rows row = database.query(
            "SELECT type, block, part, sum, slots FROM blocks WHERE block % ? = ? ORDER BY 1, 2, 3",
@@ -75,7 +75,7 @@ class SqliteCheckpoints final : public Checkpoints {
       const auto snapshot = static_cast<SnapshotNo>(std::strtoul(&name[kFilePrefix.size()], nullptr, 10));
       if (entry.path() != path_of(snapshot)) continue;
       // A kill may have cut its creation short; then no snapshot has the number, and it is removed.
-      Database database(entry.path(), kFormat, Database::Open::Create);
+      Database database(entry.path(), kCheckpointFormat, Database::Open::Create);
       files_.put(snapshot, std::make_shared<File>(database.integer("SELECT sequence FROM checkpoint")));
     }
   }
@@ -83,7 +83,7 @@ class SqliteCheckpoints final : public Checkpoints {
   void create(SnapshotNo snapshot, const Image& image) override {
     remove(snapshot);
     files_.put(snapshot, std::make_shared<File>(image.sequence));
-    Database database(path_of(snapshot), kFormat, Database::Open::Create);
+    Database database(path_of(snapshot), kCheckpointFormat, Database::Open::Create);
     write_image(database, image);
   }
 
@@ -91,7 +91,7 @@ class SqliteCheckpoints final : public Checkpoints {
     const std::shared_ptr<File> file = file_of(snapshot);
     const std::lock_guard lock(file->mutex);
     if (image.sequence <= file->sequence) return;
-    Database database(path_of(snapshot), kFormat, Database::Open::Existing);
+    Database database(path_of(snapshot), kCheckpointFormat, Database::Open::Existing);
     write_image(database, image);
     file->sequence = image.sequence;
   }
@@ -99,7 +99,7 @@ class SqliteCheckpoints final : public Checkpoints {
   void load(SnapshotNo snapshot, const std::function<void(Image)>& restore) override {
     const std::shared_ptr<File> file = file_of(snapshot);
     const std::lock_guard lock(file->mutex);
-    Database database(path_of(snapshot), kFormat, Database::Open::Existing);
+    Database database(path_of(snapshot), kCheckpointFormat, Database::Open::Existing);
     Rows header = database.query("SELECT sequence, books FROM checkpoint");
     if (!header.next() || header.bytes(1).empty()) database.damaged("it holds no checkpoint");
     const Image empty{static_cast<Sequence>(header.integer(0)), decode<Bookkeeping>(header.bytes(1)), {}};

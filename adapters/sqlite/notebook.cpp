@@ -6,7 +6,7 @@
 namespace skua::sqlite {
 namespace {
 
-constexpr Format kFormat{
+constexpr Format kNotebookFormat{
     .id = 0x534b4e42,
     .version = 1,
     .page_bytes = 4096,
@@ -16,7 +16,7 @@ constexpr Format kFormat{
 class SqliteNotebook final : public Notebook {
  public:
   explicit SqliteNotebook(const std::filesystem::path& file)
-      : database_(file, kFormat, Database::Open::Create) {
+      : database_(file, kNotebookFormat, Database::Open::Create) {
     // So that damage stops the start, and not the actor that should report such things.
     for (Rows row = database_.query("SELECT note, sum FROM notes"); row.next();)
       database_.verified(row.bytes(0), row.integer(1));

@@ -8,7 +8,7 @@
 namespace skua::feeds {
 namespace {
 
-void add_text(std::string& out, std::string_view text) {
+void add_quoted_cell(std::string& out, std::string_view text) {
   out += importing::needs_formula_guard(text) ? "\"'" : "\"";
   if (text.find('"') == std::string_view::npos) {
     out += text;
@@ -77,7 +77,7 @@ class CsvFile final : public FileWriter {
         table_(layout),
         file_(visit, extension_of(Format::Csv), csv_inspector(table_.columns())) {
     for (const Column& column : table_.columns()) {
-      add_text(file_.text, column.name);
+      add_quoted_cell(file_.text, column.name);
       file_.text += ',';
     }
     end_row();
@@ -101,8 +101,8 @@ class CsvFile final : public FileWriter {
     if (value.is_number() || value.is_boolean()) {
       file_.text += value.text;
     } else {
-      value.is_string() ? add_text(file_.text, value.text)
-                        : add_text(file_.text, JsonWriter().value(value).take());
+      value.is_string() ? add_quoted_cell(file_.text, value.text)
+                        : add_quoted_cell(file_.text, JsonWriter().value(value).take());
     }
   }
 

@@ -6,7 +6,7 @@ namespace skua::feeds {
 namespace {
 
 constexpr std::string_view kProductStart = "#1";
-constexpr size_t kBlockBytes = size_t{256} << 10;
+constexpr size_t kJournalBlockBytes = size_t{256} << 10;
 constexpr size_t kExamples = 3;
 
 bool is_below(const Json& lineage, const Ids& categories) {
@@ -128,7 +128,7 @@ void JournalWriter::add(Mark mark, Stream stream, std::string_view line) {
   text_ += static_cast<char>(mark);
   text_ += stream == Stream::Products ? 'p' : 'o';
   text_.append(line) += '\n';
-  if (text_.size() < kBlockBytes) return;
+  if (text_.size() < kJournalBlockBytes) return;
   deflater_->add(text_, false);
   text_.clear();
 }

@@ -168,7 +168,7 @@ Value object_to_json(const Arguments& in) {
   return in.work.copy(JsonWriter().value(*in[0]).take());
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kContainerFunctions = std::to_array<Function>({
     {"[]", 0, Function::kMany, Takes::Anything, array_literal},
     {"to_array", 1, Function::kMany, Takes::Anything, to_array},
     {"add_to_array", 2, Function::kMany, Takes::Lists, add_to_array},
@@ -188,6 +188,6 @@ constexpr auto kFunctions = std::to_array<Function>({
 
 }  // namespace
 
-Functions container_functions() { return kFunctions; }
+Functions container_functions() { return kContainerFunctions; }
 
 }  // namespace skua::mapping

@@ -64,7 +64,7 @@ void add_field(Pattern& pattern, std::string_view letters) {
   pattern.has_offset |= field.reads.ends_with('z');
 }
 
-std::shared_ptr<const void> compile(std::string_view text) {
+std::shared_ptr<const void> compile_date_format(std::string_view text) {
   auto pattern = std::make_shared<Pattern>();
   pattern->written = text;
   bool is_quoted = false;
@@ -88,7 +88,7 @@ std::shared_ptr<const void> compile(std::string_view text) {
 }
 
 std::shared_ptr<const void> compile_for_reading(std::string_view text) {
-  std::shared_ptr<const void> pattern = compile(text);
+  std::shared_ptr<const void> pattern = compile_date_format(text);
   const std::string& reads = static_cast<const Pattern*>(pattern.get())->reads;
   if (reads.find("%I") != std::string::npos && reads.find("%p") == std::string::npos)
     throw invalid("", "'h' is an hour of 12, and needs 'a' for AM or PM; 'H' is an hour of 24");
@@ -273,13 +273,13 @@ Value format(const Arguments& in) { return written(date_at(in, 0), *in.prepared<
 Value dformat(const Arguments& in) { return written(from_millis(in, 0), *in.prepared<Pattern>(), in.work); }
 Value now(const Arguments& in) { return written({absl::FromUnixMicros(in.work.now())}, in.work); }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kDateFunctions = std::to_array<Function>({
     {"now", 0, 0, Takes::Anything, now},
     {"timestamp", 0, 0, Takes::Anything,
      [](const Arguments& in) { return in.work.integer(in.work.now() / kMillisecond); }},
     {"date", 1, 3, Takes::Anything, date, compile_for_reading},
-    {"format", 2, 2, Takes::Numbers, format, compile},
-    {"dformat", 2, 2, Takes::Numbers, dformat, compile},
+    {"format", 2, 2, Takes::Numbers, format, compile_date_format},
+    {"dformat", 2, 2, Takes::Numbers, dformat, compile_date_format},
     {"to_timestamp", 1, 1, Takes::Numbers,
      [](const Arguments& in) { return in.work.integer(absl::ToUnixMillis(date_at(in, 0).time)); }},
     {"date_part", 2, 2, Takes::Numbers, date_part},
@@ -293,6 +293,6 @@ constexpr auto kFunctions = std::to_array<Function>({
 
 }  // namespace
 
-Functions date_functions() { return kFunctions; }
+Functions date_functions() { return kDateFunctions; }
 
 }  // namespace skua::mapping

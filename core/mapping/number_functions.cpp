@@ -76,7 +76,7 @@ Value total(const Arguments& in) {
   return result(in, kMean ? divide(sum, Decimal(count)) : sum);
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kNumberFunctions = std::to_array<Function>({
     {"+", 2, 2, Takes::Values, plus},
     {"-", 2, 2, Takes::Numbers,
      [](const Arguments& in) { return result(in, add(in.number(0), negate(in.number(1)))); }},
@@ -100,6 +100,6 @@ constexpr auto kFunctions = std::to_array<Function>({
 
 }  // namespace
 
-Functions number_functions() { return kFunctions; }
+Functions number_functions() { return kNumberFunctions; }
 
 }  // namespace skua::mapping

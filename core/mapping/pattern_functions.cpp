@@ -115,7 +115,7 @@ Value replace_regex(const Arguments& in) {
   return checked(in.work.copy(out += rest)->text, in.work);
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kPatternFunctions = std::to_array<Function>({
     {"explode", 1, 2, Takes::Subject, explode, compile},
     {"matches_regex", 2, 2, Takes::Anything, matches_regex, compile},
     {"extract_regex", 2, 2, Takes::Subject, extract_regex, compile},
@@ -124,6 +124,6 @@ constexpr auto kFunctions = std::to_array<Function>({
 
 }  // namespace
 
-Functions pattern_functions() { return kFunctions; }
+Functions pattern_functions() { return kPatternFunctions; }
 
 }  // namespace skua::mapping

@@ -225,7 +225,7 @@ Value hash(const Arguments& in) {
   return in.work.copy(out);
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kTextFunctions = std::to_array<Function>({
     {"concat", 1, Function::kMany, Takes::Anything, concat},
     {"text +", 2, 2, Takes::Values, concat},
     {"join", 2, Function::kMany, Takes::Lists, join},
@@ -263,6 +263,6 @@ constexpr auto kFunctions = std::to_array<Function>({
 
 }  // namespace
 
-Functions text_functions() { return kFunctions; }
+Functions text_functions() { return kTextFunctions; }
 
 }  // namespace skua::mapping

@@ -17,8 +17,8 @@ namespace {
 using parquet::Type;
 
 constexpr size_t kDeltasAtOnce = 16'384;
-constexpr size_t kBytesAtOnce = size_t{4} << 20;
-constexpr size_t kBytesInFile = size_t{256} << 20;
+constexpr size_t kHistoryBytesAtOnce = size_t{4} << 20;
+constexpr size_t kHistoryBytesInFile = size_t{256} << 20;
 
 /// The properties that have columns of their own, so that a join need not parse `changes`.
 constexpr auto kTyped = std::to_array<std::pair<std::string_view, Type>>({{"price", Type::Decimal},
@@ -75,7 +75,7 @@ class DeltaReader {
     };
     cursor = write_deltas(
         out, log_, names_,
-        {.from = cursor, .snapshot = {}, .limit = kDeltasAtOnce, .max_bytes = kBytesAtOnce, .written = mark});
+        {.from = cursor, .snapshot = {}, .limit = kDeltasAtOnce, .max_bytes = kHistoryBytesAtOnce, .written = mark});
     const std::string page = out.take();
     size_t start = 1;
     for (Mark& delta : marks_) {
@@ -164,7 +164,7 @@ Sequence add_deltas(Addition& addition, Log& log, const Names& names, Sequence a
   for (size_t bytes = 0; cursor.sequence <= through;) {
     throw_if(stop);
     bytes += reader.add_page(addition, cursor, through);
-    if (bytes >= kBytesInFile) through = std::min(through, record_before(cursor));
+    if (bytes >= kHistoryBytesInFile) through = std::min(through, record_before(cursor));
   }
   return through;
 }

@@ -12,7 +12,7 @@
 namespace skua::signals {
 namespace {
 
-constexpr int64_t kVersion = 1;
+constexpr int64_t kManifestVersion = 1;
 
 bool is_worth_absorbing(uint64_t size, uint64_t gathered) {
   constexpr uint64_t kSmall = 50'000;
@@ -21,7 +21,7 @@ bool is_worth_absorbing(uint64_t size, uint64_t gathered) {
 }
 
 Manifest read_manifest(const Json& root, const std::string& folder) {
-  if (root.at("version").as_integer() != kVersion) throw invalid("version", "a newer Skua wrote it");
+  if (root.at("version").as_integer() != kManifestVersion) throw invalid("version", "a newer Skua wrote it");
   const auto count = [](const Json& in, std::string_view name) {
     return static_cast<uint64_t>(in.at(name).as_integer());
   };
@@ -58,7 +58,7 @@ Manifest Manifest::parse(std::string_view text, const std::string& folder) {
 
 std::string Manifest::text(const std::string& folder) const {
   JsonWriter out;
-  out.begin_object().member("version", kVersion).member("tag", tag).member("erasures", erasures);
+  out.begin_object().member("version", kManifestVersion).member("tag", tag).member("erasures", erasures);
   out.key("positions").begin_object();
   for (const auto& [log, position] : positions)
     out.key(log)

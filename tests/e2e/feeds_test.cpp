@@ -437,9 +437,9 @@ TEST_P(Feeds, SnapshotPlusDeltasEqualsRealtimeThroughAnyStorm) {
   EXPECT_GT(lines_seen, 200U);
 }
 
-using Partners = Partnered;
+using Entitled = Partnered;
 
-TEST_F(Partners, WhatAPartnerMayNotSeeLooksLikeWhatDoesNotExist) {
+TEST_F(Entitled, WhatAPartnerMayNotSeeLooksLikeWhatDoesNotExist) {
   const Outsider partner = add("p", R"({"categories": ["11"], "regions": ["north"]})");
   EXPECT_EQ(partner.get("realtime?id=saw").body, partner.get("realtime?id=none").body);
   EXPECT_EQ(partner.get("realtime?id=shoe&region=south").body,
@@ -463,14 +463,14 @@ TEST_F(Partners, WhatAPartnerMayNotSeeLooksLikeWhatDoesNotExist) {
   EXPECT_EQ(server.get("/feeds/v1/default/taxonomy?partner=p").body, partner.get("taxonomy").body);
 }
 
-TEST_F(Partners, ANarrowedEntitlementHoldsAtOnce) {
+TEST_F(Entitled, ANarrowedEntitlementHoldsAtOnce) {
   Outsider partner = add("p", R"({"categories": ["*"], "properties": ["cost"]})");
   partner.snapshot();
   change("p", R"({"categories": ["11"], "properties": []})");
   EXPECT_THAT(partner.snapshot().products, ElementsAre(testing::Pair("shoe", Not(HasSubstr("cost")))));
 }
 
-TEST_F(Partners, EarlierDeltasLoseWhatThePartnerLoses) {
+TEST_F(Entitled, EarlierDeltasLoseWhatThePartnerLoses) {
   Outsider partner = add("p", R"({"categories": ["*"], "properties": ["cost"]})");
   FeedCopy kept = partner.snapshot();
   site.patch("product", R"({"id": "saw", "name": "Unreleased", "price": 777}
@@ -497,7 +497,7 @@ TEST_F(Partners, EarlierDeltasLoseWhatThePartnerLoses) {
   EXPECT_THAT(run("quality.reconcile"), HasSubstr("equals the catalog"));
 }
 
-TEST_F(Partners, APropertyThatTurnsPrivateLeavesTheSnapshotWithTheNextDeltas) {
+TEST_F(Entitled, APropertyThatTurnsPrivateLeavesTheSnapshotWithTheNextDeltas) {
   Outsider partner = add("p", R"({"categories": ["*"]})");
   partner.snapshot();
   site.patch("product", R"({"id": "saw", "colour": "teal"})").ok();
@@ -509,7 +509,7 @@ TEST_F(Partners, APropertyThatTurnsPrivateLeavesTheSnapshotWithTheNextDeltas) {
   EXPECT_THAT(partner.snapshot().products.at("shoe"), Not(HasSubstr("colour")));
 }
 
-TEST_F(Partners, AreRotatedSuspendedLimitedAndRemoved) {
+TEST_F(Entitled, AreRotatedSuspendedLimitedAndRemoved) {
   const std::string path = kPartners + std::string("p");
   const Doc first = server.put(path, R"({"categories": ["1"], "regions": []})").ok();
   const Outsider old(server, first);
@@ -540,7 +540,7 @@ TEST_F(Partners, AreRotatedSuspendedLimitedAndRemoved) {
   EXPECT_EQ(add("p", "{}").get("products")["files"], "[]");
 }
 
-TEST_F(Partners, BadRequestsNameTheirCause) {
+TEST_F(Entitled, BadRequestsNameTheirCause) {
   const std::vector<std::pair<std::string, std::string>> bodies{
       {R"({"category": ["1"]})", "category"},
       {R"({"categories": "1"})", "categories"},
@@ -564,7 +564,7 @@ TEST_F(Partners, BadRequestsNameTheirCause) {
   EXPECT_EQ(partner.get("deltas?from=" + format_time(system_time() - kDay).substr(0, 10))["files"], "[]");
 }
 
-TEST_F(Partners, GetCsvParquetAndMerchantXml) {
+TEST_F(Entitled, GetCsvParquetAndMerchantXml) {
   const auto only_file = [&](const std::string& format, const std::string& address) {
     change("p", fmt::format(R"({{"format": "{}"}})", format));
     const Doc files = server.get("/feeds/v1/default/" + address + "?partner=p")["files"];
@@ -609,7 +609,7 @@ TEST_F(Partners, GetCsvParquetAndMerchantXml) {
   }
 }
 
-TEST_F(Partners, AnAnomalyIsAnAlertAndAStoredResult) {
+TEST_F(Entitled, AnAnomalyIsAnAlertAndAStoredResult) {
   add("p", R"({"categories": ["*"]})").snapshot();
   site.patch("product", R"({"id": "shoe", "price": 8000})").ok();
   run("feeds.snapshot");
@@ -619,7 +619,7 @@ TEST_F(Partners, AnAnomalyIsAnAlertAndAStoredResult) {
   EXPECT_THAT(server.get(kPartners + std::string("p/checks")).body, HasSubstr("the mean price went from"));
 }
 
-TEST_F(Partners, OneThatIsStuckIsLateAndDelaysNoOther) {
+TEST_F(Entitled, OneThatIsStuckIsLateAndDelaysNoOther) {
   server.set_config("jobs: {feeds.delta: {every: 200ms, late_after: 2s}}");
   server.restart();
   Outsider stuck = add("stuck", R"({"items": ["saw"]})");
@@ -639,7 +639,7 @@ TEST_F(Partners, OneThatIsStuckIsLateAndDelaysNoOther) {
   EXPECT_TRUE(eventually([&] { return stuck.deltas().size() == 2 && failing("stuck") == "[]"; }));
 }
 
-TEST_F(Partners, AFailedRunIsAnAlertAndIsTriedAgainWhileOthersGoOn) {
+TEST_F(Entitled, AFailedRunIsAnAlertAndIsTriedAgainWhileOthersGoOn) {
   Outsider large = add("large", R"({"categories": ["10"]})");
   Outsider small = add("small", R"({"items": ["loose"]})");
   large.snapshot();
@@ -658,7 +658,7 @@ TEST_F(Partners, AFailedRunIsAnAlertAndIsTriedAgainWhileOthersGoOn) {
   EXPECT_TRUE(eventually([&] { return large.deltas().size() == 2 && failing("large") == "[]"; }));
 }
 
-TEST_F(Partners, TheFilesOfARemovedOneExpire) {
+TEST_F(Entitled, TheFilesOfARemovedOneExpire) {
   server.set_config("storage: {url_age: 1s}\njobs: {feeds.expire: {every: 200ms}}");
   server.restart();
   const auto stored = [&] {

@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 /// Where the scripts install it.
 fs::path minio_program() { return test::tool_path("minio-2025.01.20/bin/minio"); }
 
-size_t append(char* bytes, size_t /*one*/, size_t count, void* text) {
+size_t append_body(char* bytes, size_t /*one*/, size_t count, void* text) {
   static_cast<std::string*>(text)->append(bytes, count);
   return count;
 }
@@ -87,7 +87,7 @@ Reply MinioServer::send(const std::string& method, const std::string& path) cons
   set(CURLOPT_USERNAME, kAccessKey);
   set(CURLOPT_PASSWORD, kSecretKey);
   if (transport_ == Transport::Tls) set(CURLOPT_CAINFO, certificate().c_str());
-  set(CURLOPT_WRITEFUNCTION, append);
+  set(CURLOPT_WRITEFUNCTION, append_body);
   set(CURLOPT_WRITEDATA, &reply.body);
   long status = 0;
   if (curl_easy_perform(handle.get()) == CURLE_OK)

@@ -96,9 +96,9 @@ TEST_F(Running, StoppingDoesNotWaitForAllOfAnEndlessBatch) {
   EXPECT_EQ(reply.get().json()["code"], R"("stopping")");
 }
 
-class Files : public CatalogTest, public testing::WithParamInterface<const char*> {
+class DataFiles : public CatalogTest, public testing::WithParamInterface<const char*> {
  protected:
-  Files() {
+  DataFiles() {
     site.put("product", products(0, 100)).ok();
     server.stop();
   }
@@ -116,7 +116,7 @@ class Files : public CatalogTest, public testing::WithParamInterface<const char*
   }
 };
 
-TEST_P(Files, ANewerOrDamagedOneIsRefusedByName) {
+TEST_P(DataFiles, ANewerOrDamagedOneIsRefusedByName) {
   constexpr size_t kSqliteUserVersion = 60;
   EXPECT_THAT(refusal_with(kSqliteUserVersion, {0, 0, 0, 99}),
               AllOf(HasSubstr(GetParam()), HasSubstr("newer"), HasSubstr("99")));
@@ -125,7 +125,7 @@ TEST_P(Files, ANewerOrDamagedOneIsRefusedByName) {
   EXPECT_EQ(site.count("product"), 100);
 }
 
-INSTANTIATE_TEST_SUITE_P(Site, Files, testing::Values("log.db", "site.db", "snapshot-2.db"),
+INSTANTIATE_TEST_SUITE_P(Site, DataFiles, testing::Values("log.db", "site.db", "snapshot-2.db"),
                          [](const auto& test) {
                            const std::string_view name = test.param;
                            return std::string(name.substr(0, name.find_first_of(".-")));
