@@ -112,4 +112,8 @@ std::string name_in(const Json& body) {
   return std::string(name);
 }
 
+void write_time(JsonWriter& out, std::string_view name, Micros time) {
+  time == 0 ? out.key(name).null() : out.member(name, format_time(time));
+}
+
 }  // namespace skua::api

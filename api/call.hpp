@@ -131,6 +131,9 @@ std::optional<std::string_view> bearer_in(std::string_view authorization);
 /// Writes a `cursor` member, which is null if it is empty.
 void write_cursor(JsonWriter& out, std::string_view cursor);
 
+/// Writes a member, which is null for the time 0.
+void write_time(JsonWriter& out, std::string_view name, Micros time);
+
 /// A page of a sorted map, as `{NAME: [...], cursor}`. The cursor is the key at which the next page starts.
 template <class Map>
 Response page_of(const Call& call, std::string_view name, const Map& map, auto&& write) {

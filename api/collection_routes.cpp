@@ -66,7 +66,8 @@ Response drop_collection(Call& call) {
 
 Response list_properties(Call& call) {
   std::map<std::string_view, const Property*> by_name;
-  named_collection(call).schema->for_each([&](const Property& property) { by_name[property.name] = &property; });
+  named_collection(call).schema->for_each(
+      [&](const Property& property) { by_name[property.name] = &property; });
   return page_of(call, "properties", by_name,
                  [](JsonWriter& out, std::string_view /*name*/, const Property* property) {
                    write_definition(out, *property);

@@ -91,7 +91,8 @@ Response delete_dataflow(Call& call) {
 
 Response list_runs(Call& call) {
   const size_t limit = call.page_size();
-  const std::vector<RunRecord> runs = memory_of(call, named_dataflow(call)).runs(call.page_start(), limit + 1);
+  const std::vector<RunRecord> runs =
+      memory_of(call, named_dataflow(call)).runs(call.page_start(), limit + 1);
   JsonWriter out;
   out.begin_object().key("runs").begin_array();
   for (size_t i = 0; i < std::min(limit, runs.size()); ++i) runs[i].write(out, true);

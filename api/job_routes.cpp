@@ -5,11 +5,6 @@
 namespace skua::api {
 namespace {
 
-void write_time(JsonWriter& out, std::string_view name, Micros time) {
-  out.key(name);
-  time == 0 ? out.null() : out.value(format_time(time));
-}
-
 void write_run(JsonWriter& out, std::string_view job, const JobRun& run) {
   out.begin_object().member("job", job).member("run", run.number).member("trigger", name_of(run.trigger));
   out.member("state", name_of(run.state)).member("started", format_time(run.started));

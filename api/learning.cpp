@@ -71,7 +71,7 @@ SqlJob job_named(const Call& call) {
                 fmt::format("there is no SQL job {}", quoted(call.path("name"))));
 }
 
-void write_job(JsonWriter& out, std::string_view name, const SqlJob& job) {
+void write_sql_job(JsonWriter& out, std::string_view name, const SqlJob& job) {
   out.begin_object().member("name", name).member("sql", job.sql);
   out.member("schedule", job.every == 0 ? "never" : format_length(job.every));
   out.member("job", job.scheduled_name()).end_object();
@@ -79,7 +79,7 @@ void write_job(JsonWriter& out, std::string_view name, const SqlJob& job) {
 
 Response described(const SqlJob& job) {
   JsonWriter out;
-  write_job(out, job.name, job);
+  write_sql_job(out, job.name, job);
   return {out.take()};
 }
 
@@ -125,7 +125,7 @@ Response put_sql_job(Call& call) {
   return described(job);
 }
 
-Response list_sql_jobs(Call& call) { return page_of(call, "jobs", sql_jobs_of(call), write_job); }
+Response list_sql_jobs(Call& call) { return page_of(call, "jobs", sql_jobs_of(call), write_sql_job); }
 
 Response show_sql_job(Call& call) { return described(job_named(call)); }
 

@@ -24,10 +24,6 @@ feeds::PartnerPtr named_partner(const Call& call) {
                 fmt::format("there is no partner {}", quoted(call.path("name"))));
 }
 
-void write_time(JsonWriter& out, std::string_view name, Micros time) {
-  time == 0 ? out.key(name).null() : out.member(name, format_time(time));
-}
-
 void write_members(JsonWriter& out, const Call& call, const Partner& partner) {
   feeds::write_partner(out, partner);
   const feeds::DeskPtr desk = call.site->feeds->desk(partner);

@@ -6,12 +6,10 @@
 namespace skua::api {
 namespace {
 
-void write_time(JsonWriter& out, Micros time) { time == 0 ? out.null() : out.value(format_time(time)); }
-
 void write_sink(JsonWriter& out, const SinkStatus& sink) {
   out.begin_object().member("name", sink.name).member("state", name_of(sink.state));
-  if (!sink.error.empty()) write_time(out.member("error", sink.error).key("downSince"), sink.down_since);
-  write_time(out.key("lag").begin_object().member("items", sink.lag.items).key("since"), sink.lag.since);
+  if (!sink.error.empty()) write_time(out.member("error", sink.error), "downSince", sink.down_since);
+  write_time(out.key("lag").begin_object().member("items", sink.lag.items), "since", sink.lag.since);
   out.end_object().member("overtaken", sink.overtaken).member("setAside", sink.set_aside).end_object();
 }
 

@@ -15,7 +15,8 @@
 namespace skua::cli {
 namespace {
 
-std::string path_of(const CommonOptions& common, std::string_view name = {}, std::string_view rest = {}) {
+std::string mappings_path(const CommonOptions& common, std::string_view name = {},
+                          std::string_view rest = {}) {
   return fmt::format("/mappings/v1/{}{}{}{}", url_escaped(common.target.site), name.empty() ? "" : "/",
                      url_escaped(name), rest);
 }
@@ -150,15 +151,15 @@ void print_errors(std::string_view label, const Json* errors) {
 }  // namespace
 
 void list_mappings(const CommonOptions& common, const MappingOptions& /*options*/) {
-  print_versions(common, path_of(common), "mappings");
+  print_versions(common, mappings_path(common), "mappings");
 }
 
 void list_mapping_versions(const CommonOptions& common, const MappingOptions& options) {
-  print_versions(common, path_of(common, options.name, "/versions"), "versions");
+  print_versions(common, mappings_path(common, options.name, "/versions"), "versions");
 }
 
 std::shared_ptr<const mapping::Mapping> fetch_mapping(const CommonOptions& common, std::string_view name) {
-  const JsonDocument reply = Client().get(path_of(common, name));
+  const JsonDocument reply = Client().get(mappings_path(common, name));
   const Json& version = reply.root();
   JsonWriter out;
   out.begin_object()
@@ -170,7 +171,7 @@ std::shared_ptr<const mapping::Mapping> fetch_mapping(const CommonOptions& commo
 }
 
 void show_mapping(const CommonOptions& common, const MappingOptions& options) {
-  const JsonDocument reply = Client().get(path_of(common, options.name));
+  const JsonDocument reply = Client().get(mappings_path(common, options.name));
   const Json& version = reply.root();
   if (common.json) return print_json(version);
   print_line(fmt::format("{}@{}, of {}. Fields that no rule reads {}.", version.at("name").text,
@@ -187,13 +188,13 @@ void show_mapping(const CommonOptions& common, const MappingOptions& options) {
 
 void set_mapping(const CommonOptions& common, const MappingOptions& options) {
   const std::string body = text_of(read_definition(options.file).root());
-  const JsonDocument reply = Client().send({"PUT", path_of(common, options.name), {}, body});
+  const JsonDocument reply = Client().send({"PUT", mappings_path(common, options.name), {}, body});
   if (common.json) return print_json(reply.root());
   print_line(fmt::format("{} is at version {}", options.name, reply.root().at("version").text));
 }
 
 void delete_mapping(const CommonOptions& common, const MappingOptions& options) {
-  const JsonDocument reply = Client().send({"DELETE", path_of(common, options.name)});
+  const JsonDocument reply = Client().send({"DELETE", mappings_path(common, options.name)});
   common.json ? print_json(reply.root())
               : print_line(fmt::format("Deleted {}, with all its versions", options.name));
 }
@@ -202,7 +203,7 @@ bool preview_mapping(const CommonOptions& common, const MappingOptions& options)
   if (options.name.empty() == options.file.empty())
     throw invalid("name", "name a stored mapping, or give a --file");
   const JsonDocument reply =
-      Client().post(path_of(common, options.name, "/preview"), preview_request(common, options));
+      Client().post(mappings_path(common, options.name, "/preview"), preview_request(common, options));
   const Json& counts = reply.root().at("counts");
   const int64_t failed = counts.at("failed").as_integer();
   if (common.json) {

@@ -150,12 +150,6 @@ void print_credentials(Client& client, const CommonOptions& common, const Json& 
   for (const std::string& line : lines) print_line("  " + line);
 }
 
-void print_rows(const Json& list, const std::vector<std::string>& names) {
-  Table table(names);
-  for (const Json& row : list) table.add(row, names);
-  table.print();
-}
-
 void print_fetches(const Json& reply) {
   if (reply.at("totals").empty()) return print_line("It has fetched nothing yet");
   print_rows(reply.at("totals"), {"kind", "count", "bytes", "last"});

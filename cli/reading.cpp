@@ -33,12 +33,6 @@ std::vector<std::string> member_names(const Json& objects) {
   return names;
 }
 
-void print_rows(const Json& objects, const std::vector<std::string>& columns) {
-  Table table(columns);
-  for (const Json& object : objects) table.add(object, columns);
-  table.print();
-}
-
 /// `{a: 1, b: 2}` gives "1 a, 2 b".
 std::string counted(const Json& counts) {
   std::vector<std::string> parts;

@@ -176,6 +176,12 @@ void Table::print() const {
   for (const std::string& line : lines(has_headings_ ? terminal_width(STDOUT_FILENO) : 0)) print_line(line);
 }
 
+void print_rows(const Json& objects, const std::vector<std::string>& columns) {
+  Table table(columns);
+  for (const Json& object : objects) table.add(object, columns);
+  table.print();
+}
+
 ProgressBar::ProgressBar(std::string label)
     : label_(std::move(label)), on_terminal_(isatty(STDERR_FILENO) != 0) {}
 

@@ -53,6 +53,9 @@ class Table {
   std::vector<std::vector<std::string>> rows_;
 };
 
+/// Prints a table of those members of each object.
+void print_rows(const Json& objects, const std::vector<std::string>& columns);
+
 /// A bar on standard error, if that is a terminal. It is wiped when this object goes.
 class ProgressBar {
  public:

@@ -20,6 +20,10 @@ endif()
 
 # GCC 12 reports overlapping copies inside std::string's own operator+ (GCC bug 105329).
 set(SKUA_WARNINGS -Wall -Wextra -Werror $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+# In a unity build GCC takes each source for a header, whose local types must not be members.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+# No path of the checkout enters an object, so clones share ccache's results.
+add_compile_options(-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 if(SKUA_SANITIZE)
   # GCC's manual says that the sanitizers make this warning report false findings.
   list(APPEND SKUA_WARNINGS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)

@@ -249,8 +249,8 @@ class Import {
     uploader.finish(waits);
   }
 
-  size_t open_lane(Uploader& uploader, const importing::Plan& plan, const std::vector<std::string>& fields, bool patches,
-                   bool is_rejected) {
+  size_t open_lane(Uploader& uploader, const importing::Plan& plan, const std::vector<std::string>& fields,
+                   bool patches, bool is_rejected) {
     if (spec_.dry_run)
       return uploader.open_lane({"POST", ingest_path("/rehearsals"), target_.query()},
                                 rehearsal_of(plan, fields, patches));
@@ -269,7 +269,8 @@ class Import {
     return uploader.open_lane(std::move(request));
   }
 
-  void try_out(const importing::Plan& plan, const std::string& record, std::string_view id, JsonDocument& document) {
+  void try_out(const importing::Plan& plan, const std::string& record, std::string_view id,
+               JsonDocument& document) {
     if (spec_.sync) named_.emplace(id);
     sync_.is_whole &= !id.empty();
     if (snapshot_) return;
@@ -284,7 +285,8 @@ class Import {
                    : fail(fmt::format("the sync would delete nothing, {}", kNotWhole));
   }
 
-  std::string rehearsal_of(const importing::Plan& plan, const std::vector<std::string>& fields, bool patches) const {
+  std::string rehearsal_of(const importing::Plan& plan, const std::vector<std::string>& fields,
+                           bool patches) const {
     JsonWriter out;
     out.begin_object().member("patch", patches);
     if (replaces_columns() && !patches) out.key("fields").array(fields);

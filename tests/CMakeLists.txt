@@ -8,6 +8,7 @@ function(skua_tests name folder)
     return()
   endif()
   add_executable(${name} ${sources})
+  skua_unite_folders(${name})
   target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   # Test code itself gains nothing from optimisation, and compiles three times faster without.
   target_compile_options(${name} PRIVATE -O0)

@@ -113,7 +113,8 @@ class FindSink final : public SinkActor {
     Check check{reply};
     for (const ItemType type : kItemTypes) {
       ItemNo number = 0;
-      for (std::vector<ItemPtr> items; !(items = source_.store->range(type, number, kItemsIndexedAtOnce)).empty();) {
+      for (std::vector<ItemPtr> items;
+           !(items = source_.store->range(type, number, kItemsIndexedAtOnce)).empty();) {
         for (ItemPtr& item : items) {
           if (exists(item)) ++check.compared;
           Suspect suspect{type, number++, std::move(item)};

@@ -37,7 +37,8 @@ std::optional<ObjectInfo> info_at(const fs::path& path, const std::string& key) 
 
 class FolderReader final : public ObjectReader {
  public:
-  FolderReader(const fs::path& path, const std::string& key) : file_(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK) {
+  FolderReader(const fs::path& path, const std::string& key)
+      : file_(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK) {
     info_.key = key;
     info_ = current();
   }

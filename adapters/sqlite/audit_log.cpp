@@ -9,10 +9,10 @@ namespace {
 
 // `ordinal` counts a site's own entries, so that one site cannot push out another's.
 constexpr Format kAuditFormat{.id = 0x534b4155,
-                         .version = 1,
-                         .page_bytes = 4096,
-                         .pragmas = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL",
-                         .tables = R"(
+                              .version = 1,
+                              .page_bytes = 4096,
+                              .pragmas = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL",
+                              .tables = R"(
       CREATE TABLE entries (number INTEGER PRIMARY KEY, time INTEGER, site BLOB, who BLOB, client BLOB, peer BLOB,
                             via BLOB, method BLOB, target BLOB, status INTEGER, outcome BLOB, ordinal INTEGER);
       CREATE INDEX by_site ON entries (site, number);

@@ -16,10 +16,10 @@ namespace fs = std::filesystem;
 
 // A rollback journal writes a new page once, where a write-ahead log would write it twice.
 constexpr Format kCheckpointFormat{.id = 0x534b4350,
-                         .version = 1,
-                         .page_bytes = 32768,
-                         .pragmas = "PRAGMA journal_mode = DELETE; PRAGMA synchronous = EXTRA",
-                         .tables = R"(
+                                   .version = 1,
+                                   .page_bytes = 32768,
+                                   .pragmas = "PRAGMA journal_mode = DELETE; PRAGMA synchronous = EXTRA",
+                                   .tables = R"(
       CREATE TABLE checkpoint (sequence INTEGER, books BLOB);
       INSERT INTO checkpoint VALUES (0, x'');
       CREATE TABLE blocks (type INTEGER, block INTEGER, part INTEGER, sum INTEGER, slots BLOB,

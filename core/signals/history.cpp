@@ -73,9 +73,12 @@ class DeltaReader {
       marks_.push_back(
           {out.size(), std::string(entry.id), {.sequence = sequence, .entry = entry_, .type = type}});
     };
-    cursor = write_deltas(
-        out, log_, names_,
-        {.from = cursor, .snapshot = {}, .limit = kDeltasAtOnce, .max_bytes = kHistoryBytesAtOnce, .written = mark});
+    cursor = write_deltas(out, log_, names_,
+                          {.from = cursor,
+                           .snapshot = {},
+                           .limit = kDeltasAtOnce,
+                           .max_bytes = kHistoryBytesAtOnce,
+                           .written = mark});
     const std::string page = out.take();
     size_t start = 1;
     for (Mark& delta : marks_) {

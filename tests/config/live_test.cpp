@@ -21,10 +21,12 @@ TEST(LiveSettings, WhatAReaderHoldsOutlastsAReload) {
 TEST(LiveSettings, ComparesKeysAndNotTheirLayout) {
   const Settings first = settings_of("log: {max_age: 1d, max_bytes: 1GiB}\ntombstone_age: 5d");
   LiveSettings live(first);
-  EXPECT_EQ(live.replace(settings_of("tombstone_age: '5d'\nlog:\n  max_bytes: 1GiB  # a comment\n  max_age: 1d")),
-            Reloaded());
+  EXPECT_EQ(
+      live.replace(settings_of("tombstone_age: '5d'\nlog:\n  max_bytes: 1GiB  # a comment\n  max_age: 1d")),
+      Reloaded());
   EXPECT_EQ(&live.get(), &first);
-  EXPECT_EQ(live.replace(settings_of("log: {max_age: 1d}")), (Reloaded{{"log.max_bytes"}, {"tombstone_age"}}));
+  EXPECT_EQ(live.replace(settings_of("log: {max_age: 1d}")),
+            (Reloaded{{"log.max_bytes"}, {"tombstone_age"}}));
   EXPECT_EQ(live.replace(settings_of("log: {max_age: 1d}\ntombstone_age: 5d")), Reloaded());
 }
 

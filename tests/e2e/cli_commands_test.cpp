@@ -1,13 +1,7 @@
-#include <netinet/in.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
 #include <fmt/format.h>
 
-#include <array>
-#include <future>
-
 #include "e2e/harness.hpp"
+#include "e2e/listeners.hpp"
 
 namespace skua::e2e {
 namespace {
@@ -140,84 +134,20 @@ TEST_F(Commands, SayWhatIsWrongWithTheConnection) {
   EXPECT_EQ(Doc(server.cli({"find", "--json"}).out)["error"]["code"], R"("unreachable")");
 }
 
-/// A server on loopback that gives set replies, one for each connection. An empty reply hangs up.
-class ScriptedServer {
- public:
-  explicit ScriptedServer(std::vector<std::string> replies) {
-    sockaddr_in address{
-        .sin_family = AF_INET, .sin_port = 0, .sin_addr = {htonl(INADDR_LOOPBACK)}, .sin_zero = {}};
-    auto* generic = reinterpret_cast<sockaddr*>(&address);
-    socklen_t size = sizeof address;
-    if (bind(listener_, generic, size) != 0 || listen(listener_, 1) != 0 ||
-        getsockname(listener_, generic, &size) != 0) {
-      throw std::runtime_error("cannot listen");
-    }
-    url = fmt::format("http://127.0.0.1:{}", ntohs(address.sin_port));
-    requests_ =
-        std::async(std::launch::async, [this, replies = std::move(replies)] { return serve(replies); });
-  }
-  ScriptedServer(const ScriptedServer&) = delete;
-  ScriptedServer& operator=(const ScriptedServer&) = delete;
-  ~ScriptedServer() {
-    if (requests_.valid()) requests();
-    close(listener_);
-  }
-
-  static std::string reply(int status, std::string_view body) {
-    return fmt::format("HTTP/1.1 {} X\r\nConnection: close\r\nRetry-After: 0\r\nContent-Length: {}\r\n\r\n{}",
-                       status, body.size(), body);
-  }
-
-  /// Stops it, and gives the requests that it had.
-  std::vector<std::string> requests() {
-    shutdown(listener_, SHUT_RDWR);
-    return requests_.get();
-  }
-
-  std::string url;
-
- private:
-  static bool is_whole(const std::string& request) {
-    constexpr std::string_view kLength = "Content-Length: ";
-    const size_t head = request.find("\r\n\r\n");
-    const size_t length = request.find(kLength);
-    return head != std::string::npos &&
-           (length > head ||
-            request.size() >= head + 4 + std::stoul(request.substr(length + kLength.size())));
-  }
-
-  std::vector<std::string> serve(const std::vector<std::string>& replies) const {
-    std::vector<std::string> requests;
-    for (const std::string& answer : replies) {
-      const int connection = accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC);
-      if (connection < 0) break;
-      std::string& request = requests.emplace_back();
-      std::array<char, 4096> piece{};
-      for (ssize_t size = 0;
-           !is_whole(request) && (size = read(connection, piece.data(), piece.size())) > 0;) {
-        request.append(piece.data(), size);
-      }
-      send(connection, answer.data(), answer.size(), MSG_NOSIGNAL);
-      close(connection);
-    }
-    return requests;
-  }
-
-  int listener_ = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  std::future<std::vector<std::string>> requests_;
-};
-
 TEST(Connection, ABatchIsSentAgainWithTheSameKey) {
-  const auto reply = ScriptedServer::reply;
-  ScriptedServer scripted({reply(200, R"({"id": "s1", "collections": {"product": "c1"}})"),
-                           reply(200, R"({"properties": {}})"), reply(429, "{}"), "", reply(503, "{}"),
-                           reply(200, R"({"statusTracker": {"trackingId": "t"},
+  const auto reply = [](int status, const std::string& body) {
+    return http_reply(status, body, "Retry-After: 0\r\n");
+  };
+  const std::string cut_off = http_reply(200, "{}").substr(0, http_reply(200).size());
+  const ScriptedServer scripted({reply(200, R"({"id": "s1", "collections": {"product": "c1"}})"),
+                                 reply(200, R"({"properties": {}})"), reply(429, "{}"), cut_off,
+                                 reply(503, "{}"), reply(200, R"({"statusTracker": {"trackingId": "t"},
                                           "counts": {"received": 1, "changed": 1, "unchanged": 0, "stale": 0, "rejected": 0}})")});
   const Outcome outcome = Process({"import", "-", "--replace", "--snapshot", "s1"},
-                                  {{"SKUA_URL", scripted.url}}, R"({"id": "A"})")
+                                  {{"SKUA_URL", scripted.url()}}, R"({"id": "A"})")
                               .wait();
   EXPECT_EQ(outcome.status, 0) << outcome;
-  const std::vector<std::string> requests = scripted.requests();
+  const std::vector<std::string> requests = scripted.requests.entries();
   ASSERT_EQ(requests.size(), 6);
   EXPECT_THAT(requests[2], HasSubstr("Idempotency-Key: "));
   EXPECT_THAT(std::vector(requests.begin() + 3, requests.end()), testing::Each(requests[2]));
@@ -230,10 +160,10 @@ TEST(Connection, TheLocalServerIsFoundAndItsTokenGoesNowhereElse) {
   await_server(local, data.path());
   EXPECT_EQ(Process({"status"}, environment).wait().status, 0);
 
-  ScriptedServer other({ScriptedServer::reply(200, "<html>")});
-  environment["SKUA_URL"] = other.url;
+  const ScriptedServer other({http_reply(200, "<html>")});
+  environment["SKUA_URL"] = other.url();
   EXPECT_THAT(Process({"status"}, environment).wait().err, HasSubstr("not Skua's"));
-  EXPECT_THAT(other.requests(), testing::ElementsAre(Not(HasSubstr("Authorization"))));
+  EXPECT_THAT(other.requests.entries(), testing::ElementsAre(Not(HasSubstr("Authorization"))));
 }
 
 }  // namespace
