@@ -34,7 +34,10 @@ class FanOut final : public DeltaActor {
     queue.most_items = message.most_items;
     if (message.want == Pull::Want::Again && queue.sent) return message.reply(*queue.sent);
     if (message.want == Pull::Want::Everything) queue.backlog = everything();
-    if (message.want == Pull::Want::Next) source_.site->sinks.set_moved(message.sink, self_.now());
+    if (message.want == Pull::Want::Next) {
+      source_.site->sinks.set_moved(message.sink, self_.now());
+      if (queue.sent) source_.site->sinks.add_delivered(message.sink, queue.sent->numbers.size());
+    }
     queue.sent.reset();
     queue.waiting = std::move(message.reply);
     deliver(message.sink, queue);

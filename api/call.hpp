@@ -22,6 +22,8 @@ inline constexpr Micros kPatience = 30 * kSecond;
 class Channels;
 class Router;
 struct Console;
+struct Operations;
+struct Route;
 struct Caller;
 
 /// What all requests share.
@@ -38,6 +40,8 @@ struct Service {
   std::function<config::Reloaded()> reload;
   std::shared_ptr<Channels> channels;
   WriteGate gate = {};
+  /// Set before the router is made.
+  std::shared_ptr<Operations> operations = {};
   Bodies bodies{settings.limits.in_flight_bytes};
   Claims idempotency_keys = {};
   /// By site, so that each change to a mapping gets a version of its own.
@@ -81,6 +85,8 @@ class Call {
   Service& service;
   Request& request;
   const Micros arrived;
+  /// nullptr if the address has none.
+  const Route* route = nullptr;
   /// What the route's `{placeholders}` matched.
   std::vector<std::pair<std::string_view, std::string>> placeholders;
   Parameters parameters;

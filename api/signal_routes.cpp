@@ -58,14 +58,14 @@ std::string account_for(const Call& call, const SignalBatch& batch, std::string_
   WriteHead tally;
   tally.counts = taken.counts;
   if (taken.rejections.empty()) {
-    site.intake.add(tally);
+    site.intake.add(tally, Intake::Of::Signals);
     const Log& log = *site.storage.signal_log;
     return Tracker{taken.through != 0 ? taken.through : log.last(), taken.counts.received,
                    taken.counts.changed}
         .id(log);
   }
   tally.rejections = {taken.rejections.front()};
-  site.intake.add(tally);
+  site.intake.add(tally, Intake::Of::Signals);
   BatchInfo info;
   info.id = site.ticks.take();
   info.arrived = call.arrived;

@@ -8,10 +8,26 @@ namespace skua::config {
 namespace {
 
 /// The keys, and sections of keys, that are only ever read through LiveSettings.
-constexpr auto kLiveKeys = std::to_array<std::string_view>(
-    {"log_level", "token_age", "log.", "batches.", "browsers.", "alerts.", "jobs.", "sockets.", "audit.",
-     "feeds.", "signals.", "dataflows.", "limits.body_bytes", "limits.record_bytes", "limits.nesting",
-     "limits.id_bytes", "limits.properties", "limits.search_time"});
+constexpr auto kLiveKeys = std::to_array<std::string_view>({"log_level",
+                                                            "token_age",
+                                                            "log.",
+                                                            "batches.",
+                                                            "browsers.",
+                                                            "alerts.",
+                                                            "jobs.",
+                                                            "sockets.",
+                                                            "audit.",
+                                                            "feeds.",
+                                                            "signals.",
+                                                            "dataflows.",
+                                                            "limits.body_bytes",
+                                                            "limits.record_bytes",
+                                                            "limits.nesting",
+                                                            "limits.id_bytes",
+                                                            "limits.properties",
+                                                            "limits.search_time",
+                                                            "tls.",
+                                                            "metrics."});
 
 bool is_live(std::string_view key) {
   return std::ranges::any_of(kLiveKeys, [&](std::string_view live) {

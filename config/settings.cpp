@@ -123,6 +123,8 @@ constexpr auto kNeeds =
                                                         {"alerts.smtp.to", "alerts.smtp.url"},
                                                         {"opensearch.password", "opensearch.username"},
                                                         {"opensearch.key_file", "opensearch.cert_file"},
+                                                        {"tls.cert", "tls.key"},
+                                                        {"tls.key", "tls.cert"},
                                                         {"alerts.smtp.password", "alerts.smtp.username"}});
 
 std::map<std::string, Setter> job_and_alert_setters(Settings& settings) {
@@ -220,6 +222,10 @@ std::map<std::string, Setter> setters(Settings& settings) {
   return {{"data", text(settings.data)},
           {"listen", text(settings.listen)},
           {"log_level", choice(settings.log_level, {"debug", "info", "warn", "error"})},
+          {"log_format", choice(settings.log_format, {"auto", "json", "text"})},
+          {"tls.cert", text(settings.tls.cert)},
+          {"tls.key", text(settings.tls.key)},
+          {"metrics.token", text(settings.metrics_token)},
           {"token_age", duration(settings.token_age)},
           {"tombstone_age", duration(settings.engine.tombstone_age)},
           {"guard.max_drop_percent", whole(settings.engine.max_drop_percent, 0, 100)},
@@ -376,6 +382,16 @@ const char* unseen_cause(const std::string& yaml) {
 }
 
 }  // namespace
+
+Micros parse_duration(const std::string& text, std::string_view field) {
+  Micros length = 0;
+  try {
+    duration(length)(text);
+  } catch (const Problem& problem) {
+    throw invalid(field, fmt::format("{} {}", quoted(field), problem.what()));
+  }
+  return length;
+}
 
 Settings parse_settings(const std::string& yaml, std::string_view source) {
   Settings settings;

@@ -24,6 +24,12 @@ struct BrowserSettings {
   int64_t shoppers_per_address = 3;
 };
 
+/// PEM files. With none, the server speaks plain HTTP.
+struct TlsSettings {
+  std::string cert;
+  std::string key;
+};
+
 /// How long a WebSocket's peer may take.
 struct SocketSettings {
   Micros token_within = 5 * kSecond;
@@ -109,7 +115,11 @@ struct Settings {
   /// Empty for default_data_folder().
   std::filesystem::path data;
   std::string listen{kDefaultListen};
+  TlsSettings tls;
   std::string log_level = "info";
+  std::string log_format = "auto";
+  /// Reads /metrics, and nothing else. Empty if there is none.
+  std::string metrics_token;
   Limits limits;
   EngineSettings engine;
   BrowserSettings browsers;
@@ -139,6 +149,9 @@ struct Settings {
   /// Each key that the file has, with its value as it is written there.
   std::map<std::string, std::string> given;
 };
+
+/// Reads a length of time such as 90m. Throws a Problem (Invalid) that names `field`.
+Micros parse_duration(const std::string& text, std::string_view field);
 
 /// Reads YAML. Throws a Problem (Invalid) that names `source`, the line and the key at fault.
 Settings parse_settings(const std::string& yaml, std::string_view source);

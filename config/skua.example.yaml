@@ -6,6 +6,13 @@
 
 listen: 127.0.0.1:7582
 log_level: info          # debug, info, warn or error
+log_format: auto         # json or text. auto is text on a terminal, and else json.
+
+# PEM files: the certificate followed by its chain, and the key. With them the server speaks only HTTPS.
+# tls: {cert: /etc/skua/cert.pem, key: /etc/skua/key.pem}
+
+# A token for Prometheus, which reads /metrics and nothing else.
+# metrics: {token: "${SKUA_METRICS_TOKEN}"}
 
 token_age: 1h            # How long an OAuth access token lasts.
 tombstone_age: 30d       # How long a deleted item's _version keeps older writes out.

@@ -95,6 +95,14 @@ struct Translator {
     return request;
   }
   Request operator()(const EndDrain& /*end*/) const { return {"DELETE", path_to({}, "drain")}; }
+  Request operator()(const SetClock& set) const {
+    if (!set.now && !set.advance) return {"GET", path_to({}, "clock")};
+    JsonWriter body;
+    body.begin_object();
+    if (set.now) body.member("now", *set.now);
+    if (set.advance) body.member("advance", *set.advance);
+    return {"PUT", path_to({}, "clock"), {}, body.end_object().take()};
+  }
   Request operator()(const ReadAudit& read) const {
     Request request{"GET", path_to(read.site, "audit")};
     if (read.limit) request.query.add("limit", std::to_string(*read.limit));
@@ -131,6 +139,10 @@ Message parse_message(const Json& message) {
     message.allow_only({"id", "type", "wait"});
     return BeginDrain{number_in(message, "wait")};
   }
+  if (type == "clock") {
+    message.allow_only({"id", "type", "now", "advance"});
+    return SetClock{text_in(message, "now"), text_in(message, "advance")};
+  }
   if (type == "audit") {
     message.allow_only({"id", "type", "site", "limit", "cursor"});
     return ReadAudit{site, number_in(message, "limit"), text_in(message, "cursor")};
@@ -138,8 +150,9 @@ Message parse_message(const Json& message) {
   if (type != "reload" && type != "undrain") {
     throw invalid(
         "type",
-        fmt::format("{} is not a control message: {}, {}, run, log-level, reload, drain, undrain, audit",
-                    quoted(type), fmt::join(kLists, ", "), fmt::join(kActions, ", ")));
+        fmt::format(
+            "{} is not a control message: {}, {}, run, log-level, reload, drain, undrain, clock, audit",
+            quoted(type), fmt::join(kLists, ", "), fmt::join(kActions, ", ")));
   }
   message.allow_only({"id", "type"});
   return type == "reload" ? Message(ReloadConfig()) : Message(EndDrain());

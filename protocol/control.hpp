@@ -50,6 +50,11 @@ struct BeginDrain {
   std::optional<int64_t> wait_seconds;
 };
 struct EndDrain {};
+/// Only a server started with --ephemeral takes a time or a length of time. With neither, it only asks.
+struct SetClock {
+  std::optional<std::string> now;
+  std::optional<std::string> advance;
+};
 /// Newest first. With no site, the whole server's.
 struct ReadAudit {
   std::optional<std::string> site;
@@ -67,7 +72,7 @@ struct Request {
 };
 
 using Message = std::variant<List, ActOnActor, ActOnSink, RunJob, SetLogLevel, ReloadConfig, BeginDrain,
-                             EndDrain, ReadAudit, Request>;
+                             EndDrain, SetClock, ReadAudit, Request>;
 
 /// Reads `{type, ...}` or `{method, path, body}`. Throws a Problem (Invalid) that names the member at fault.
 Message parse_message(const Json& message);

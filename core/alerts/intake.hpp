@@ -8,7 +8,7 @@
 
 namespace skua {
 
-/// Counts the records that a site takes in, for the watch on rejections. Thread-safe.
+/// Counts the records that a site takes in, for the watch on rejections and for metrics. Thread-safe.
 class Intake {
  public:
   struct Tally {
@@ -19,9 +19,12 @@ class Intake {
     std::string code = {};
   };
 
-  void add(const WriteHead& head) {
+  enum class Of : uint8_t { Catalog, Signals };
+
+  void add(const WriteHead& head, Of of = Of::Catalog) {
     if (head.replay.replay != 0) return;
     const std::lock_guard lock(mutex_);
+    (of == Of::Catalog ? catalog_ : signals_) += head.counts;
     tally_.received += head.counts.received;
     tally_.rejected += head.counts.rejected;
     if (head.rejections.empty()) return;
@@ -35,8 +38,16 @@ class Intake {
     return std::exchange(tally_, {});
   }
 
+  /// All that has come.
+  Counts total(Of of) {
+    const std::lock_guard lock(mutex_);
+    return of == Of::Catalog ? catalog_ : signals_;
+  }
+
  private:
   std::mutex mutex_;
+  Counts catalog_;
+  Counts signals_;
   Tally tally_;
 };
 

@@ -80,6 +80,10 @@ void SinkBoard::set_overtaken(std::string_view sink, bool overtaken) {
   update(sink, [&](Entry& entry) { entry.status.overtaken = overtaken; });
 }
 
+void SinkBoard::add_delivered(std::string_view sink, uint64_t items) {
+  update(sink, [&](Entry& entry) { entry.status.delivered += items; });
+}
+
 void SinkBoard::set_aside(std::string_view sink, uint64_t rows) {
   update(sink, [&](Entry& entry) { entry.status.set_aside = rows; });
 }

@@ -39,6 +39,8 @@ struct SinkStatus {
   bool overtaken = false;
   /// The rows that its service refused, and that have not landed since.
   uint64_t set_aside = 0;
+  /// The items that have landed in it since the site started.
+  uint64_t delivered = 0;
 };
 
 /// What a site's sinks and delta actors report, for operators and alerts. Thread-safe.
@@ -59,6 +61,7 @@ class SinkBoard {
   void set_moved(std::string_view sink, Micros now);
   void set_overtaken(std::string_view sink, bool overtaken);
   void set_aside(std::string_view sink, uint64_t rows);
+  void add_delivered(std::string_view sink, uint64_t items);
 
  private:
   struct Entry {
