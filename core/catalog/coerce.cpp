@@ -53,10 +53,20 @@ bool encode_number(const std::optional<Decimal>& number, std::string& out) {
   return number.has_value();
 }
 
+/// Most readers of JSON hold a number in a double, and refuse a line with one that does not fit.
+bool is_vast(const Decimal& number) {
+  constexpr int kMostExponent = 300;
+  return number.exponent() > kMostExponent - Decimal::kMaxDigits &&
+         (number > Decimal(1, kMostExponent) || number < Decimal(-1, kMostExponent));
+}
+
 bool encode_scalar(const Json& json, Tag type, std::string& out) {
   switch (type) {
     case Tag::String: out.append(json.text); return json.is_string() || json.is_number() || json.is_boolean();
-    case Tag::Decimal: return encode_number(Decimal::parse(json.text), out);
+    case Tag::Decimal: {
+      const std::optional<Decimal> number = Decimal::parse(json.text);
+      return number && !is_vast(*number) && encode_number(number, out);
+    }
     case Tag::Integer: {
       const std::optional<Decimal> number = Decimal::parse(json.text);
       return number && number->to_integer() && encode_number(number, out);
@@ -76,9 +86,12 @@ void coerce_scalar(const Json& json, const Property& property, std::string& out)
   if (encode_scalar(json, property.type, out)) return;
   const std::string found =
       json.is_string() || json.is_number() ? quoted(json.text) : std::string(json.kind_name());
+  const std::string_view expected = property.type == Tag::Decimal && Decimal::parse(json.text)
+                                        ? "a decimal number from -1e300 to 1e300"
+                                        : expectation(property.type);
   throw Problem(Fault::Invalid, "wrong_type",
                 fmt::format("{}{} must be {}, not {}", property.list ? "each value of " : "",
-                            quoted(property.name), expectation(property.type), found),
+                            quoted(property.name), expected, found),
                 property.name);
 }
 

@@ -31,16 +31,6 @@ struct PriceOptions {
   Figures* figures = nullptr;
 };
 
-/// Whether it has a decimal too large for a double. JSON parsers refuse such a line, so it counts as not set.
-inline bool is_vast(const Value& value) {
-  constexpr int kMostExponent = 308 - Decimal::kMaxDigits;
-  bool any = false;
-  value.for_each([&](const Value& one) {
-    any = any || (one.tag == Tag::Decimal && one.number().exponent() > kMostExponent);
-  });
-  return any;
-}
-
 // These append whole lines. The lens must see the product.
 
 void add_product_line(std::string& out, Lens& lens, const Item& product);

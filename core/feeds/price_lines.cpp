@@ -24,7 +24,7 @@ void add_text(std::string& out, std::string_view text) {
 
 void add_value(std::string& out, const Value& value) {
   if (value.tag == Tag::String) return add_text(out, value.bytes);
-  out += value && !is_vast(value) ? value.number().to_string() : "null";
+  out += value ? value.number().to_string() : "null";
 }
 
 /// What a price line says, resolved through the layers so far.

@@ -96,7 +96,7 @@ class ProductWriter {
 
   void write(PropertyNo property, const Value& value) {
     const std::string_view name = lens_.name_of(property);
-    if (value && !name.empty() && !is_vast(value)) write_value(out_.key(name), value);
+    if (value && !name.empty()) write_value(out_.key(name), value);
   }
 
   /// Closes and opens objects, until the writer is at this path.

@@ -294,7 +294,7 @@ TEST_F(Publishing, NoValueThatIngestTakesStopsAFeed) {
   run(&Publisher::snapshot);
   EXPECT_EQ(
       outcome(put(
-          R"({"id": "\"\\\u0000,\"price\":é", "price": "1e399", "sale_price": "-1e-399", "op": 1, "extra": [null, {}],
+          R"({"id": "\"\\\u0000,\"price\":é", "price": "1e300", "sale_price": "-1e-399", "op": 1, "extra": [null, {}],
     "stock": -9223372036854775808, "sale_end": "9999-12-31T23:59:59-05:00", "categories": ["nowhere", "b", "b"]})")),
       "changed=1");
   for (const Format format : {Format::Csv, Format::Merchant, Format::JsonLines}) {
