@@ -11,6 +11,21 @@ bool is_list(const Item& category) {
   return name.find_first_of("&,/") != std::string_view::npos || name.find(" and ") != std::string_view::npos;
 }
 
+/// A plural names things, and its singular before another noun names what is for them. "Coffee > Coffee
+/// beans" is still coffee.
+void mark_serving(std::span<CategoryNames::Match> matches) {
+  const auto is_plural = [](const CategoryNames::Match& match) { return (match.form & 1) != 0; };
+  absl::flat_hash_set<const CategoryTree::Node*> things;
+  for (const CategoryNames::Match& match : matches) {
+    if (match.is_kind && is_plural(match)) things.insert(match.node);
+  }
+  for (CategoryNames::Match& match : matches) {
+    if (match.is_kind || is_plural(match)) continue;
+    for (const CategoryTree::Node* above = match.node->parent; above != nullptr; above = above->parent)
+      match.serves |= things.contains(above);
+  }
+}
+
 }  // namespace
 
 CategoryNames::CategoryNames(const Shelf& shelf, const Request& request, const SearchContext& context)
@@ -38,12 +53,13 @@ std::vector<CategoryNames::Match> CategoryNames::having(std::span<const Term> te
             {node, static_cast<uint8_t>(posting.form), static_cast<Role>(posting.role) == Role::Head});
     }
   }
+  mark_serving(matches);
   const size_t by_name = matches.size();
   for (size_t at = 0; at < matches.size(); ++at) {
     const Match above = matches[at];
     if (at < by_name && is_list(*above.node->item)) continue;
     for (const CategoryTree::Node* child : context_.categories.children_of(*above.node)) {
-      if (taken.insert(child).second) matches.push_back({child, above.form, above.is_kind});
+      if (taken.insert(child).second) matches.push_back({child, above.form, above.is_kind, above.serves});
     }
   }
   return matches;

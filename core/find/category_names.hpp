@@ -19,6 +19,8 @@ class CategoryNames {
     uint8_t form = 0;
     /// Whether the word says what the products are, as in "Laptops" and not in "Laptop bags".
     bool is_kind = false;
+    /// Whether they are things for those of a category above: "Laptops > Laptop bags".
+    bool serves = false;
   };
 
   CategoryNames(const Shelf& shelf, const Request& request, const SearchContext& context);

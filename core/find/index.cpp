@@ -46,7 +46,7 @@ std::string Index::search(const Parameters& parameters, const SearchContext& con
                   context);
     Query query = search.new_query();
     query.read(words_of(request.query), request.match_all);
-    if (!request.match_all && request.by_relevance()) query.widen();
+    if (!request.match_all && request.by_relevance()) query.allow_related();
     query.finish();
     result = search.run(query);
   }

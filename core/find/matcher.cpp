@@ -11,7 +11,7 @@ constexpr float kSaturation = 4;
 /// These are added to BM25's term, which is at most 1.
 constexpr float kInName = 0.15F;
 constexpr float kAside = -0.25F;
-constexpr float kServed = -0.25F;
+constexpr float kInner = 0.25F;
 constexpr float kHead = 0.5F;
 constexpr float kKindByCategory = 0.4F;
 constexpr float kPhraseInName = 0.5F;
@@ -227,12 +227,11 @@ void Matcher::gather(size_t word, const Source& source, const Segment& segment) 
 
 void Matcher::add_word(size_t at, TextExplanation* explanation) {
   const QueryWord& word = query_.words[at];
-  // The last word before any "for" says what is wanted, so it should say what the item is.
-  const bool is_head = !word.is_aside && (at + 1 == query_.words.size() || query_.words[at + 1].is_aside);
+  const bool is_head = query_.wanted() == &word;
   // Tables in place of branches: by Role and then for text outside the name; by how the forms differ.
-  const std::array<float, 5> role_scores{kInName + (word.is_aside ? 0 : kAside),
-                                         kInName + (is_head ? kServed : 0), kInName,
-                                         kInName + (is_head ? kHead : 0), 0};
+  const std::array<float, 5> role_scores{kInName + (word.is_aside ? 0 : kAside), kInName,
+                                         kInName + (is_head ? kInner : 0), kInName + (is_head ? kHead : 0),
+                                         0};
   constexpr std::array<float, 3> kFormFactors{1, kOtherNumber, kOtherForm};
   constexpr std::array<float, 4> kPhraseScores{0, 0, kPhraseElsewhere, kPhraseInName};
   const float pair_rarity = at > 0 ? (word.rarity + query_.words[at - 1].rarity) / 2 : 0;

@@ -2,7 +2,6 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/ascii.h>
-#include <absl/strings/str_split.h>
 
 #include <utility>
 
@@ -15,13 +14,10 @@ constexpr size_t kMostInnerCodes = 2;
 
 enum class WordClass : uint8_t {
   Noun,
-  /// A thing that holds, protects, powers, connects or keeps up another, which the words before it name.
-  Accessory,
   /// What follows it is not the item, but what the item fits or comes with.
   Preposition,
   Function,
-  /// A size, a code, a colour, an edition or a word as wide as "machine", which may follow the word that
-  /// says what the item is.
+  /// A size, a code, a colour or an edition, which may follow the word that says what the item is.
   Detail,
 };
 
@@ -41,21 +37,6 @@ WordClass class_of(std::string_view word) {
           "multicolour", "multicolor", "pro",  "plus",   "max",    "mini",  "ultra", "lite"}) {
       made[entry] = WordClass::Detail;
     }
-    const auto add_nouns = [&](std::string_view nouns, WordClass kind) {
-      for (const absl::string_view noun : absl::StrSplit(as_absl(nouns), ' ')) {
-        const std::string singular(noun);
-        made[singular] = kind;
-        made[singular.ends_with('y') ? singular.substr(0, singular.size() - 1) + "ies"
-                                     : singular + (singular.ends_with('h') ? "es" : "s")] = kind;
-      }
-    };
-    add_nouns("appliance bundle computer device edition machine model series unit version",
-              WordClass::Detail);
-    add_nouns(
-        "accessory adapter adaptor attachment backpack bag battery bracket briefcase cable cartridge case "
-        "charger cord cover cradle dock filter guard holder holster lock mount organiser organizer "
-        "pad part pouch protector rack refill skin sleeve stand sticker strap warranty",
-        WordClass::Accessory);
     return made;
   }();
   const auto found = classes.find(as_absl(word));
@@ -89,11 +70,30 @@ bool is_code(const Token& word, std::string_view text) {
   return (word.kind == TokenKind::Code || word.size <= 2) && absl::ascii_isalpha(text[word.begin]);
 }
 
-/// For the words before an accessory. "Laptop 1394a Adapter Card" is no laptop, though since the phrase goes
-/// on it may be no adapter either.
-void subordinate(std::span<Role> words, bool goes_on) {
-  for (Role& role : words) role = goes_on ? std::min(role, Role::Modifier) : Role::Served;
-}
+/// Follows a word that seemed to say what the item is. If only codes and measures stand between it and the
+/// last nouns of its phrase, those may say so instead.
+class SeemingHead {
+ public:
+  explicit SeemingHead(std::span<Role> word = {}) : word_(word) {}
+
+  void pass_code() { ++codes_; }
+  void pass_measure() { ++measures_; }
+  void pass_noun() { has_nouns_ = true; }
+  /// "Desk X2 lamp" is no desk. "Desk 40W lamp" may be one, as "Desk 120cm oak" is.
+  void end_phrase() {
+    if (has_nouns_ && codes_ + measures_ > 0) {
+      const bool is_sure = measures_ == 0 && codes_ <= kMostInnerCodes;
+      std::ranges::replace(word_, Role::Head, is_sure ? Role::Modifier : Role::Inner);
+    }
+    *this = SeemingHead();
+  }
+
+ private:
+  std::span<Role> word_;
+  size_t codes_ = 0;
+  size_t measures_ = 0;
+  bool has_nouns_ = false;
+};
 
 }  // namespace
 
@@ -122,7 +122,7 @@ bool is_function_word(std::string_view word) {
   return word == "for" || word == "with" || class_of(word) == WordClass::Function;
 }
 
-bool is_detail(std::string_view word) { return class_of(word) > WordClass::Accessory; }
+bool is_detail(std::string_view word) { return class_of(word) != WordClass::Noun; }
 
 bool is_preposition(std::string_view word) { return class_of(word) == WordClass::Preposition; }
 
@@ -130,14 +130,10 @@ void assign_roles(const Tokenizer& tokenizer, std::string_view text, std::span<c
                   std::string_view brand, std::vector<Role>& roles) {
   roles.resize(name.size());
   bool aside = false;
-  // The first of the words that an accessory would serve.
-  size_t served = 0;
-  // The last word that seemed to say what the item is, and how many codes have come since. It only describes
-  // the item if the phrase's last nouns come next: "Computer PC Power Supply 300 W".
-  std::span<Role> seeming_head;
-  // Such a word once nouns have come, until it is known whether they are the last.
-  std::span<Role> outdone;
-  size_t codes = 0;
+  // "Case Co camera case" has named its brand already.
+  if (!name.empty() && starts_brand(tokenizer.folded(name[0]), brand)) brand = {};
+  SeemingHead seeming;
+  bool after_number = false;
   WordClass current = class_at(tokenizer, name, 0);
   for (size_t at = 0, next = 0; at < name.size(); at = next) {
     next = at + 1 + name[at].parts;
@@ -149,27 +145,28 @@ void assign_roles(const Tokenizer& tokenizer, std::string_view text, std::span<c
     Role role = Role::Head;
     // Many shops write "Kettle Acme K2".
     const bool goes_on =
-        following <= WordClass::Accessory && !pause &&
-        (following == WordClass::Accessory || !starts_brand(tokenizer.folded(name[next]), brand));
+        following == WordClass::Noun && !pause && !starts_brand(tokenizer.folded(name[next]), brand);
     if (goes_on) role = Role::Modifier;
     if (aside) role = Role::Aside;
     std::fill(&roles[at], &roles[next - 1], std::min(role, Role::Modifier));
     roles[at] = roles[next - 1] = role;
-    // In "Phone case wallet cover", the case is no more served than the cover.
-    const bool is_named = current == WordClass::Accessory && following != WordClass::Accessory;
-    if (current == WordClass::Accessory && (is_named || !goes_on) && !aside)
-      subordinate(std::span(roles).subspan(served, at - served), goes_on);
-    const bool is_noun = current <= WordClass::Accessory;
+    const bool is_unit = std::exchange(after_number, name[at].kind == TokenKind::Number);
+    const bool is_noun = current == WordClass::Noun && !is_unit;
     const bool ends_phrase = pause || next == name.size() || following == WordClass::Preposition;
-    if (is_noun) outdone = codes > 0 ? seeming_head : std::span<Role>();
-    if (ends_phrase) std::ranges::replace(std::exchange(outdone, {}), Role::Head, Role::Modifier);
-    if (is_code(name[at], text) && current == WordClass::Detail && !pause && codes < kMostInnerCodes) {
-      ++codes;
-    } else if (!is_noun || !goes_on) {
-      seeming_head = ends_phrase ? std::span<Role>() : std::span(roles).subspan(at, next - at);
-      codes = 0;
+    if (is_noun) {
+      seeming.pass_noun();
+    } else if (is_code(name[at], text) && !is_unit) {
+      seeming.pass_code();
+    } else {
+      seeming.pass_measure();
     }
-    if (pause || is_named || current == WordClass::Function) served = next;
+    if (ends_phrase) {
+      seeming.end_phrase();
+      after_number = false;
+    } else if (is_noun && !goes_on) {
+      seeming.end_phrase();
+      if (following != WordClass::Noun) seeming = SeemingHead(std::span(roles).subspan(at, next - at));
+    }
     current = following;
   }
 }

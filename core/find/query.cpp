@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <functional>
+
 #include "core/base/problem.hpp"
 #include "core/find/category_names.hpp"
 #include "core/find/name_roles.hpp"
@@ -71,6 +73,10 @@ bool swallows(const Piece& whole, const Word& last, std::string_view language) {
 }
 
 }  // namespace
+
+void drop_serving(std::vector<Source>& sources) {
+  if (std::ranges::any_of(sources, &Source::is_kind)) std::erase_if(sources, std::mem_fn(&Source::serves));
+}
 
 Lens narrow_language(Lens lens, const Shelf& shelf) {
   const std::string_view asked = std::exchange(lens.language, {});
@@ -262,6 +268,7 @@ void Query::find_categories(std::span<const Term> terms, bool translated, Source
   const uint8_t typed = source.form;
   for (const CategoryNames::Match& match : categories_->having(terms, translated)) {
     source.is_kind = match.is_kind;
+    source.serves = match.serves;
     source.form = typed ^ match.form;
     find_lists(category_term(match.node->item->id), false, source, found);
   }
@@ -300,8 +307,8 @@ RowSet Query::shown_rows(const Segment& segment, std::span<const DocNo> docs) co
   return shown;
 }
 
-bool Query::any_is_shown(std::span<const Source> sources) const {
-  if (!hides_any()) return count_items(sources) > 0;
+bool Query::find_shown(std::span<const Source> sources,
+                       absl::FunctionRef<bool(const Source&, uint32_t)> visit) const {
   // Most often the first few postings settle it.
   constexpr uint32_t kFirstPostings = 64;
   for (const Source& source : sources) {
@@ -309,33 +316,46 @@ bool Query::any_is_shown(std::span<const Source> sources) const {
     for (uint32_t at = 0; at < source.list.size;) {
       const uint32_t end = std::min(source.list.size, 4 * at + kFirstPostings);
       const RowSet shown = shown_rows(segment, {source.list.docs + at, end - at});
-      if (!source.of_variant && shown.size() > 0) return true;
       for (; at < end; ++at) {
-        if (source.of_variant &&
-            shown.has(segment.first_row(source.list.docs[at]) + source.list.postings[at].followers))
-          return true;
+        const DocNo doc = source.list.docs[at];
+        uint32_t row = segment.first_row(doc) + (source.of_variant ? source.list.postings[at].followers : 0);
+        const uint32_t last = source.of_variant ? row : segment.first_row(doc + 1) - 1;
+        while (row < last && !shown.has(row)) ++row;
+        if (shown.has(row) && visit(source, at)) return true;
       }
     }
   }
   return false;
 }
 
+bool Query::any_is_shown(std::span<const Source> sources) const {
+  if (!hides_any()) return count_items(sources) > 0;
+  return find_shown(sources, [](const Source&, uint32_t) { return true; });
+}
+
 void Query::finish(bool forgive_typos) {
   const auto all = static_cast<float>(shelf_.count);
   for (QueryWord& word : words) {
     if (hides_any() && !any_is_shown(word.sources)) word.sources.clear();
-    size_t items = count_items(word.sources);
+    const size_t items = count_items(word.sources);
     if (forgive_typos && items <= kRareItems && word.word.whole.kind == TokenKind::Letters &&
         !word.is_optional) {
       check_time(context_);
       add_corrections(word, items);
-      items = count_items(word.sources);
     }
-    const float having = std::min(static_cast<float>(items), all);
+    if (&word == wanted()) {
+      drop_serving(word.sources);
+      if (may_widen_) widen(word);
+    }
+    const float having = std::min(static_cast<float>(count_items(word.sources)), all);
     word.rarity = std::log(1 + (all - having + 0.5F) / (having + 0.5F));
     reads_variants_ |= std::ranges::any_of(word.sources, &Source::of_variant);
     std::ranges::stable_sort(word.sources, {}, &Source::segment);
   }
+}
+
+const QueryWord* Query::wanted() const {
+  return words.empty() ? nullptr : &*std::prev(std::ranges::find(words, true, &QueryWord::is_aside));
 }
 
 uint64_t Query::required() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_set.h>
+#include <absl/functional/function_ref.h>
 
 #include <deque>
 #include <span>
@@ -34,6 +35,8 @@ struct Source {
   /// It lists the products of a category whose name has the word, and may say by it what they are.
   bool of_category = false;
   bool is_kind = false;
+  /// The category holds things for those that the word names: "Phones > Phone cases".
+  bool serves = false;
   /// The form that the query has, as Analysed::form. For a category, the bits in which its name's differs.
   uint8_t form = 0;
   /// The `follower_bits` of its first term. 0 where it also stands for the word before.
@@ -74,13 +77,16 @@ class Query {
   void read(std::vector<Word> all, bool match_all);
   /// Lets the last word also match these words, that it may be the start of.
   void complete_with(std::span<const Spelling> completions);
-  /// Where only accessories have the word for what is wanted, also finds the things that they are for.
-  void widen();
+  /// Where only accessories have the word for what is wanted, `finish` then adds the things that they are
+  /// for.
+  void allow_related() { may_widen_ = true; }
   /// Sets each rarity. Forgiving typos first adds corrections to the words that next to nothing has.
   void finish(bool forgive_typos = true);
 
   std::vector<QueryWord> words;
 
+  /// The word that says what is wanted: the last before any "for". nullptr if there are no words.
+  const QueryWord* wanted() const;
   /// A bit for each word that is not optional.
   uint64_t required() const;
   const Lens& lens() const { return lens_; }
@@ -95,6 +101,9 @@ class Query {
   void find_lists(std::span<const Term> terms, bool translated, Source source, std::vector<Source>& found);
   /// Up to `most` visible words with this start, those of letters first.
   std::vector<Spelling> starting_with(std::string_view folded, size_t most) const;
+  /// The word in lower case, as an item of `sources` that is shown writes it, or a category. Empty if none is
+  /// found that does: the vocabulary also has the words of hidden and deleted items.
+  std::string as_shown(std::string_view folded, Analysed analysed, std::span<const Source> sources) const;
   /// The query with its corrections. Empty if there are none.
   std::string corrected() const;
   /// Every term that matches some word.
@@ -110,6 +119,7 @@ class Query {
   void add_inflections(QueryWord& word);
   void add_synonyms(size_t first, const Merchandising& merchandising);
   void add_corrections(QueryWord& word, size_t items);
+  void widen(QueryWord& word);
   /// Makes the pieces, one right after the other, match the words from `first` to `last`.
   void add(size_t first, size_t last, std::span<const Piece> pieces, Reading reading,
            const Piece* lead = nullptr);
@@ -119,6 +129,9 @@ class Query {
   /// The list lasts as long as the query.
   PostingList keep(Intersection list, ScopeNo scope);
   size_t count_items(std::span<const Source> sources) const;
+  /// Calls `visit` for each posting that is shown until it gives true, and says whether it did.
+  bool find_shown(std::span<const Source> sources,
+                  absl::FunctionRef<bool(const Source&, uint32_t at)> visit) const;
   bool any_is_shown(std::span<const Source> sources) const;
 
   const Shelf& shelf_;
@@ -130,7 +143,12 @@ class Query {
   std::deque<Intersection> intersections_;
   absl::flat_hash_set<Term> terms_;
   bool reads_variants_ = false;
+  bool may_widen_ = false;
 };
+
+/// For the word that says what is wanted: where a category has such things, those that serve them do not
+/// match.
+void drop_serving(std::vector<Source>& sources);
 
 /// The lens with the language of the shelf that fits its own best, or with none.
 Lens narrow_language(Lens lens, const Shelf& shelf);

@@ -1,8 +1,7 @@
 #include "core/find/related.hpp"
 
 #include <map>
-
-#include "core/find/name_roles.hpp"
+#include <numeric>
 
 namespace skua::find {
 namespace {
@@ -17,8 +16,8 @@ struct Evidence {
   size_t anywhere = 0;
 };
 
-/// The names of some of the items that have a word. None unless it is a thing that they serve, and seldom
-/// are.
+/// The names of some of the items that have a word. None unless it is a thing that some are "for", and that
+/// they seldom are.
 std::vector<std::string_view> accessories(std::span<const Source> sources, const Shelf& shelf) {
   size_t postings = 0;
   for (const Source& source : sources) postings += source.list.size;
@@ -36,9 +35,8 @@ std::vector<std::string_view> accessories(std::span<const Source> sources, const
     }
   }
   const auto count = [&](Role role) { return by_role[static_cast<size_t>(role)]; };
-  const size_t serving = count(Role::Aside) + count(Role::Served);
-  const size_t named = serving + count(Role::Modifier) + count(Role::Head);
-  if (named < kLeastNames || serving * 2 < named || count(Role::Head) * 10 > named) return {};
+  const size_t named = std::reduce(by_role.begin(), by_role.end());
+  if (named < kLeastNames || count(Role::Aside) == 0 || count(Role::Head) * 10 > named) return {};
   std::vector<std::string_view> names;
   names.reserve(items.size());
   for (const ItemPtr* item : items) names.push_back((*item)->base().get(prop::kName).bytes);

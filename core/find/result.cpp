@@ -8,7 +8,7 @@ namespace {
 
 constexpr auto kReadingNames = std::to_array<std::string_view>(
     {"exact", "parts", "split", "joined", "synonym", "typo", "completion", "related"});
-constexpr auto kRoleNames = std::to_array<std::string_view>({"aside", "served", "modifier", "head"});
+constexpr auto kRoleNames = std::to_array<std::string_view>({"aside", "modifier", "inner", "head"});
 constexpr auto kActionNames = std::to_array<std::string_view>({"hide", "pin", "boost", "bury"});
 
 double rounded(double number) { return std::round(number * 1e4) / 1e4; }

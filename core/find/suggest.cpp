@@ -33,6 +33,8 @@ struct Completion {
   size_t count = 0;
   size_t weight = 0;
   bool in_names = false;
+  /// The first spelling, as a shown item writes it.
+  std::string shown;
 };
 
 /// What the words before the last select in one segment.
@@ -91,6 +93,14 @@ void weigh(Completion& completion, std::span<const Selection> selected) {
   completion.weight = weight_of(completion.spellings.front());
 }
 
+/// Puts the first spelling that a shown item has in front.
+void choose_shown(Completion& completion, const Query& before) {
+  for (Spelling& spelling : completion.spellings) {
+    completion.shown = before.as_shown(spelling.folded, spelling.analysed, completion.sources);
+    if (!completion.shown.empty()) return std::swap(spelling, completion.spellings.front());
+  }
+}
+
 /// The words that the names of the selected items have most often.
 std::vector<Spelling> words_in_names(std::span<const Selection> selected, const Query& before,
                                      const Shelf& shelf, size_t most) {
@@ -141,6 +151,7 @@ std::vector<Completion> terms_of(std::vector<Spelling> spellings, const Query& b
     if (places.try_emplace(term, completions.size()).second) {
       Completion& added = completions.emplace_back();
       added.sources = before.sources_of(spelling);
+      drop_serving(added.sources);
       std::ranges::stable_sort(added.sources, {}, &Source::segment);
       for (const Source& source : added.sources) added.postings += source.list.size;
     }
@@ -168,6 +179,8 @@ std::vector<Completion> complete(std::string_view start, const Query& before, co
     weigh(completion, selected);
     const Spelling& spelling = completion.spellings.front();
     if (completion.weight == 0 || before.terms().contains(spelling.analysed.term)) continue;
+    choose_shown(completion, before);
+    if (completion.shown.empty()) continue;
     if (completion.in_names) best_weights.insert(completion.weight);
     if (best_weights.size() > std::max(limit, kEnoughFromNames)) best_weights.erase(best_weights.begin());
     completions.push_back(std::move(completion));
@@ -211,8 +224,8 @@ std::vector<Suggestion> suggest(const Search& search, const Shelf& shelf, std::s
   const auto add = [&](const Query& before, const std::string& lead, std::string_view start) {
     for (const Completion& completion : complete(start, before, search, shelf, limit)) {
       if (chosen.size() == limit) break;
-      const Spelling& spelling = chosen.emplace_back(completion.spellings.front());
-      std::string whole = lead + std::string(spelling.shown);
+      chosen.push_back(completion.spellings.front());
+      std::string whole = lead + completion.shown;
       if (suggestions.size() < limit && std::ranges::count(suggestions, whole, &Suggestion::text) == 0)
         suggestions.push_back({std::move(whole), completion.count});
     }

@@ -61,10 +61,10 @@ Analysed analyse(std::string_view folded, TokenKind kind, std::string_view langu
 enum class Role : uint8_t {
   /// After a word such as "for": `laptop` in "Charger for laptop".
   Aside,
-  /// Says what an accessory is for: `laptop` in "Laptop bag".
-  Served,
-  /// Describes the next word: `steel` in "Steel kettle".
+  /// Describes the next word: `laptop` in "Laptop bag".
   Modifier,
+  /// Stands before a measure and more nouns, so it may be either: `desk` in "Desk 40 W lamp".
+  Inner,
   /// Says what the item is: `laptop` in "Gaming laptop, 16 GB".
   Head,
 };

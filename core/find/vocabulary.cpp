@@ -50,6 +50,19 @@ int edit_distance(std::u32string_view from, std::u32string_view to) {
   return rows[from.size() % 3][to.size()];
 }
 
+/// People seldom get the first letter wrong, and a short word with another one is another word: `fridge` is
+/// no `ridge` or `bridge`. They do swap it. In a word of some length they also miss it, hit the key beside
+/// it, or write one that sounds alike.
+bool may_start_alike(std::u32string_view typed, std::u32string_view meant) {
+  if (typed[0] == meant[0] || (typed[0] == meant[1] && typed[1] == meant[0])) return true;
+  const auto are_close = [](char32_t left, char32_t right) {
+    constexpr std::u32string_view kClose = U"qwertyuiop asdfghjkl zxcvbnm kcsz gj";
+    return kClose.find(std::u32string{left, right}) != std::u32string_view::npos;
+  };
+  return typed.size() >= 6 &&
+         (meant.size() > typed.size() || are_close(typed[0], meant[0]) || are_close(meant[0], typed[0]));
+}
+
 }  // namespace
 
 size_t SpellingList::add(const Spelling& spelling) {
@@ -101,8 +114,7 @@ std::vector<Vocabulary::Neighbour> Vocabulary::near(std::string_view folded) con
       }
       const Spelling spelling = spellings_.read(entry.place);
       const std::u32string other = characters_of(spelling.folded);
-      // People seldom get the first letter wrong, and a short word with another one is another word.
-      if (word.size() < 6 && other[0] != word[0] && (other[0] != word[1] || other[1] != word[0])) continue;
+      if (allowed == 1 && !may_start_alike(word, other)) continue;
       const int edits = edit_distance(word, other);
       if (edits > 0 && edits <= allowed) neighbours.push_back({spelling, edits});
     }

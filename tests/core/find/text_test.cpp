@@ -176,6 +176,33 @@ TEST_F(Text, ATypoIsForgivenOnlyWhereTheWordIsUnknown) {
   EXPECT_EQ(ranked("shirt"), "b");
 }
 
+TEST_F(Text, AShortWordWithAnotherFirstLetterIsAnotherWord) {
+  put_named({"Ridge", "Bridge", "Monitor"});
+  EXPECT_EQ(ranked("fridge"), "");
+  for (const char* slip : {"onitor", "nonitor", "omnitor", "mmonitor"}) EXPECT_EQ(ranked(slip), "c") << slip;
+}
+
+TEST_F(Text, ACorrectionOrSuggestionIsSpeltAsAShownItemHasIt) {
+  put(R"([{"id": "a", "name": "Gliding Crëme"}, {"id": "b", "name": "Glide crème"}])");
+  const auto meant = [&](const char* query) {
+    const Doc reply = search({{"query", query}});
+    return reply.has("didYouMean") ? reply["didYouMean"].str() : "";
+  };
+  EXPECT_EQ(meant("glidng"), "gliding");
+  merchandising.add(Kind::Rules, "r", JsonDocument(R"({"hide": [{"ids": ["a"]}]})").root());
+  for (const char* change : {R"({"id": "a", "price": 1})", R"({"id": "a", "hidden": true})"}) {
+    patch(change);
+    EXPECT_EQ(meant("glidng"), "");
+    EXPECT_EQ(ranked("glidng"), "");
+    EXPECT_EQ(meant("cremme"), "crème");
+    EXPECT_EQ(suggest({{"query", "cre"}})["suggestions"].pluck("text"), R"(["crème"])");
+  }
+  put(R"({"id": "c", "note": "gliding", "overrides": {"sku": {"x": {"properties": {"colour": "glides"}}, "y": {"properties": {"colour": "gliding", "hidden": true}}}}})");
+  EXPECT_EQ(meant("glidng"), "gliding");
+  audience.outsider = true;
+  EXPECT_EQ(meant("glidng"), "");
+}
+
 TEST_F(Text, AnExactMatchComesBeforeTheCorrectionsOfARareWord) {
   for (int i = 0; i < 30; ++i) put(fmt::format(R"({{"id": "p{}", "name": "Headphones"}})", i));
   put(R"({"id": "odd", "name": "A long name", "description": "Comes with headphnes"})");
@@ -240,11 +267,12 @@ TEST_F(Text, TheThingItselfRanksAboveItsAccessories) {
 }
 
 TEST_F(Text, TheThingItselfRanksFirstHoweverItsNameIsOrdered) {
-  put_named(
-      {"Laptop Bag", "Laptop 15 inch Power Adapter", "Laptop Acer Swift 3", "Vivobook Laptop Computer"});
-  EXPECT_THAT(ranked("laptop"), StartsWith("d c"));
+  put_named({"Laptop Bag", "Laptop 15 inch Power Adapter", "Vivobook Laptop 15 inch", "Laptop 16GB RAM"});
+  EXPECT_THAT(ranked("laptop"), testing::MatchesRegex("c [bd] [bd] a"));
   put(R"([{"id": "x", "name": "Kettle descaler", "brand": "Acme"}, {"id": "y", "name": "Kettle Acme Swift", "brand": "Acme"}])");
   EXPECT_EQ(ranked("kettle"), "y x");
+  put(R"([{"id": "v", "name": "Rack Co bike rack", "brand": "Rack Co"}, {"id": "w", "name": "A light folding city bike"}])");
+  EXPECT_EQ(ranked("bike"), "w v");
 }
 
 TEST_F(Text, AWordThatOnlyAccessoriesHaveFindsWhatTheyAreFor) {
@@ -256,6 +284,7 @@ TEST_F(Text, AWordThatOnlyAccessoriesHaveFindsWhatTheyAreFor) {
   EXPECT_EQ(reply["docs"][0]["name"].str(), "Corner sofa");
   EXPECT_EQ(reply["relatedWords"], R"(["sofa"])");
   EXPECT_EQ(reply["numFound"], "15");
+  EXPECT_EQ(search({{"query", "cuoch"}})["docs"][0]["name"].str(), "Corner sofa");
   EXPECT_EQ(search({{"query", "couch"}, {"match", "all"}})["numFound"], "14");
   EXPECT_FALSE(search({{"query", "couch cover"}}).has("relatedWords"));
   merchandising.add(Kind::Rules, "r", JsonDocument(R"({"hide": [{"ids": ["p"]}]})").root());
@@ -294,6 +323,20 @@ TEST_F(Text, ACategoryThatTheQueryNamesRaisesItsProducts) {
   patch(R"({"id": "pc", "name": "Swift 3"})");
   EXPECT_EQ(ranked("laptop"), "pc bag");
   EXPECT_EQ(search({{"query", "laptop"}, {"explain", "true"}})["docs"][1]["_explain"]["adjustments"], "[]");
+}
+
+TEST_F(Text, ACategoryOfThingsDoesNotBringInWhatIsForThem) {
+  put(R"([{"id": "p", "name": "Phones"}, {"id": "u", "name": "Unlocked", "parent_id": "p"},
+          {"id": "x", "name": "Phone accessories", "parent_id": "p"}, {"id": "c", "name": "Cases", "parent_id": "x"},
+          {"id": "t", "name": "Tea"}, {"id": "b", "name": "Tea bags", "parent_id": "t"}])",
+      ItemType::Category);
+  put(R"([{"id": "a", "name": "Pixel", "categories": ["u"]}, {"id": "b", "name": "Shell", "categories": ["c"]},
+          {"id": "c", "name": "Assam", "categories": ["b"]}, {"id": "d", "name": "Sencha", "categories": ["t"]}])");
+  EXPECT_EQ(found("phone"), "a");
+  EXPECT_EQ(suggest({{"query", "phon"}})["suggestions"].pluck("count"), "[1]");
+  EXPECT_EQ(found("phone case"), "b");
+  EXPECT_EQ(ranked("case for phone"), "b");
+  EXPECT_EQ(found("tea"), "c d");
 }
 
 TEST_F(Text, APhraseAndAnExactNameComeFirst) {
