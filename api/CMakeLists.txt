@@ -1,4 +1,4 @@
-skua_module(USES skua_protocol skua_config skua_core PRIVATE Boost::headers spdlog::spdlog)
+skua_module(USES skua_protocol skua_config skua_core PRIVATE Boost::headers spdlog::spdlog OpenSSL::SSL ${PROMETHEUS_LIBRARY})
 
 set(console ${PROJECT_SOURCE_DIR}/console)
 file(GLOB_RECURSE console_sources CONFIGURE_DEPENDS ${console}/src/* ${console}/public/*)
