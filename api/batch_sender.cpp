@@ -1,6 +1,8 @@
 #include "api/batch_sender.hpp"
 
 #include "core/base/text.hpp"
+#include "core/batches/envelopes.hpp"
+#include "core/batches/junk.hpp"
 
 namespace skua::api {
 namespace {
@@ -40,10 +42,15 @@ class BatchSender {
 
   Sent send() {
     if (!batch_.mapping.empty()) mapping_ = call_.view->mapping(batch_.mapping);
+    refuse_junk(*body_, mapping_.get());
     Slicer slicer(*body_, mapping_.get());
     const uint64_t done = sent_.receipt.counts.received;
     do {
       std::vector<RawRecord> records = slicer.next();
+      if (is_envelope(records)) {
+        slicer = Slicer(*body_, mapping_.get(), false);
+        records = slicer.next();
+      }
       std::erase_if(records, [&](const RawRecord& record) { return record.position <= done; });
       if (records.empty() && !slicer.done()) continue;
       Parcel next = pack(records, slicer.done());
@@ -60,6 +67,12 @@ class BatchSender {
   }
 
  private:
+  /// It then fails whole, for lack of an id, and no member of it becomes an item.
+  bool is_envelope(std::span<const RawRecord> records) {
+    return is_named_like_envelope(records) && records.front().position == 1 &&
+           holds_stranger(*pack(records, false).slice);
+  }
+
   Parcel pack(std::span<const RawRecord> records, bool ends_batch) {
     call_.refresh_view();
     const Snapshot& snapshot = call_.holder(type_);

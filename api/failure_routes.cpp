@@ -15,8 +15,8 @@ namespace {
 
 /// A sample with more text than this is shown cut short, as `_raw`.
 constexpr size_t kSampleBytes = 16 << 10;
-/// A longer list of fields is close to the whole item, and would dwarf each record.
-constexpr size_t kMostFieldsShown = 500;
+/// A longer list of fields would dwarf each record, so it is given once, and then referred to.
+constexpr size_t kMostFieldsRepeated = 100;
 
 /// Signals are about people, and a token that may only ingest reads none.
 FailureFilter filter_of(const Call& call) {
@@ -49,7 +49,8 @@ class RecordWriter {
     for (PropertyNo property = 0; property < bitmap.size() * 8; ++property) {
       if (field_set_has(bitmap, property)) fields_->emplace_back(names.name(NameKind::Property, property));
     }
-    if (fields_->size() > kMostFieldsShown) fields_.reset();
+    if (fields_->size() > kMostFieldsRepeated)
+      field_list_ = fmt::format("{:016x}", digest(encode(*fields_)).low);
   }
 
   void write(const Rejection& rejection) {
@@ -71,6 +72,10 @@ class RecordWriter {
     write_error_members(out_.key("_errors").begin_array().begin_object(), rejection);
     if (is_patch_) out_.member("method", "PATCH");
     if (fields_) out_.key("fields").array(*fields_);
+    if (!field_list_.empty()) {
+      out_.member("fieldList", field_list_);
+      fields_.reset();
+    }
     out_.end_object().end_array().end_object();
   }
 
@@ -89,6 +94,7 @@ class RecordWriter {
   JsonDocument key_document_;
   bool is_patch_ = false;
   std::optional<std::vector<std::string>> fields_;
+  std::string field_list_;
 };
 
 Response list_batches(Call& call) {

@@ -107,6 +107,7 @@ class Run final : private Api, private Listener {
       last_ = last;
       if (last.state != RunState::Running) continue;
       last.state = RunState::Interrupted;
+      memory_.recount(last);
       memory_.keep(last);
     }
   }
@@ -178,7 +179,12 @@ class Run final : private Api, private Listener {
     run_.remaining = queue.size();
     for (Arrival& file : queue) {
       if (run_.files == most) break;
-      take(file) ? --run_.remaining : ++changing_;
+      const uint64_t concluded = run_.files;
+      if (!take(file)) {
+        ++changing_;
+      } else if (run_.files == concluded) {
+        --run_.remaining;
+      }
     }
     // Such files are listed again at once, which must not become a busy loop.
     if (changing_ > 0) sleep_until(run_.started + kSecond);
@@ -283,6 +289,7 @@ class Run final : private Api, private Listener {
   void read(Arrival& file, const Copy& copy) {
     FileRecord& record = file.record;
     record.state = FileState::Reading;
+    record.counts = {};
     record.run = run_.number;
     ++record.crashes;
     memory_.keep(file.info.key, record);
@@ -360,6 +367,7 @@ class Run final : private Api, private Listener {
   }
 
   bool give_up(Arrival& file, const Problem& problem) {
+    file.record.counts = {};
     conclude(file, problem.code(), problem.what());
     return true;
   }
@@ -376,6 +384,7 @@ class Run final : private Api, private Listener {
     record.revision = flow_.revision;
     record.run = run_.number;
     ++run_.files;
+    --run_.remaining;
     if (!error.empty()) {
       ++run_.failed_files;
       add_listed(run_.errors, FileError{repair_utf8(file.info.key), 0, {}, code, record.error});
@@ -384,8 +393,10 @@ class Run final : private Api, private Listener {
       record.delivery = delivery_.number;
       if (!error.empty() && std::exchange(delivery_.is_whole, false)) memory_.keep(delivery_);
     }
-    memory_.keep(file.info.key, record);
+    // After a kill the counts can be made again from the files' records, but the run's errors cannot.
+    if (!error.empty() || record.counts.rejected > 0) kept_at_ = 0;
     show_progress();
+    memory_.keep(file.info.key, record);
   }
 
   void show_progress() {

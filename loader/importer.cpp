@@ -47,30 +47,40 @@ std::string rejection_of(const SourceRecord& record, std::string_view id, const 
 
 /// How a downloaded failure was first sent, if that was to write only part of its item.
 struct PartialWrite {
-  explicit PartialWrite(const Json* failure = nullptr) {
+  /// The long lists of fields that earlier records have given, by their `fieldList`.
+  using Lists = std::map<std::string, std::set<std::string>, std::less<>>;
+
+  PartialWrite() = default;
+  PartialWrite(const Json* failure, Lists& lists) {
     if (failure == nullptr || !failure->is_object()) return;
     const Json* method = failure->find("method");
     is_patch = method != nullptr && method->text == "PATCH";
     const Json* listed = failure->find("fields");
+    // If the line with the list was taken out, it stays empty, and only the record's own fields are written.
+    if (const Json* name = failure->find("fieldList")) long_list = &lists[std::string(name->text)];
     if (listed == nullptr || !listed->is_array()) return;
-    fields.emplace();
-    for (const Json& name : *listed) fields->emplace(name.text);
+    for (const Json& name : *listed) (long_list != nullptr ? *long_list : own_list).emplace(name.text);
+    has_own_list = long_list == nullptr;
   }
 
   bool operator==(const PartialWrite&) const = default;
+  bool is_narrow() const { return has_own_list || long_list != nullptr; }
 
   /// Of a file's fields, those that the write replaced or that the record, if it was converted, has.
   std::vector<std::string> narrow(std::vector<std::string> names, std::string_view converted) const {
-    if (!fields) return names;
+    if (!is_narrow()) return names;
+    const std::set<std::string>& fields = long_list != nullptr ? *long_list : own_list;
     const JsonDocument record(converted.empty() ? "{}" : converted);
     std::erase_if(names, [&](const std::string& name) {
-      return !fields->contains(name) && record.root().find(name) == nullptr;
+      return !fields.contains(name) && record.root().find(name) == nullptr;
     });
     return names;
   }
 
   bool is_patch = false;
-  std::optional<std::set<std::string>> fields;
+  bool has_own_list = false;
+  std::set<std::string> own_list;
+  std::set<std::string>* long_list = nullptr;
 };
 
 /// The import of one item type: survey the files, plan, set the site up, send, and finish the sync.
@@ -213,10 +223,11 @@ class Import {
     Converter converter(survey_, plan, taxonomy_, file);
     Uploader uploader(api_, file, tally_);
     std::map<std::tuple<std::string, bool, bool, std::optional<std::vector<std::string>>>, size_t> lanes;
+    PartialWrite::Lists field_lists;
     PartialWrite partial;
     const auto lane_for = [&](std::string_view converted) {
       std::optional<std::vector<std::string>> fields;
-      if (partial.fields) fields = partial.narrow(converter.fields(), converted);
+      if (partial.is_narrow()) fields = partial.narrow(converter.fields(), converted);
       const bool is_rejected = converted.empty();
       const bool patches = patches_ || partial.is_patch;
       const auto [lane, is_new] = lanes.try_emplace({converter.exceptions(), is_rejected, patches, fields});
@@ -226,7 +237,7 @@ class Import {
     };
     JsonDocument document;
     read(file, spec_.dry_run ? "Checking" : "Importing", [&](const SourceRecord& record) {
-      if (PartialWrite next(replaces_columns() ? record.failure : nullptr); next != partial) {
+      if (PartialWrite next(replaces_columns() ? record.failure : nullptr, field_lists); next != partial) {
         // Lanes keep no order among themselves, and a PATCH may need the PUT before it.
         uploader.finish(false);
         partial = std::move(next);

@@ -1,5 +1,6 @@
 #include "core/batches/envelopes.hpp"
 
+#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
 #include <deque>
@@ -9,11 +10,17 @@
 #include <string>
 #include <string_view>
 
+#include "core/engine/slice.hpp"
+
 namespace skua {
 namespace {
 
 /// Each member is mapped as the whole, and an object with more is keyed by id indeed.
 constexpr size_t kMostMembers = 64;
+
+constexpr auto kEnvelopeWords = std::to_array<std::string_view>(
+    {"attributes", "body", "context", "data", "detail", "entity", "envelope", "event", "header", "headers",
+     "item", "message", "meta", "metadata", "payload", "product", "properties", "record", "result"});
 
 struct Owner {
   std::shared_ptr<const std::string> bytes;
@@ -37,6 +44,23 @@ std::string object_of(std::span<const FailedRecord> members) {
 }
 
 }  // namespace
+
+bool is_named_like_envelope(std::span<const RawRecord> records) {
+  size_t words = 0;
+  for (const RawRecord& record : records) {
+    if (record.key.size() < 2) return false;
+    words += std::ranges::count(kEnvelopeWords,
+                                absl::AsciiStrToLower(as_absl(record.key.substr(1, record.key.size() - 2))));
+  }
+  return words > 0 && 2 * words >= records.size();
+}
+
+bool holds_stranger(const Slice& slice) {
+  return std::ranges::any_of(slice.rejections, [](const Rejection& rejection) {
+    return rejection.code == "undefined_property" || rejection.code == "id_mismatch" ||
+           rejection.code == "not_an_object";
+  });
+}
 
 FailedRecords with_envelopes_joined(FailedRecords part, const mapping::Mapping& mapping) {
   const auto owner = std::make_shared<Owner>(Owner{part.bytes, {}});

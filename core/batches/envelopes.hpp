@@ -1,13 +1,21 @@
 #pragma once
 
 #include "core/batches/part.hpp"
+#include "core/catalog/splitter.hpp"
 #include "core/mapping/mapping.hpp"
 
 namespace skua {
 
-/// Ingest takes a lone `{"header": {...}, "body": {...}}` for items keyed by id, and fails each member,
-/// unless a mapping reads one of them. Gives the part with each such member showing the whole object again,
-/// as this mapping would have had it at ingest.
+struct Slice;
+
+/// A lone `{"header": {...}, "body": {...}}` has the shape of items keyed by id. Says whether these records
+/// are members of one object, and at least half of their keys are words that envelopes use.
+bool is_named_like_envelope(std::span<const RawRecord> records);
+/// Whether one of the prepared records is no item at all, as against an item with a bad value.
+bool holds_stranger(const Slice& slice);
+
+/// Ingest fails each member of an envelope with other keys, unless a mapping reads one of them. Gives the
+/// part with each such member showing the whole object again, as this mapping would have had it at ingest.
 FailedRecords with_envelopes_joined(FailedRecords part, const mapping::Mapping& mapping);
 
 }  // namespace skua

@@ -95,6 +95,22 @@ void Memory::keep(const RunRecord& run) const {
   if (run.number > kRunsKept) notebook_.erase(prefix_ + "runs/" + run_key(run.number - kRunsKept));
 }
 
+void Memory::recount(RunRecord& run) const {
+  constexpr size_t kPage = 1000;
+  const uint64_t queued = run.files + run.remaining;
+  run.files = run.failed_files = 0;
+  run.counts = {};
+  for (auto page = files("", kPage); !page.empty(); page = files(page.back().first + '\0', kPage)) {
+    for (const auto& [key, file] : page) {
+      if (file.run != run.number || file.state == FileState::Reading) continue;
+      ++run.files;
+      run.failed_files += file.state == FileState::Failed ? 1 : 0;
+      run.counts += file.counts;
+    }
+  }
+  run.remaining = queued - std::min(queued, run.files);
+}
+
 Delivery Memory::delivery() const { return decode_or_new<Delivery>(notebook_.read(prefix_ + "delivery")); }
 
 void Memory::keep(const Delivery& delivery) const { notebook_.write(prefix_ + "delivery", encode(delivery)); }

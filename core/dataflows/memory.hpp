@@ -136,6 +136,8 @@ class Memory {
   /// Newest first, from that number down. 0 starts at the newest.
   std::vector<RunRecord> runs(uint64_t from, size_t count) const;
   void keep(const RunRecord& run) const;
+  /// Takes the counts of the latest run from its files' records, which a kill leaves ahead of its own.
+  void recount(RunRecord& run) const;
 
   Delivery delivery() const;
   void keep(const Delivery& delivery) const;

@@ -173,13 +173,38 @@ TEST_F(Batches, ReplayMendsSomeAndKeepsTheRestWithTheirNewReason) {
   EXPECT_EQ(status["replayId"].str(), id);
 }
 
+TEST_F(Batches, ABodyOfJunkIsRefusedWhole) {
+  for (const std::string line : {"x\n", "{}\n", "{\"a\":1}\n"}) {
+    std::string body = "{\"id\": \"a\"}\n";
+    for (int i = 0; i <= 1'000'000; ++i) body += line;
+    const Reply reply = site.put("product", body);
+    EXPECT_EQ(reply, 413);
+    EXPECT_THAT(reply.body, AllOf(HasSubstr("too_much_junk"), HasSubstr("line 2")));
+  }
+  EXPECT_EQ(site.count("product"), 0);
+  EXPECT_EQ(listed(), "[]");
+}
+
+TEST_F(Batches, ALoneEnvelopeFailsWholeAndMakesNoItem) {
+  for (const char* envelope : {R"({"header": {"source": "pim"}, "body": {"name": "Tea"}})",
+                               R"({"meta": {}, "Data": {"id": "a"}, "version": 2})"}) {
+    const Reply reply = site.put("product", envelope);
+    EXPECT_EQ(reply["errors"].pluck("code"), R"(["missing_id"])");
+    EXPECT_EQ(failed(tracking_id(reply)).at(0).without({"_errors"}), envelope);
+  }
+  EXPECT_EQ(site.count("product"), 0);
+  EXPECT_EQ(site.put("content", R"({"header": {"name": "Top"}, "footer": {"hidden": "?"}})")["counts"],
+            counts(1, 0, 0, 1));
+  EXPECT_EQ(site.put("product", R"({"data": {}, "a": {"colr": 1}, "b": {}})")["counts"], counts(2, 0, 0, 1));
+}
+
 TEST_F(Batches, AnEnvelopeThatWasTakenForItemsByIdIsMappedWhole) {
-  site.put("product", R"({"header": {"sku": "a"}, "body": {"cents": 3}})").ok();
-  site.put("product", R"({"body": {"sku": "b", "cents": 4}})").ok();
+  site.put("product", R"({"kopf": {"sku": "a"}, "rumpf": {"cents": 3}})").ok();
+  site.put("product", R"({"rumpf": {"sku": "b", "cents": 4}})").ok();
   server
       .put(site.path("mappings", "open"), R"json({"passThrough": false, "mappings": [
-      {"sourceType": "EXPRESSION", "source": "coalesce(header.sku, body.sku)", "destination": "id"},
-      {"source": "body.cents", "destination": "price"}]})json")
+      {"sourceType": "EXPRESSION", "source": "coalesce(kopf.sku, rumpf.sku)", "destination": "id"},
+      {"source": "rumpf.cents", "destination": "price"}]})json")
       .ok();
   EXPECT_EQ(server.post(site.path("mappings", "open/preview"))["records"].pluck("after").pluck("id"),
             R"(["a", "a", "b"])");
@@ -261,6 +286,60 @@ TEST_F(Batches, ReplayBringsBackNothingThatADeleteOrARebuildTookAway) {
   EXPECT_EQ(replay(), counts(1, 0, 4, 0));
   EXPECT_EQ(Doc(site.items("product")).only({"id", "price"}).sorted(),
             R"([{"id": "new", "price": 12}, {"id": "rebuilt", "price": 10}])");
+}
+
+TEST_F(Batches, ReplayBringsBackNoOverrideThatWentBeforeOrWithARebuild) {
+  const auto offer = [](std::string_view id, std::string_view more = {}) {
+    return fmt::format(
+        R"({{"id": "{}", "overrides": {{"region": {{"north": {{"properties": {{"stock": 1}}}}}},
+                           "sku": {{"s": {{}}}}}}{}}})",
+        id, more);
+  };
+  const std::vector<std::string> ids{"cleared", "dropped", "owed", "recreated", "removed"};
+  for (const std::string& id : ids) {
+    site.put("product", id == "owed" ? R"({"id": "owed"})" : offer(id)).ok();
+    site.patch("product", offer(id, R"(, "price": {"amount": 12})")).ok();
+  }
+  site.patch("product", R"({"id": "removed", "overrides": {"region": {"north": null}, "sku": {"s": null}}})")
+      .ok();
+  site.put("product", R"({"id": "cleared", "overrides": {"region": {}, "sku": {}}})").ok();
+  site.remove("product", "recreated").ok();
+  for (int rebuild = 0; rebuild < 2; ++rebuild) {
+    const std::string next = site.make_snapshot(catalog);
+    for (const std::string& id : ids)
+      site.put("product", fmt::format(R"({{"id": "{}"}})", id), "snapshotId=" + next).ok();
+    site.go_live(next, "force=true");
+  }
+  server.crash_and_restart();
+
+  EXPECT_EQ(replay(), counts(1, 0, 4, 0));
+  for (const std::string& id : ids)
+    EXPECT_EQ(site.view("product", id).ok().has("overrides"), id == "owed") << id;
+}
+
+TEST_F(Batches, ReplayCreatesNoItemThatALaterSyncDidNotName) {
+  site.put("product", wrapped("unnamed", 1) + wrapped("named", 2, R"(, "name": "Tea")")).ok();
+  const std::string sync = server.post(site.path("streaming-ingest", "product/syncs"))["id"].str();
+  site.put("product", wrapped("named", 3) + wrapped("own", 4), "fields=price&syncId=" + sync).ok();
+  site.put("product", wrapped("beside", 5)).ok();
+  server.post(site.path("streaming-ingest", "product/syncs/" + sync + "/finish")).ok();
+  EXPECT_EQ(site.count("product"), 0);
+  site.go_live(site.make_snapshot(catalog, catalog.products));
+  server.crash_and_restart();
+
+  EXPECT_EQ(replay(), counts(4, 0, 1, 0));
+  EXPECT_EQ(Doc(site.items("product")).only({"id", "name", "price"}).sorted(),
+            R"([{"id": "beside", "price": 5}, {"id": "named", "name": "Tea", "price": 3},
+                {"id": "own", "price": 4}])");
+}
+
+TEST_F(Batches, ARebuildRemembersTheLastSync) {
+  site.put("product", wrapped("unnamed", 1)).ok();
+  const std::string sync = server.post(site.path("streaming-ingest", "product/syncs"))["id"].str();
+  site.put("product", products(0, 1), "syncId=" + sync).ok();
+  server.post(site.path("streaming-ingest", "product/syncs/" + sync + "/finish")).ok();
+  site.go_live(site.make_snapshot(catalog), "force=true");
+  EXPECT_EQ(replay(), counts(0, 0, 1, 0));
 }
 
 TEST_F(Batches, ACarriedValueCountsFromWhenItWasWritten) {

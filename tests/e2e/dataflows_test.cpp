@@ -172,6 +172,28 @@ TEST_F(FolderDataflows, DownloadedPartialWritesClearNothingElse) {
   EXPECT_EQ(item("p3"), R"({"name": "Jam", "price": 5, "stock": 7})");
 }
 
+TEST_F(FolderDataflows, ALongListOfFieldsIsDownloadedOnceAndStillHolds) {
+  std::string definitions;
+  std::string fields = "fields=price,stock";
+  for (int i = 0; i < 600; ++i) {
+    definitions += fmt::format(R"({}"f{}": {{"type": "string"}})", i == 0 ? '{' : ',', i);
+    fields += fmt::format(",f{}", i);
+  }
+  site.make_catalog(definitions + "}");
+  site.put("product", products(0, 3, R"("name": "Tea", "price": 1, "stock": 5)")).ok();
+  site.put("product", products(0, 2, R"("price": {"amount": 2})"), fields).ok();
+  site.put("product", R"({"id": "p2", "name": "Jam", "stock": 6, "price": {"amount": 3}})").ok();
+  const Reply download = server.get("/batches/v1/default/failed");
+  EXPECT_EQ(download.lines().at(0)["_errors"][0]["fields"].size(), 602);
+  EXPECT_FALSE(download.lines().at(1)["_errors"][0].has("fields"));
+  inbox.write("failed.jsonl", download.body);
+  put_mapping(R"({"source": "price.amount", "destination": "price"})");
+  EXPECT_EQ(flow.start(fmt::format(R"({}, "mapping": "fix")", kProducts))["errors"], "[]");
+  for (const char* id : {"p0", "p1"})
+    EXPECT_EQ(site.view("product", id).ok().only({"name", "price", "stock"}),
+              R"({"name": "Tea", "price": 2})");
+}
+
 TEST_F(FolderDataflows, AnImportTakesTheSameMapping) {
   put_mapping(R"json({"sourceType": "ATTRIBUTE", "source": "${Art Nr}", "destination": "id"},
                  {"sourceType": "EXPRESSION", "source": "cents / 100", "destination": "price"})json");
@@ -335,6 +357,23 @@ TEST_F(FolderDataflows, AKillLosesNothingAndAppliesNothingTwice) {
   EXPECT_EQ(site.count("product"), kFiles * kEach);
   EXPECT_EQ(site.view("product", "p0")["price"], "2");
   EXPECT_EQ(server.get("/batches/v1/default?status=failed")["batches"].size(), kFiles);
+}
+
+TEST_F(FolderDataflows, AKilledRunCountsEachFileThatItFinished) {
+  constexpr int kFiles = 60;
+  site.make_catalog();
+  for (int i = 0; i < kFiles; ++i) inbox.write(fmt::format("{}.jsonl", i), products(i, i + 1));
+  flow.put(kProducts).ok();
+  ASSERT_TRUE(eventually([&] { return site.count("product") >= 3; }));
+  server.crash_and_restart();
+  flow.rest();
+  int64_t files = 0;
+  for (const Doc& run : flow.runs().children()) {
+    files += run["files"].integer();
+    EXPECT_EQ(run["counts"]["received"], run["files"]);
+    EXPECT_EQ(files == kFiles ? run["files"].integer() + run["remainingFiles"].integer() : kFiles, kFiles);
+  }
+  EXPECT_EQ(files, kFiles);
 }
 
 TEST_F(FolderDataflows, ASitesAdminReadsOnlyWhereTheConfigSays) {
