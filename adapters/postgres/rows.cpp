@@ -1,14 +1,14 @@
 #include "adapters/postgres/rows.hpp"
 
-#include <absl/container/flat_hash_set.h>
+#include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
 #include <chrono>
 
 #include "core/base/text.hpp"
-#include "core/catalog/pricing.hpp"
 #include "core/engine/derived.hpp"
+#include "core/sinks/overrides.hpp"
 
 namespace skua::postgres {
 namespace {
@@ -140,43 +140,15 @@ Row RowWriter::item_row(const Item& item) {
 }
 
 void RowWriter::override_rows(const Item& item, const Item* except, std::vector<Row>& rows) {
-  const Layer base = item.base();
-  const auto add_row = [&](Row row, const Layer& layer, const Pricing& pricing) {
-    layer.for_each([&](PropertyNo property, const Value& value) { set(overrides_, property, value); });
+  for_each_override(item, except, names_, [&](const Override& one) {
+    one.layer.for_each([&](PropertyNo property, const Value& value) { set(overrides_, property, value); });
     if (overrides_.schema->item_type() == ItemType::Product) {
-      set(overrides_, prop::kEffectivePrice, pricing.effective_price(item.clock));
-      set(overrides_, prop::kOnSale, Value::of(pricing.on_sale(item.clock)));
-      set(overrides_, prop::kAvailable, Value::of(pricing.is_available()));
+      set(overrides_, prop::kEffectivePrice, one.pricing.effective_price(item.clock));
+      set(overrides_, prop::kOnSale, Value::of(one.pricing.on_sale(item.clock)));
+      set(overrides_, prop::kAvailable, Value::of(one.pricing.is_available()));
     }
-    finish(overrides_, rows.emplace_back(std::move(row)));
-  };
-
-  absl::flat_hash_map<std::string_view, Layer> variants;
-  item.for_each_sku([&](std::string_view sku, const Layer& layer) {
-    variants.emplace(sku, layer);
-    if (except == nullptr) add_row(key_row({item.id, "", sku, ""}), layer, {base, layer});
+    finish(overrides_, rows.emplace_back(key_row({item.id, one.region, one.sku, one.lang})));
   });
-  absl::flat_hash_set<const void*> shared;
-  if (except == nullptr) {
-    item.for_each_lang([&](std::string_view lang, const Layer& layer) {
-      add_row(key_row({item.id, "", "", lang}), layer, {base, layer});
-    });
-  } else {
-    for (const Chunk& chunk : except->offers) shared.insert(chunk.bytes().data());
-  }
-  for (const Chunk& chunk : item.offers) {
-    if (shared.contains(chunk.bytes().data())) continue;
-    std::pair<RegionNo, Layer> whole_region;
-    Item::for_each_offer(chunk, [&](RegionNo region, std::string_view sku, const Layer& layer) {
-      Row row = key_row({item.id, names_.name(NameKind::Region, region), sku, ""});
-      if (sku.empty()) {
-        whole_region = {region, layer};
-        return add_row(std::move(row), layer, {base, layer});
-      }
-      add_row(std::move(row), layer,
-              {base, variants[sku], whole_region.first == region ? whole_region.second : Layer(), layer});
-    });
-  }
 }
 
 void RowWriter::set(const Table& table, PropertyNo property, const Value& value) {

@@ -56,6 +56,8 @@ class Mirror {
 
   /// False once no call can succeed any more.
   virtual bool is_connected() const = 0;
+  /// Whether a change to one offer costs it as much as the whole item.
+  virtual bool rewrites_items() const { return false; }
 
   /// Creates or repairs the place for a snapshot. The calls below need it, and again after a failure.
   virtual Copy open(SnapshotNo snapshot, const Schemas& schemas) = 0;

@@ -104,7 +104,7 @@ bool Follower::take(Backlog::Part& part) {
         batch.changes.push_back({before->id, nullptr, nullptr});
       before = nullptr;
     }
-    bytes += weight(before, after);
+    bytes += weight(mirror_.rewrites_items() ? nullptr : before, after);
     if (after) batch.changes.push_back({after->id, std::move(before), after});
   }
   // Once it has caught up, an item that it was never given is new.
