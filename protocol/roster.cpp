@@ -22,6 +22,13 @@ void Roster::crashed(const std::string& name, State state, std::string cause) {
   entry.state = state;
   entry.cause = std::move(cause);
   ++entry.restarts;
+  ++crashes_[name.substr(0, name.find('/'))];
+}
+
+uint64_t Roster::crashes_in(std::string_view site) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = crashes_.find(site);
+  return found == crashes_.end() ? 0 : found->second;
 }
 
 void Roster::remove(const std::string& name) {

@@ -61,6 +61,8 @@ class Roster {
   std::optional<Entry> find(std::string_view name) const;
   /// The children that have not stopped, by name.
   std::vector<Entry> children_of(std::string_view parent) const;
+  /// How often a site's actors have crashed, also those that are gone. An empty name gives the server's own.
+  uint64_t crashes_in(std::string_view site) const;
   /// Ends an actor as a crash would. False if none of that name is running.
   bool crash(std::string_view name) const;
   /// Pauses or resumes an actor, until it restarts. False if none of that name is running.
@@ -71,6 +73,7 @@ class Roster {
  private:
   mutable std::mutex mutex_;
   std::map<std::string, Entry, std::less<>> entries_;
+  std::map<std::string, uint64_t, std::less<>> crashes_;
   bool may_pause_ = true;
 };
 
