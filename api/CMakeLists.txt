@@ -11,5 +11,18 @@ add_custom_command(
   COMMENT "Building the console"
   VERBATIM)
 
+# Debian's Python comes first, as it has the package python3-yaml.
+find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
+set(services ${PROJECT_SOURCE_DIR}/protocol/openapi)
+set(joiner ${PROJECT_SOURCE_DIR}/scripts/lib/openapi.py)
+set(description ${CMAKE_CURRENT_BINARY_DIR}/openapi.json)
+file(GLOB service_files CONFIGURE_DEPENDS ${services}/*.yaml)
+add_custom_command(
+  OUTPUT ${description}
+  COMMAND ${PYTHON} ${joiner} ${services} ${PROJECT_VERSION} ${description}
+  DEPENDS ${joiner} ${service_files}
+  COMMENT "Joining the API's description"
+  VERBATIM)
+
 include(${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
-skua_embed(skua_api ${console_files})
+skua_embed(skua_api ${console_files} ${description})

@@ -102,7 +102,8 @@ Response failure_response(const std::exception& error) {
       {Fault::Internal, "internal", "the request failed; the server's log has the cause"});
 }
 
-Router::Router(Service& service) : service_(service) {
+Routes all_routes() {
+  Routes all;
   for (const Routes& routes :
        {find_routes(),     merchandising_routes(), mapping_routes(),       mapping_preview_routes(),
         ingest_routes(),   rehearsal_routes(),     view_routes(),          batch_routes(),
@@ -111,8 +112,13 @@ Router::Router(Service& service) : service_(service) {
         site_routes(),     delta_routes(),         ingest_socket_routes(), audit_routes(),
         dataflow_routes(), job_routes(),           alert_routes(),         feed_routes(),
         partner_routes(),  download_routes(),      learning_routes(),      console_routes()}) {
-    for (const Route& route : routes) entries_.push_back({route, parse_path(route.pattern)});
+    all.insert(all.end(), routes.begin(), routes.end());
   }
+  return all;
+}
+
+Router::Router(Service& service) : service_(service) {
+  for (const Route& route : all_routes()) entries_.push_back({route, parse_path(route.pattern)});
 }
 
 Response Router::handle(Request& request) const {

@@ -7,6 +7,9 @@ namespace skua::api {
 /// The problem document for an exception. One that is not the caller's fault is logged.
 Response failure_response(const std::exception& error);
 
+/// In the order in which they are tried. protocol/openapi/ describes each.
+Routes all_routes();
+
 /// Finds a request's route, checks its caller, and runs it. Thread-safe.
 class Router {
  public:

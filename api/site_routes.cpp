@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "api/embedded.hpp"
 #include "api/routes.hpp"
 
 namespace skua::api {
@@ -16,6 +17,8 @@ Response health(Call& call) {
   }
   return object_with("status", "ok");
 }
+
+Response describe_api(Call& /*call*/) { return {std::string(embedded_file("openapi.json"))}; }
 
 Response list_sites(Call& call) {
   return page_of(call, "sites", call.service.registry.sites.all(),
@@ -41,7 +44,9 @@ Response add_site(Call& call) {
 }  // namespace
 
 Routes site_routes() {
+  constexpr Scopes kAnyToken = scope::kIngest | scope::kRead | scope::kFind | scope::kSignals | scope::kFeeds;
   return {{"GET", "/health", kAnyone, health, std::nullopt},
+          {"GET", "/openapi.json", kAnyToken, describe_api},
           {"GET", "/sites/v1", kServerAdmin, list_sites, Accepts{"limit", "cursor"}},
           {"PUT", "/sites/v1/{name}", kServerAdmin, add_site}};
 }
