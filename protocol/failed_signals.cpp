@@ -1,7 +1,6 @@
 #include "protocol/failed_signals.hpp"
 
 #include "core/batches/failures.hpp"
-#include "core/ports/redactable.hpp"
 
 namespace skua::protocol {
 namespace {
@@ -83,8 +82,7 @@ uint64_t erase_failed_signals(const Site& site, ObjectStore& objects, Micros now
     for (const auto& [number, packed] : parts) failures.rewrite(number, packed);
   }
   // The log has them as they came, and those too that were replayed or discarded since.
-  if (auto* log = dynamic_cast<Redactable*>(site.storage.log.get()))
-    log->redact(RecordKind::Outcome, [&](std::string& head) { return blank_out(head, matches); });
+  site.storage.log->redact(RecordKind::Outcome, [&](std::string& head) { return blank_out(head, matches); });
   while (failures.shrink()) continue;
   if (!failures.litter().empty()) site.scheduler.ask(RunJob{kBatchesArchive});
   return total;

@@ -4,7 +4,6 @@
 #include "adapters/sqlite/database.hpp"
 #include "adapters/sqlite/storage.hpp"
 #include "core/base/problem.hpp"
-#include "core/ports/redactable.hpp"
 
 namespace skua::sqlite {
 namespace {
@@ -24,7 +23,7 @@ constexpr Format kFormat{
 /// What a record takes besides its head and body.
 constexpr size_t kRowBytes = 48;
 
-class SqliteLog final : public Log, public Redactable {
+class SqliteLog final : public Log {
  public:
   SqliteLog(const std::filesystem::path& file, Trimmed trimmed)
       : writer_(file, kFormat, Database::Open::Create),

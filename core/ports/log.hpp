@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -74,6 +75,10 @@ class Log {
 
   /// Drops the records up to and including `through`.
   virtual void trim(Sequence through) = 0;
+
+  /// Gives `edit` the head of each record of that kind, and stores those for which it returns true, so that a
+  /// user can be erased. Once this returns, no read gives the old bytes, and this disk no longer holds them.
+  virtual void redact(RecordKind kind, const std::function<bool(std::string& head)>& edit) = 0;
 };
 
 }  // namespace skua
