@@ -1,5 +1,6 @@
 #include "config/settings.hpp"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <fmt/format.h>
 #include <yaml-cpp/yaml.h>
@@ -13,6 +14,7 @@
 #include "core/alerts/notice.hpp"
 #include "core/base/problem.hpp"
 #include "core/base/text.hpp"
+#include "core/site/site_view.hpp"
 
 namespace skua::config {
 namespace {
@@ -114,13 +116,15 @@ Setter mail_address(Setter set) {
 }
 
 /// The keys that take a list, or one value. Their setters are called for each element.
-constexpr auto kListKeys = std::to_array<std::string_view>({"dataflows.sources", "alerts.smtp.to"});
+constexpr auto kListKeys =
+    std::to_array<std::string_view>({"dataflows.sources", "kafka.brokers", "alerts.smtp.to"});
 
 /// Where the first key is given, the second must be.
 constexpr auto kNeeds =
     std::to_array<std::pair<const char*, const char*>>({{"alerts.smtp.url", "alerts.smtp.from"},
                                                         {"alerts.smtp.url", "alerts.smtp.to"},
                                                         {"alerts.smtp.to", "alerts.smtp.url"},
+                                                        {"kafka.sources", "kafka.brokers"},
                                                         {"opensearch.password", "opensearch.username"},
                                                         {"opensearch.key_file", "opensearch.cert_file"},
                                                         {"tls.cert", "tls.key"},
@@ -216,6 +220,58 @@ std::map<std::string, Setter> dataflow_setters(DataflowSettings& dataflows) {
           {"dataflows.file_bytes", size(dataflows.file_bytes)}};
 }
 
+/// As Kafka takes it for a topic.
+Setter topic_name(std::string& target, size_t most_bytes = 249) {
+  return [=, &target](const std::string& value) {
+    const auto fits = [](char c) { return absl::ascii_isalnum(c) || c == '.' || c == '_' || c == '-'; };
+    if (value.empty() || value.size() > most_bytes || !std::ranges::all_of(value, fits)) {
+      throw invalid("", fmt::format("must have 1 to {} letters, digits, '.', '_' and '-', unlike {}",
+                                    most_bytes, quoted(value)));
+    }
+    target = value;
+  };
+}
+
+std::map<std::string, Setter> kafka_setters(KafkaSettings& kafka) {
+  const auto add_brokers = [&kafka](const std::string& value) {
+    kafka.brokers += (kafka.brokers.empty() || value.empty() ? "" : ",") + value;
+  };
+  const auto set_out_topic = [&kafka](const std::string& value) {
+    value == "none" ? kafka.out_topic.clear() : topic_name(kafka.out_topic)(value);
+  };
+  return {{"kafka.brokers", add_brokers},
+          {"kafka.prefix", topic_name(kafka.prefix, 100)},
+          {"kafka.out_topic", set_out_topic},
+          {"kafka.replicas", whole(kafka.replicas, 1, 9)},
+          // The Reader takes these two apart itself.
+          {"kafka.properties", {}},
+          {"kafka.sources", {}}};
+}
+
+std::map<std::string, Setter> source_setters(KafkaSource& source) {
+  const auto set_site = [&source](const std::string& value) {
+    if (!is_site_name(value)) throw invalid("", fmt::format("must be a site's name, not {}", quoted(value)));
+    source.site = value;
+  };
+  const auto set_type = [&source](const std::string& value) {
+    std::string name;
+    choice(name, {"product", "category", "region"})(value);
+    source.item_type = parse_item_type(name);
+  };
+  const auto set_signals = [&source](const std::string& value) {
+    if (value != "signals")
+      throw invalid("", "must be signals, or such as {itemType: product, method: PATCH}");
+    source.is_signals = true;
+  };
+  return {{"kafka.sources.name", topic_name(source.name)},
+          {"kafka.sources.topic", topic_name(source.topic)},
+          {"kafka.sources.site", set_site},
+          {"kafka.sources.mapping", text(source.mapping)},
+          {"kafka.sources.target", set_signals},
+          {"kafka.sources.target.itemType", set_type},
+          {"kafka.sources.target.method", choice(source.method, {"PUT", "PATCH"})}};
+}
+
 /// Every key, by its dotted path.
 std::map<std::string, Setter> setters(Settings& settings) {
   Limits& limits = settings.limits;
@@ -299,7 +355,9 @@ void note_given(const YAML::Node& node, const std::string& key, Settings& settin
 
 class Reader {
  public:
-  Reader(Settings& settings, std::string_view source) : setters_(setters(settings)), source_(source) {
+  Reader(Settings& settings, std::string_view source)
+      : setters_(setters(settings)), source_(source), kafka_(settings.kafka) {
+    setters_.merge(kafka_setters(settings.kafka));
     setters_.merge(job_and_alert_setters(settings));
     setters_.merge(storage_setters(settings));
     setters_.merge(opensearch_setters(settings.opensearch));
@@ -318,7 +376,11 @@ class Reader {
       const YAML::Mark mark = entry.first.Mark();
       if (!seen_.emplace(key, mark).second)
         throw fault(mark, key, fmt::format("{} is given twice", quoted(key)));
-      if (setters_.contains(key)) {
+      if (key == "kafka.sources") {
+        read_sources(mark, entry.second);
+      } else if (key == "kafka.properties") {
+        read_properties(mark, entry.second);
+      } else if (setters_.contains(key) && !(entry.second.IsMap() && !keys_in(key + ".").empty())) {
         read_value(key, mark, entry.second);
       } else if (!keys_in(key + ".").empty()) {
         read_section(entry.second, key + ".");
@@ -342,6 +404,43 @@ class Reader {
   }
 
  private:
+  /// For a part of the file that has keys of its own.
+  Reader(const Reader& whole, std::map<std::string, Setter> setters)
+      : setters_(std::move(setters)), source_(whole.source_), kafka_(whole.kafka_) {}
+
+  void read_sources(const YAML::Mark& mark, const YAML::Node& list) const {
+    constexpr std::string_view kKey = "kafka.sources";
+    if (!list.IsSequence() && !list.IsNull())
+      throw fault(mark, kKey, "'kafka.sources' must be a list, such as [{topic: prices, target: signals}]");
+    for (const YAML::Node& entry : list) {
+      KafkaSource source;
+      Reader reader(*this, source_setters(source));
+      reader.read_section(entry, "kafka.sources.");
+      if (source.topic.empty() ||
+          !(source.is_signals || reader.seen_.contains("kafka.sources.target.itemType")))
+        throw fault(entry.Mark(), kKey,
+                    "a source needs a 'topic', and a 'target': signals, or one with an 'itemType'");
+      if (source.name.empty()) source.name = source.topic;
+      for (const KafkaSource& other : kafka_.sources) {
+        if (other.site != source.site || other.name != source.name) continue;
+        throw fault(
+            entry.Mark(), kKey,
+            fmt::format("the site has the source {} already; give this one a 'name'", quoted(source.name)));
+      }
+      kafka_.sources.push_back(std::move(source));
+    }
+  }
+
+  void read_properties(const YAML::Mark& mark, const YAML::Node& properties) const {
+    if (properties.IsNull()) return;
+    if (!properties.IsMap())
+      throw fault(mark, "kafka.properties", "here should be librdkafka's keys, such as security.protocol");
+    std::map<std::string, Setter> setters;
+    for (const auto& entry : properties)
+      setters["kafka.properties." + entry.first.Scalar()] = text(kafka_.properties[entry.first.Scalar()]);
+    Reader(*this, std::move(setters)).read_section(properties, "kafka.properties.");
+  }
+
   void read_value(const std::string& key, const YAML::Mark& mark, const YAML::Node& value) const {
     try {
       const bool takes_list = std::ranges::count(kListKeys, key) > 0;
@@ -368,6 +467,7 @@ class Reader {
 
   std::map<std::string, Setter> setters_;
   std::string_view source_;
+  KafkaSettings& kafka_;
   std::map<std::string, YAML::Mark> seen_;
 };
 

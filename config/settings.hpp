@@ -5,6 +5,7 @@
 #include <string>
 
 #include "config/defaults.hpp"
+#include "config/kafka.hpp"
 #include "core/alerts/settings.hpp"
 #include "core/engine/settings.hpp"
 #include "core/jobs/timing.hpp"
@@ -131,6 +132,7 @@ struct Settings {
   SqlSettings sql;
   DataflowSettings dataflows;
   StorageSettings storage;
+  KafkaSettings kafka;
   /// Where clients reach the server. Empty to go by each request's Host.
   std::string public_url;
   size_t audit_entries = 100'000;

@@ -159,3 +159,15 @@ sql:
 #   fields: 1000         # The most that an index maps.
 #   bulk_bytes: 4MiB     # In one request.
 #   timeout: 1m          # For one request.
+
+# Publishes deltas to Kafka, ingests upstream topics, and holds a cluster's logs. Off unless there are brokers.
+# docs/kafka.md has more.
+kafka:
+  # brokers: kafka-1:9092,kafka-2:9092
+  prefix: skua                      # Of Skua's own topics, groups and transactional ids.
+  out_topic: streaming.engine.out   # Or none.
+  # replicas: 3                     # Of the topics that Skua creates. By default one a broker, up to 3.
+  # properties: {security.protocol: SASL_SSL, sasl.mechanism: SCRAM-SHA-512, sasl.username: skua, sasl.password: PASSWORD}
+  # sources:
+  #   - {topic: prices, site: default, target: {itemType: product, method: PATCH}}
+  #   - {topic: clicks, target: signals, mapping: tracker}

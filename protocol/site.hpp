@@ -17,6 +17,7 @@
 namespace skua {
 class Analyst;
 class ObjectStore;
+class Topics;
 }  // namespace skua
 
 namespace skua::parquet {
@@ -36,6 +37,7 @@ class Index;
 namespace skua::protocol {
 
 struct SiteSignals;
+struct SourceStatus;
 
 class Feeds;
 
@@ -78,6 +80,8 @@ struct Site {
   /// Lets subscribers wait for an append. It starts with the first of this run.
   Progress logged;
   SinkBoard sinks;
+  /// The upstream topics that it ingests, by name.
+  Directory<std::string, std::shared_ptr<const SourceStatus>> sources;
   Intake intake;
   /// nullptr until the scheduler has started.
   Published<JobStatuses> jobs;
@@ -123,6 +127,8 @@ struct Registry {
   std::function<signals::Lakes(const std::string& site)> lakes;
   /// Runs SQL over signals, and keeps what was learned from them. Set before any actor starts.
   std::shared_ptr<Analyst> analyst;
+  /// nullptr without Kafka. Set before any actor starts.
+  std::shared_ptr<Topics> topics;
 
   Address<AlertsActor> alerts;
   /// By site.

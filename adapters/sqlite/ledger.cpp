@@ -11,6 +11,7 @@ constexpr std::string_view kTables = R"(
       INSERT INTO ledger VALUES (x'', 0, 1);
       CREATE TABLE names (sequence INTEGER PRIMARY KEY, names BLOB);
       CREATE TABLE documents (key BLOB PRIMARY KEY, value BLOB);
+      CREATE TABLE sources (source BLOB PRIMARY KEY, position BLOB);
       CREATE TABLE snapshots (snapshot INTEGER PRIMARY KEY, last_write INTEGER);
       CREATE TABLE deltas (first_tick INTEGER PRIMARY KEY, entries INTEGER, sequence INTEGER);
       CREATE TABLE batches (batch INTEGER PRIMARY KEY, sequence INTEGER, time INTEGER, failed INTEGER,
@@ -98,6 +99,12 @@ class SqliteLedger final : public Ledger {
 
   Failures& failures() override { return failures_; }
 
+  std::string position_of(std::string_view source) override {
+    const auto lock = caught_up();
+    Rows row = database_.query("SELECT position FROM sources WHERE source = ?", source);
+    return row.next() ? std::string(row.bytes(0)) : "";
+  }
+
   Sequence follow() override {
     const auto lock = caught_up();
     return followed_;
@@ -178,6 +185,8 @@ class SqliteLedger final : public Ledger {
     const FailedRecords rejected = unpack(head.packed_rejections);
     for (const FailedRecord& failed : rejected.records) head.rejections.push_back(failed.error());
     if (head.replay.replay != 0) return failures_.add_step(record, head, rejected);
+    if (!batch.source.empty())
+      database_.run("REPLACE INTO sources VALUES (?, ?)", batch.source, batch.source_position);
     Receipt receipt = stored_receipt(batch.id).value_or(Receipt());
     receipt.add(Receipt::of(head, record.snapshot, record.sequence));
     database_.run("REPLACE INTO batches VALUES (?, ?, ?, ?, ?, ?, ?)", batch.id, record.sequence, record.time,

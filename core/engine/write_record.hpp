@@ -102,10 +102,14 @@ struct BatchInfo {
   std::string mapping = {};
   /// It holds signals, and no items.
   bool is_signals = false;
+  /// For a batch from a stream, which is one log record: the stream, and where to go on reading it.
+  std::string source = {};
+  std::string source_position = {};
 
   static void fields(auto& self, auto& archive) {
     archive(self.id, self.method, self.live, self.field_set, self.sync, self.arrived, self.client,
-            self.idempotency_key, self.request, self.mapping, self.is_signals);
+            self.idempotency_key, self.request, self.mapping, self.is_signals, self.source,
+            self.source_position);
   }
 };
 

@@ -10,16 +10,29 @@
 
 namespace skua {
 
-/// A Log that many processes open. `fence` shuts out the writers of every process, and settles what they had
-/// under way, so that `last` is exact from then on. Until then `last` and `trimmed` are as last seen.
-///
-/// An append that throws may still have been stored. Its epoch is spent, and the next `fence` tells.
-class SharedLog : public Log {
+/// The order of a log's records, which many processes share. Each reads them into a copy of its own.
+class SharedLog {
  public:
-  /// As `read`, but waits up to `patience` for the first record, and returns as soon as there is one. It is
-  /// cheap when each call goes on from the last. It gives nothing only if it knows that there is nothing: it
-  /// throws while the service cannot be reached.
+  virtual ~SharedLog() = default;
+
+  /// Shuts out the writers of every process, and settles what they had under way.
+  virtual uint64_t fence() = 0;
+
+  /// As Log::append. One that throws may still have been stored: its epoch is spent, and the next `fence`
+  /// tells. The Problem has the code `fenced` if the epoch was spent before, or another writer has fenced.
+  virtual Sequence append(uint64_t epoch, std::span<const LogRecordPtr> records) = 0;
+
+  /// Exact from a `fence` until the next by any process. Otherwise the last that `follow` has seen.
+  virtual Sequence last() const = 0;
+
+  /// Records in order, from the first kept one past `after`. It waits up to `patience` for the first, and
+  /// returns as soon as there is one. It is cheap when each call goes on from the last. It gives nothing only
+  /// if it knows that there is nothing: it throws while the service cannot be reached. If `last` is then past
+  /// `after`, the records in between were trimmed.
   virtual std::vector<LogRecord> follow(Sequence after, Micros patience) = 0;
+
+  /// Drops the records up to and including `through`, but for those that were appended with a later one.
+  virtual void trim(Sequence through) = 0;
 
   /// For the writer of a log that has never had a record: the first will be `trimmed + 1`.
   virtual void start_after(uint64_t epoch, Sequence trimmed) = 0;

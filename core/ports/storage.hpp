@@ -40,6 +40,8 @@ class Ledger {
   /// The batches that had rejected records, oldest first.
   virtual std::vector<Receipt> failed(Tick after, size_t count) = 0;
   virtual Failures& failures() = 0;
+  /// BatchInfo::source_position of the source's last batch. Empty if it has had none.
+  virtual std::string position_of(std::string_view source) = 0;
 
   /// Catches up, and returns the last record that it has read.
   virtual Sequence follow() = 0;

@@ -32,6 +32,9 @@ class FaultyLog final : public Log {
   Sequence trimmed() const override { return log_->trimmed(); }
   Sequence last_expired(Micros before, size_t bytes) override { return log_->last_expired(before, bytes); }
   void trim(Sequence through) override { log_->trim(through); }
+  void redact(RecordKind kind, const std::function<bool(std::string&)>& edit) override {
+    log_->redact(kind, edit);
+  }
 
  private:
   std::shared_ptr<Log> log_;
