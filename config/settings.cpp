@@ -255,7 +255,7 @@ std::map<std::string, Setter> source_setters(KafkaSource& source) {
   };
   const auto set_type = [&source](const std::string& value) {
     std::string name;
-    choice(name, {"product", "category", "region"})(value);
+    choice(name, {kItemTypeNames.begin(), kItemTypeNames.end()})(value);
     source.item_type = parse_item_type(name);
   };
   const auto set_signals = [&source](const std::string& value) {

@@ -86,6 +86,26 @@ install_minio() {
     minio-server=2025.01.20.14.49.07
 }
 
+# Debian has no Kafka, so its jars come from Maven Central.
+kafka_jars=$SKUA_CACHE/kafka-4.1.0
+install_kafka() (
+  command -v java >/dev/null || install_packages java
+  [[ ! -d $kafka_jars ]] || exit 0
+  command -v mvn >/dev/null || install_packages maven
+  echo "Fetching Kafka"
+  mkdir -p "$SKUA_CACHE"
+  scratch=$(mktemp -d "$SKUA_CACHE/fetch.XXXXXX")
+  trap 'rm -rf "$scratch"' EXIT
+  cd "$scratch"
+  cp "$root/scripts/lib/kafka.pom.xml" pom.xml
+  mvn --batch-mode --quiet org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies \
+    -DoutputDirectory=jars || fail "Maven could not fetch Kafka"
+  checksum=defd8523665b9074bf5486e51fe91862ce7d7b704147ee109ec8d845548c7da9
+  [[ $(cd jars && LC_ALL=C && sha256sum -- *.jar | sha256sum) == "$checksum"* ]] ||
+    fail "Kafka's jars do not have the checksum $checksum"
+  mv --no-target-directory jars "$kafka_jars" || [[ -d $kafka_jars ]]
+)
+
 # A reader of Parquet that shares no code with Skua's. The tests look for it in this folder.
 install_pyarrow() {
   local folder=$SKUA_CACHE/pyarrow-27.0.0

@@ -1,0 +1,211 @@
+#include "adapters/kafka/client.hpp"
+
+#include <fmt/format.h>
+#include <spdlog/spdlog.h>
+#include <syslog.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+namespace skua::kafka {
+namespace {
+
+/// What Skua's promises rest on, with librdkafka's other names for them.
+constexpr auto kReserved = std::to_array<std::string_view>(
+    {"acks", "request.required.acks", "auto.offset.reset", "allow.auto.create.topics", "bootstrap.servers",
+     "metadata.broker.list", "enable.auto.commit", "auto.commit.enable", "enable.auto.offset.store",
+     "enable.idempotence", "enable.partition.eof", "group.id", "group.instance.id", "isolation.level",
+     "partition.assignment.strategy", "partitioner", "session.timeout.ms", "heartbeat.interval.ms",
+     "transactional.id"});
+
+Properties properties_of(const config::KafkaSettings& settings, const Properties& own) {
+  for (const auto& [name, value] : settings.properties) {
+    if (std::ranges::count(kReserved, name) > 0)
+      throw invalid("kafka.properties", fmt::format("kafka.properties: Skua sets {} itself", quoted(name)));
+  }
+  Properties all = settings.properties;
+  all.insert(own.begin(), own.end());
+  all.insert({{"bootstrap.servers", settings.brokers},
+              {"client.id", settings.prefix},
+              {"allow.auto.create.topics", "false"},
+              {"socket.nagle.disable", "true"},
+              {"socket.keepalive.enable", "true"},
+              {"socket.timeout.ms", "10000"},
+              {"reconnect.backoff.max.ms", "1000"},
+              {"retry.backoff.ms", "20"},
+              {"fetch.error.backoff.ms", "100"},
+              {"log.thread.name", "false"}});
+  return all;
+}
+
+Properties with_transactions(const std::string& id, Properties own) {
+  own.insert({{"transactional.id", id},
+              {"transaction.timeout.ms", "60000"},
+              {"partitioner", "murmur2_random"},
+              // The caller bounds a transaction.
+              {"queue.buffering.max.messages", "2147483647"},
+              {"queue.buffering.max.kbytes", "2147483647"}});
+  return own;
+}
+
+}  // namespace
+
+PartitionList first_partition(const std::string& topic, int64_t offset) {
+  PartitionList list(rd_kafka_topic_partition_list_new(1));
+  rd_kafka_topic_partition_list_add(list.get(), topic.c_str(), 0)->offset = offset;
+  return list;
+}
+
+Problem unavailable(const std::string& message) { return {Fault::Unavailable, "kafka_unavailable", message}; }
+
+Client::Client(const config::KafkaSettings& settings, rd_kafka_type_t type, const Properties& own,
+               int events) {
+  Owned<rd_kafka_conf_t, rd_kafka_conf_destroy> conf(rd_kafka_conf_new());
+  std::array<char, 512> error{};
+  const auto refusal = [&] {
+    return invalid("kafka.properties", fmt::format("kafka.properties: {}", error.data()));
+  };
+  for (const auto& [name, value] : properties_of(settings, own)) {
+    if (rd_kafka_conf_set(conf.get(), name.c_str(), value.c_str(), error.data(), error.size()) !=
+        RD_KAFKA_CONF_OK)
+      throw refusal();
+  }
+  rd_kafka_conf_set_opaque(conf.get(), this);
+  rd_kafka_conf_set_log_cb(conf.get(), hear);
+  rd_kafka_conf_set_events(conf.get(), events);
+  // Without reports, a commit looks only every 10 ms whether its messages have arrived.
+  if (type == RD_KAFKA_PRODUCER)
+    rd_kafka_conf_set_dr_msg_cb(conf.get(), [](rd_kafka_t*, const rd_kafka_message_t*, void*) {});
+  handle_ = rd_kafka_new(type, conf.get(), error.data(), error.size());
+  if (handle_ == nullptr) throw refusal();
+  std::ignore = conf.release();
+}
+
+Client::~Client() {
+  if (rd_kafka_type(handle_) == RD_KAFKA_PRODUCER) {
+    rd_kafka_purge(handle_, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
+    rd_kafka_poll(handle_, 0);
+  }
+  rd_kafka_destroy_flags(handle_, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+}
+
+void Client::hear(const rd_kafka_t* handle, int level, const char* facility, const char* text) {
+  spdlog::debug("librdkafka {}: {}", facility, text);
+  if (handle == nullptr || level > LOG_ERR || std::string_view(facility) != "FAIL") return;
+  auto& client = *static_cast<Client*>(rd_kafka_opaque(handle));
+  const std::lock_guard lock(client.mutex_);
+  client.failure_ = text;
+  client.failed_at_ = Steady::now();
+}
+
+TopicHandle Client::topic(const std::string& name) const {
+  TopicHandle topic(rd_kafka_topic_new(handle_, name.c_str(), nullptr));
+  if (!topic) throw problem("open " + name, rd_kafka_err2str(rd_kafka_last_error()));
+  return topic;
+}
+
+Problem Client::problem(std::string_view action, std::string_view cause) const {
+  // librdkafka repeats a failure that lasts every 30 s.
+  constexpr std::chrono::seconds kRecent{40};
+  const std::lock_guard lock(mutex_);
+  const bool is_recent = !failure_.empty() && Steady::now() - failed_at_ < kRecent;
+  return unavailable(fmt::format("Kafka could not {}: {}{}{}", action, cause, is_recent ? "; " : "",
+                                 is_recent ? failure_ : ""));
+}
+
+void Client::check(rd_kafka_resp_err_t code, std::string_view action) const {
+  if (code != RD_KAFKA_RESP_ERR_NO_ERROR) throw problem(action, rd_kafka_err2str(code));
+}
+
+void Client::check(rd_kafka_error_t* error, std::string_view action) const {
+  const Owned<rd_kafka_error_t, rd_kafka_error_destroy> owned(error);
+  if (!owned) return;
+  for (const auto code : {rd_kafka_error_code(error), rd_kafka_fatal_error(handle_, nullptr, 0)}) {
+    if (code == RD_KAFKA_RESP_ERR__FENCED || code == RD_KAFKA_RESP_ERR_PRODUCER_FENCED ||
+        code == RD_KAFKA_RESP_ERR_INVALID_PRODUCER_EPOCH)
+      throw Problem(Fault::Unavailable, "fenced", "another node has taken the site over; try again");
+  }
+  throw problem(action, rd_kafka_error_string(error));
+}
+
+std::unique_ptr<Client> plain_consumer(const config::KafkaSettings& settings, Properties own) {
+  own.insert({{"isolation.level", "read_committed"},
+              {"enable.auto.commit", "false"},
+              {"enable.auto.offset.store", "false"},
+              {"enable.partition.eof", "true"},
+              {"auto.offset.reset", "earliest"},
+              {"check.crcs", "true"}});
+  return std::make_unique<Client>(settings, RD_KAFKA_CONSUMER, own);
+}
+
+Reader::Reader(const Client& consumer, const std::string& topic)
+    : consumer_(consumer), topic_(consumer.topic(topic)), queue_(rd_kafka_queue_new(consumer.get())) {}
+
+Reader::~Reader() {
+  for (const int32_t partition : started_) rd_kafka_consume_stop(topic_.get(), partition);
+}
+
+void Reader::start(int32_t partition, int64_t offset) {
+  if (started_.erase(partition) > 0) rd_kafka_consume_stop(topic_.get(), partition);
+  if (rd_kafka_consume_start_queue(topic_.get(), partition, offset, queue_.get()) != 0)
+    consumer_.check(rd_kafka_last_error(), "read a topic");
+  started_.insert(partition);
+}
+
+MessagePtr Reader::next(Millis patience) {
+  return MessagePtr(
+      rd_kafka_consume_queue(queue_.get(), static_cast<int>(std::max(patience, Millis(0)).count())));
+}
+
+int64_t Reader::seen_end(int32_t partition) const {
+  int64_t low = -1;
+  int64_t high = -1;
+  rd_kafka_get_watermark_offsets(consumer_.get(), rd_kafka_topic_name(topic_.get()), partition, &low, &high);
+  return high;
+}
+
+Transactor::Transactor(const config::KafkaSettings& settings, const std::string& id, const std::string& topic,
+                       Properties own)
+    : producer_(settings, RD_KAFKA_PRODUCER, with_transactions(id, std::move(own))),
+      name_(topic),
+      topic_(producer_.topic(topic)) {
+  // The first use of transactions makes the brokers create a topic for them.
+  producer_.check(rd_kafka_init_transactions(producer_.get(), 2 * kTimeout.count()),
+                  "start a writer for " + name_);
+}
+
+void Transactor::begin() {
+  bytes_ = 0;
+  producer_.check(rd_kafka_begin_transaction(producer_.get()), "write to " + name_);
+}
+
+void Transactor::add(std::string_view key, std::string_view value) {
+  bytes_ += value.size();
+  if (rd_kafka_produce(topic_.get(), RD_KAFKA_PARTITION_UA, RD_KAFKA_MSG_F_COPY,
+                       const_cast<char*>(value.data()), value.size(), key.data(), key.size(), nullptr) == 0)
+    return;
+  const rd_kafka_resp_err_t code = rd_kafka_last_error();
+  producer_.check(rd_kafka_error_new(code, "%s", rd_kafka_err2str(code)), "write to " + name_);
+}
+
+void Transactor::add_note(const std::string& group, const std::string& note) {
+  const PartitionList list = first_partition(name_, 0);
+  // The list frees it.
+  list->elems->metadata =
+      std::memcpy(rd_kafka_mem_malloc(nullptr, note.size() + 1), note.c_str(), note.size() + 1);
+  list->elems->metadata_size = note.size();
+  const Owned<rd_kafka_consumer_group_metadata_t, rd_kafka_consumer_group_metadata_destroy> metadata(
+      rd_kafka_consumer_group_metadata_new(group.c_str()));
+  producer_.check(
+      rd_kafka_send_offsets_to_transaction(producer_.get(), list.get(), metadata.get(), kTimeout.count()),
+      "store a cursor in the group " + group);
+}
+
+void Transactor::commit() {
+  constexpr size_t kLeastBytesPerMillisecond = 2000;
+  const auto timeout = static_cast<int>(kTimeout.count() + bytes_ / kLeastBytesPerMillisecond);
+  producer_.check(rd_kafka_commit_transaction(producer_.get(), timeout), "write to " + name_);
+}
+
+}  // namespace skua::kafka

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "adapters/kafka/admin.hpp"
+#include "core/ports/cluster.hpp"
+
+namespace skua::kafka {
+
+/// What the logs of one process share, so that its connections and fetches do not grow with its sites.
+struct Node {
+  explicit Node(const config::KafkaSettings& settings)
+      : admin(settings),
+        follower(
+            plain_consumer(settings, {{"fetch.wait.max.ms", "250"}, {"fetch.message.max.bytes", "8388608"}})),
+        seeker(plain_consumer(settings, {{"fetch.wait.max.ms", "5"}, {"fetch.message.max.bytes", "16384"}})) {
+  }
+
+  std::string topic_of(const std::string& log) const { return admin.settings().prefix + ".log." + log; }
+
+  Admin admin;
+  /// Its fetches wait at the broker for news, so a partition that it starts on must wait too.
+  std::unique_ptr<Client> follower;
+  /// For a message here and there.
+  std::unique_ptr<Client> seeker;
+};
+
+/// A node may have one at a time for each name.
+std::unique_ptr<SharedLog> open_log(std::shared_ptr<Node> node, const std::string& name);
+std::unique_ptr<Membership> join_group(std::shared_ptr<Node> node);
+
+}  // namespace skua::kafka

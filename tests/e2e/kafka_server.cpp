@@ -1,0 +1,69 @@
+#include "e2e/kafka_server.hpp"
+
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+#include "adapters/kafka/cluster.hpp"
+#include "core/base/bytes.hpp"
+#include "core/base/problem.hpp"
+#include "e2e/listeners.hpp"
+#include "support/paths.hpp"
+
+namespace skua::e2e {
+
+KafkaServer& KafkaServer::shared() {
+  static KafkaServer server;
+  server.start();
+  return server;
+}
+
+KafkaServer::KafkaServer() { make_certificate(certificate()); }
+
+void KafkaServer::start() {
+  if (process_) return;
+  process_ = std::make_unique<Process>(
+      std::vector<std::string>{
+          folder_.path(), std::to_string(port_.number()), std::to_string(controller_port_.number()),
+          fmt::format("listeners=PLAINTEXT://{},SASL_SSL://{},CONTROLLER://127.0.0.1:{}", brokers(),
+                      secure_brokers(), controller_port_.number()),
+          "ssl.keystore.type=PEM", "ssl.keystore.location=" + certificate(), "sasl.enabled.mechanisms=PLAIN",
+          fmt::format("listener.name.sasl_ssl.plain.sasl.jaas.config="
+                      "org.apache.kafka.common.security.plain.PlainLoginModule required user_{}=\"{}\";",
+                      kUser, kPassword)},
+      Environment{{"SKUA_CACHE", test::tool_path("")}}, "", test::source_path("scripts/kafka"));
+  config::KafkaSettings probe;
+  probe.brokers = brokers();
+  const auto cluster = kafka::open_cluster(probe);
+  const auto is_settled = [&] {
+    try {
+      return !process_->running() || cluster->open_log("probe")->fence() > 0;
+    } catch (const Problem&) {
+      return false;
+    }
+  };
+  // A busy machine may need more than one wait.
+  if (!(eventually(is_settled) || eventually(is_settled)) || !process_->running())
+    throw std::runtime_error("Kafka did not start:\n" + std::exchange(process_, nullptr)->output());
+}
+
+std::string KafkaServer::brokers() const { return fmt::format("127.0.0.1:{}", port_.number()); }
+std::string KafkaServer::secure_brokers() const { return fmt::format("127.0.0.1:{}", secure_port_.number()); }
+
+config::KafkaSettings KafkaServer::settings() const {
+  const testing::TestInfo& test = *testing::UnitTest::GetInstance()->current_test_info();
+  config::KafkaSettings settings;
+  settings.brokers = brokers();
+  settings.prefix = fmt::format("t{:x}", digest(fmt::format("{} {} {}", test.test_suite_name(), test.name(),
+                                                            test.result()->start_timestamp()))
+                                             .low);
+  settings.out_topic = settings.prefix + ".out";
+  return settings;
+}
+
+std::string KafkaServer::config(std::string_view more) const {
+  const config::KafkaSettings own = settings();
+  return fmt::format("kafka: {{brokers: '{}', prefix: {}, out_topic: {}{}{}}}\n", own.brokers, own.prefix,
+                     own.out_topic, more.empty() ? "" : ", ", more);
+}
+
+}  // namespace skua::e2e
