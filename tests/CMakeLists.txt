@@ -13,9 +13,12 @@ function(skua_tests name folder)
   # Test code itself gains nothing from optimisation, and compiles three times faster without.
   target_compile_options(${name} PRIVATE -O0)
   target_link_libraries(${name} PRIVATE GTest::gmock_main ${ARGN})
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST TEST_FILTER -Minio* PROPERTIES TIMEOUT 600)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST TEST_FILTER -Minio*:Kafka* PROPERTIES TIMEOUT 600)
   if(name STREQUAL e2e_tests)
     gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST TEST_FILTER Minio* PROPERTIES TIMEOUT 600 LABELS all)
+    # They share one broker, so they run in one process.
+    add_test(NAME Kafka COMMAND ${name} --gtest_filter=Kafka*)
+    set_tests_properties(Kafka PROPERTIES TIMEOUT 900 LABELS all)
   endif()
 endfunction()
 

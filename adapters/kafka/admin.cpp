@@ -119,7 +119,7 @@ void Admin::ensure_log(const std::string& topic) {
   Properties config = keeping_everything();
   // Trimmed records leave the disk a segment at a time.
   config.insert(
-      {{"segment.bytes", "134217728"}, {"segment.ms", "3600000"}, {"max.message.bytes", "1048588"}});
+      {{"segment.bytes", "134217728"}, {"segment.ms", "600000"}, {"max.message.bytes", "1048588"}});
   ensure(topic, 1, std::move(config));
 }
 

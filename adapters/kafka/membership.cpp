@@ -42,6 +42,8 @@ class GroupMember final : public Membership {
   ~GroupMember() override {
     subscriber_ = {};
     listener_ = {};
+    // The last revocation comes on a queue of the caller's.
+    events_.reset(rd_kafka_queue_new(consumer_->get()));
     rd_kafka_error_destroy(rd_kafka_consumer_close_queue(consumer_->get(), events_.get()));
     const Steady::time_point deadline = Steady::now() + kSession / 3;
     while (rd_kafka_consumer_closed(consumer_->get()) == 0 && Steady::now() < deadline) listen();
