@@ -4,7 +4,6 @@
 
 #include "core/find/html.hpp"
 #include "core/find/name_roles.hpp"
-#include "core/find/unicode.hpp"
 
 namespace skua::find {
 namespace {
@@ -188,32 +187,29 @@ uint32_t TextIndexer::list_of(uint64_t key) {
   return lists_.size() - 1;
 }
 
-[[gnu::noinline]] void TextIndexer::spell(const Token& token, Analysed analysed, std::string_view text,
-                                          ScopeNo scope) {
-  new_words_.add({tokenizer_.folded(token), lower_case(text.substr(token.begin, token.end - token.begin)),
-                  analysed, scope, token.kind});
+[[gnu::noinline]] void TextIndexer::spell(const Token& token, Analysed analysed, ScopeNo scope) {
+  new_words_.add({tokenizer_.folded(token), analysed, scope, token.kind});
 }
 
-[[gnu::noinline]] TextIndexer::Known TextIndexer::learn(const Token& word, uint64_t hash,
-                                                        std::string_view text, ScopeNo scope) {
+[[gnu::noinline]] TextIndexer::Known TextIndexer::learn(const Token& word, uint64_t hash, ScopeNo scope) {
   std::optional<Analysed> analysed = lexicon_.find(hash, scope);
   if (!analysed) {
     analysed = analyse(tokenizer_.folded(word), word.kind, language_);
-    spell(word, *analysed, text, scope);
+    spell(word, *analysed, scope);
   }
   return {list_of(analysed->term | scope), follower_bits(analysed->term), analysed->form};
 }
 
-TextIndexer::Known TextIndexer::look_up(const Token& token, uint64_t hash, std::string_view text,
-                                        ScopeNo scope, bool is_word_of_name) {
+TextIndexer::Known TextIndexer::look_up(const Token& token, uint64_t hash, ScopeNo scope,
+                                        bool is_word_of_name) {
   if (is_stemmed(token)) {
     const auto [entry, is_new] = words_.try_emplace(word_key(hash, scope));
-    return is_new ? entry->second = learn(token, hash, text, scope) : entry->second;
+    return is_new ? entry->second = learn(token, hash, scope) : entry->second;
   }
   const Term term = unstemmed(hash);
   const uint32_t list = list_of(term | scope);
   if (is_word_of_name && token.size <= kMaxWordBytes && !std::exchange(lists_[list].is_spelled, true))
-    spell(token, {term}, text, scope);
+    spell(token, {term}, scope);
   return {list, follower_bits(term)};
 }
 
@@ -242,7 +238,7 @@ TextIndexer::Known TextIndexer::look_up(const Token& token, uint64_t hash, std::
   uint32_t last_word = kNone;
   uint32_t last_part = kNone;
   const auto put = [&](const Token& token, float frequency, bool is_word) {
-    const Known known = look_up(token, hashes_[&token - tokens.data()], text, scope, is_name && is_word);
+    const Known known = look_up(token, hashes_[&token - tokens.data()], scope, is_name && is_word);
     if (token.parts == 0 && !place.variant) {
       if (last_word != kNone) pending_[std::exchange(last_word, kNone)].followers |= known.follower_bits;
       if (last_part != kNone) pending_[last_part].followers |= known.follower_bits;

@@ -95,10 +95,9 @@ class TextIndexer {
   void add_value(const Property& property, const Value& value, const Place& place);
   void add_text(std::string_view text, const Property& property, const Place& place, ScopeNo scope,
                 size_t bytes);
-  Known look_up(const Token& token, uint64_t hash, std::string_view text, ScopeNo scope,
-                bool is_word_of_name);
-  Known learn(const Token& word, uint64_t hash, std::string_view text, ScopeNo scope);
-  void spell(const Token& token, Analysed analysed, std::string_view text, ScopeNo scope);
+  Known look_up(const Token& token, uint64_t hash, ScopeNo scope, bool is_word_of_name);
+  Known learn(const Token& word, uint64_t hash, ScopeNo scope);
+  void spell(const Token& token, Analysed analysed, ScopeNo scope);
   uint32_t list_of(uint64_t key);
   ScopeNo scope_of(const Property& property, const Place& place);
 

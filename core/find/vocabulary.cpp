@@ -68,7 +68,6 @@ bool may_start_alike(std::u32string_view typed, std::u32string_view meant) {
 size_t SpellingList::add(const Spelling& spelling) {
   const size_t place = bytes_.size();
   put_text(bytes_, spelling.folded);
-  put_text(bytes_, spelling.shown == spelling.folded ? "" : spelling.shown);
   put_varint(bytes_, spelling.analysed.term >> 16 | spelling.analysed.form);
   put_varint(bytes_, spelling.scope << 2 | static_cast<uint8_t>(spelling.kind));
   return place;
@@ -78,8 +77,6 @@ Spelling SpellingList::read(size_t& place) const {
   ByteReader in(std::string_view(bytes_).substr(place));
   Spelling spelling;
   spelling.folded = in.text();
-  spelling.shown = in.text();
-  if (spelling.shown.empty()) spelling.shown = spelling.folded;
   const uint64_t analysed = in.varint();
   spelling.analysed = {unstemmed(analysed << 16), static_cast<uint8_t>(analysed & 15)};
   const uint64_t origin = in.varint();

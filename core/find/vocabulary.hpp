@@ -13,11 +13,9 @@
 
 namespace skua::find {
 
-/// A word as some item spells it.
+/// A word that some item has.
 struct Spelling {
   std::string_view folded;
-  /// In lower case, with its accents and hyphens.
-  std::string_view shown;
   Analysed analysed;
   ScopeNo scope = 0;
   TokenKind kind = TokenKind::Letters;
