@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
+#include <utility>
 #include <vector>
 
 #include "core/base/compression.hpp"
@@ -20,9 +21,6 @@ namespace {
 
 constexpr size_t kPieceBytes = size_t{256} << 10;
 constexpr size_t kResidentBytes = size_t{16} << 20;
-/// Short, so that a stray byte further on fails its own record, and does not change how all others are read.
-constexpr size_t kSampleBytes = 16;
-
 bool is_special(char c) { return (c & 0x80) != 0; }
 
 Problem failure(std::string_view action, Fault fault = Fault::Invalid) {
@@ -48,7 +46,8 @@ icu::LocalUConverterPointer open_converter(const std::string& encoding) {
   return converter;
 }
 
-/// libmagic's verdict, under ICU's name for it. As on the web, Latin-1 and ASCII stand for Windows-1252.
+/// libmagic's verdict, under ICU's name for it. It has three names for 8-bit text, by which bytes occur, and
+/// as on the web they all stand for Windows-1252.
 std::string encoding_of(std::string_view sample) {
   const std::unique_ptr<magic_set, void (*)(magic_t)> magic(
       magic_open(MAGIC_MIME_ENCODING | MAGIC_NO_CHECK_SOFT), magic_close);
@@ -62,7 +61,9 @@ std::string encoding_of(std::string_view sample) {
   }
   const std::string_view name = label;
   if (name.starts_with("utf-")) return label;
-  return name == "binary" ? "utf-8" : "windows-1252";
+  if (name == "iso-8859-1" || name == "unknown-8bit" || name == "us-ascii") return "windows-1252";
+  throw Problem(Fault::Unsupported, "unknown_encoding",
+                "it is not text, or is in an encoding that --encoding must name");
 }
 
 }  // namespace
@@ -149,25 +150,49 @@ void Input::reached(size_t offset) {
 
 void Input::release() { madvise(memory_.get(), mapping_.size(), MADV_DONTNEED); }
 
-std::string_view Input::from_first_special() {
-  for (size_t at = 0; at < mapping_.size(); at += kPieceBytes) {
+size_t Input::find_special(size_t from, size_t end) {
+  for (; from < end; from += kPieceBytes) {
+    const std::string_view piece = mapping_.substr(from, std::min(kPieceBytes, end - from));
     char all = 0;
-    for (const char c : mapping_.substr(at, kPieceBytes)) all |= c;
-    if (is_special(all)) return mapping_.substr(at);
-    reached(at);
+    for (const char c : piece) all |= c;
+    if (is_special(all)) return from + (std::ranges::find_if(piece, is_special) - piece.begin());
+    reached(from);
   }
-  return {};
+  return end;
+}
+
+/// libmagic reads only the start of what it is given, and the first accent may come late. So it gets the
+/// first two runs of bytes outside ASCII in each half of the file. One alone can mislead, as `É®` in
+/// Windows-1252 is also UTF-8. With many, a stray byte in UTF-8 would change how all is read, and not just
+/// fail its record.
+std::string Input::sample() {
+  constexpr size_t kMarkedBytes = 16;
+  constexpr size_t kRunsInHalf = 2;
+  // The text right after a byte order mark has to stay in step with it.
+  if (!mapping_.empty() && is_special(mapping_[0])) return std::string(mapping_.substr(0, kMarkedBytes));
+  const auto end_of_run = [&](size_t from) -> size_t {
+    const std::string_view rest = mapping_.substr(from, kPieceBytes);
+    return from + (std::ranges::find_if_not(rest, is_special) - rest.begin());
+  };
+  std::string runs;
+  size_t at = 0;
+  for (const size_t end : {end_of_run(mapping_.size() / 2), mapping_.size()}) {
+    for (size_t taken = 0; taken < kRunsInHalf && (at = find_special(at, end)) < end; ++taken) {
+      const size_t begin = std::exchange(at, end_of_run(at));
+      // The last character of a file that is cut off says nothing against the others.
+      if (at < mapping_.size() || runs.empty())
+        runs.append(mapping_.substr(begin, at - begin)).append("\n\n");
+    }
+    at = end;
+  }
+  return runs;
 }
 
 std::string Input::decode(const std::string& encoding) {
   std::string name = encoding;
   if (name.empty()) {
-    const std::string_view rest = from_first_special();
-    std::string sample(rest.substr(std::ranges::find_if(rest, is_special) - rest.begin(), kSampleBytes));
-    if (sample.empty()) return "utf-8";
-    // libmagic takes a sample of one byte, or one that ends within a character, for something else.
-    if (sample.size() < kSampleBytes) sample += "\n\n\n\n";
-    name = encoding_of(sample);
+    const std::string bytes = sample();
+    name = bytes.empty() ? "utf-8" : encoding_of(bytes);
   }
   // Left as it is, UTF-8 is checked a record at a time, so that a bad byte fails one record.
   const bool is_utf8 = ucnv_getType(open_converter(name).getAlias()) == UCNV_UTF8;
@@ -195,9 +220,9 @@ void Input::convert(const std::string& encoding) {
                    pivot.data(), &pivot_source, &pivot_target, pivot.data() + pivot.size(), 0,
                    static_cast<UBool>(limit == end), &status);
     if (U_FAILURE(status) != 0 && status != U_BUFFER_OVERFLOW_ERROR) {
-      throw Problem(
-          Fault::Invalid, "bad_encoding",
-          fmt::format("it is cut off or not {} text, near byte {}", encoding, source - mapping_.data()));
+      throw Problem(Fault::Invalid, "bad_encoding",
+                    fmt::format("it is cut off or not {} text, near byte {}; --encoding names another",
+                                encoding, source - mapping_.data()));
     }
     spool.write({piece.data(), static_cast<size_t>(target - piece.data())});
     reached(source - mapping_.data());

@@ -40,8 +40,6 @@ class Input {
   std::string decode(const std::string& encoding);
 
   std::string_view bytes() const { return mapping_.substr(mark_size_); }
-  /// The same, without most of the ASCII that they start with, which says nothing about an encoding.
-  std::string_view from_first_special();
   /// A path at which a library can read the same bytes.
   std::string path() const;
 
@@ -53,6 +51,10 @@ class Input {
  private:
   void map(const std::string& path);
   void map(Spool& spool);
+  /// The place of the first byte outside ASCII from `from` on, or `end`.
+  size_t find_special(size_t from, size_t end);
+  /// The bytes from which the encoding is named. None if all are ASCII.
+  std::string sample();
   void convert(const std::string& encoding);
 
   std::shared_ptr<std::FILE> file_;

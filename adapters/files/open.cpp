@@ -9,7 +9,6 @@
 #include "adapters/files/json_source.hpp"
 #include "adapters/files/readers.hpp"
 #include "core/base/text.hpp"
-#include "core/import/garbled.hpp"
 #include "core/import/mapped.hpp"
 
 namespace skua::files {
@@ -17,8 +16,6 @@ namespace {
 
 using namespace importing;
 using SourcePtr = std::unique_ptr<Source>;
-
-constexpr size_t kCheckedBytes = size_t{8} << 20;
 
 Problem unknown_format(std::string_view cause) {
   return {
@@ -54,21 +51,10 @@ class Opener {
 
     const std::string named = options_.encoding.empty() ? declared_encoding(bytes) : options_.encoding;
     const std::string encoding = input.decode(named);
-    const std::string garbled = named.empty() && encoding == "windows-1252"
-                                    ? garbled_word(input.from_first_special().substr(0, kCheckedBytes))
-                                    : "";
     SourcePtr source = text(std::move(input));
-    if (!garbled.empty()) {
-      throw Problem(
-          Fault::Invalid, "unknown_encoding",
-          fmt::format(
-              "it is not UTF-8, and as Windows-1252 it has words such as {}. Name its encoding, as in "
-              "--encoding windows-1251 (Cyrillic), shift_jis, gbk, macintosh or windows-1252",
-              quoted(garbled)));
-    }
-    if (encoding != "utf-8" && options_.encoding.empty())
-      source->facts.notes.push_back(
-          fmt::format("the text is read as {}; --encoding names another", encoding));
+    source->facts.notes.push_back(
+        fmt::format("the text is read as {}{}", encoding,
+                    encoding == "utf-8" || !options_.encoding.empty() ? "" : "; --encoding names another"));
     return source;
   }
 

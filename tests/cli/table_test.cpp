@@ -71,8 +71,21 @@ TEST(Csv, TheEncodingShowsInShortAndLongFiles) {
   }
   EXPECT_THAT(last_cells({"\xff\xfei\0d\0\n\0\xe9\0", 10}), ElementsAre("é"));
   EXPECT_THAT(last_cells({"\xfe\xff\0i\0d\0\n\0\xe9", 10}), ElementsAre("é"));
-  EXPECT_THAT(last_cells("id,name\n1,é and some more words\n2,\xff\n"),
-              ElementsAre("é and some more words", "invalid_utf8"));
+}
+
+TEST(Csv, OneOddRowDoesNotDecideTheEncoding) {
+  EXPECT_THAT(last_cells("id,name\n1,NESCAF\xc9\xae\n2,Caf\xe9\n"), ElementsAre("NESCAFÉ®", "Café"));
+  std::string branded = "id,name\n";
+  std::string accented = "id,name\n";
+  for (int i = 0; i < 100; ++i) {
+    branded += "1,NESCAF\xc9\xae\n";
+    accented += "1,Café\n";
+  }
+  for (int i = 0; i < 200; ++i) branded += "2,plain\n";
+  EXPECT_EQ(last_cells(branded + "3,Caf\xe9\n").front(), "NESCAFÉ®");
+  const auto cells = last_cells(accented + "2,\xff\n");
+  EXPECT_EQ(cells.front() + " " + cells.back(), "Café invalid_utf8");
+  EXPECT_THAT(last_cells("id,name\n1,Café\n2,Caf\xc3"), ElementsAre("Café", "invalid_utf8"));
 }
 
 TEST(Csv, GivesTheValuesOfCsvSpectrum) {

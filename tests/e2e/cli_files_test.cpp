@@ -294,21 +294,24 @@ TEST_F(Files, AMerchantIdThatIsAlsoAGroupsWritesOverNothing) {
             R"([{"name": "Shoe", "currency": "USD"}, {"name": "Sock", "currency": "USD"}])");
 }
 
-TEST_F(Files, AnotherEightBitEncodingIsNotTakenForWindows1252) {
+TEST_F(Files, TheEncodingIsPrintedAndAnotherCanBeNamed) {
   for (const auto& [bytes, encoding, name] :
        {std::tuple("\xd7\xe0\xe9", "windows-1251", "Чай"),
         std::tuple("\x97\xce\x92\x83", "shift_jis", "緑茶"),
         std::tuple("\x83\x52\x81\x5b\x83\x71\x81\x5b", "shift_jis", "コーヒー"),
         std::tuple("Caf\x8e", "macintosh", "Café"), std::tuple("M\x9fsli", "macintosh", "Müsli")}) {
     const std::string path = file(fmt::format("id,name\nA,{}\n", bytes));
-    EXPECT_THAT(import({path}, 1).json(), HasSubstr("--encoding")) << name;
-    import({path, "--encoding", encoding});
+    EXPECT_THAT(import({path, "--dry-run"})["notes"].json(), HasSubstr("read as windows-1252; --encoding"))
+        << name;
+    EXPECT_THAT(import({path, "--encoding", encoding})["notes"].json(), HasSubstr(encoding));
     EXPECT_EQ(product("A")["name"].str(), name);
   }
   import(
       {file("id,name\nA,Gr\xf6\xdf"
             "e \x93\xc9t\xe9\x94 5\x80 \x8akoda a\xe7\xe3o \xde\xf3r\xf0ur c\x9cur 2m\xb3\n")});
   EXPECT_EQ(product("A")["name"].str(), "Größe “Été” 5€ Škoda ação Þórður cœur 2m³");
+  EXPECT_THAT(import({file("id,name\nA,Café\n")})["notes"].json(), HasSubstr("read as utf-8"));
+  EXPECT_THAT(import({file("\xe9\x01\x02,name\nA,B\n")}, 1).json(), HasSubstr("--encoding must name"));
 }
 
 TEST_F(Files, WesternEuropeanFilesNeedNoOption) {
