@@ -22,7 +22,6 @@ struct Endpoint {
 Endpoint find_endpoint();
 
 using loader::Request;
-using loader::url_escaped;
 
 /// One connection to the API. For one thread at a time.
 class Client : public loader::Api {

@@ -70,8 +70,7 @@ void ImportReport::print_for_people(const Outcome& outcome, double seconds) cons
                              rejection.id.empty() ? "" : fmt::format("id {}: ", skua::quoted(rejection.id)),
                              rejection.message));
   }
-  if (std::cmp_less(shown, tally.rejected))
-    print_remark(fmt::format("and {} more", grouped(tally.rejected - shown)));
+  if (shown < tally.rejected) print_remark(fmt::format("and {} more", grouped(tally.rejected - shown)));
 
   const std::string records =
       noun_.empty() ? count_of(tally.received, outcome.type)

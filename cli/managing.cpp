@@ -6,6 +6,7 @@
 #include "cli/terminal.hpp"
 #include "core/base/json_merge.hpp"
 #include "core/base/json_writer.hpp"
+#include "core/base/url.hpp"
 
 namespace skua::cli {
 namespace {
@@ -46,7 +47,7 @@ struct Call {
 
   std::string property_path(const PropertyOptions& options) {
     if (options.name.empty()) throw invalid("name", "the property's name is empty");
-    return collection_path(options, "properties").append("/").append(url_escaped(options.name));
+    return collection_path(options, "properties").append("/").append(percent_encode(options.name));
   }
 
   const CommonOptions& common;

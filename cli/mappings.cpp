@@ -9,6 +9,7 @@
 #include "cli/terminal.hpp"
 #include "core/base/json_writer.hpp"
 #include "core/base/text.hpp"
+#include "core/base/url.hpp"
 #include "core/catalog/splitter.hpp"
 #include "core/mapping/mapping.hpp"
 
@@ -17,8 +18,8 @@ namespace {
 
 std::string mappings_path(const CommonOptions& common, std::string_view name = {},
                           std::string_view rest = {}) {
-  return fmt::format("/mappings/v1/{}{}{}{}", url_escaped(common.target.site), name.empty() ? "" : "/",
-                     url_escaped(name), rest);
+  return fmt::format("/mappings/v1/{}{}{}{}", percent_encode(common.target.site), name.empty() ? "" : "/",
+                     percent_encode(name), rest);
 }
 
 std::string text_of(const Json& value) { return JsonWriter().value(value).take(); }

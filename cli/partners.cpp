@@ -8,6 +8,7 @@
 
 #include "cli/terminal.hpp"
 #include "core/base/json_writer.hpp"
+#include "core/base/url.hpp"
 #include "core/feeds/partner.hpp"
 
 namespace skua::cli {
@@ -131,7 +132,7 @@ std::vector<std::string> examples(Client& client, const CommonOptions& common, c
           call("products"),
           call("price-availability"),
           call("deltas?from=$(date -u +%Y-%m-%dT%H)"),
-          call("realtime?id=" + (item.empty() ? "ITEM_ID" : url_escaped(item))),
+          call("realtime?id=" + (item.empty() ? "ITEM_ID" : percent_encode(item))),
           fmt::format("skua feed pull {}-feed", partner.at("name").text)};
 }
 

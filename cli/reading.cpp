@@ -7,6 +7,7 @@
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 #include "core/base/json_writer.hpp"
+#include "core/base/url.hpp"
 
 namespace skua::cli {
 namespace {
@@ -128,7 +129,7 @@ void view(CommonOptions common, const ViewOptions& options) {
   const Site site(client, common.target.site);
   std::string path = site.path("streaming-view", {type});
   if (is_one)
-    path.append("/").append(url_escaped(options.item.back())).append(options.history ? "/history" : "");
+    path.append("/").append(percent_encode(options.item.back())).append(options.history ? "/history" : "");
 
   Parameters query = common.target.query();
   if (options.count || options.ids) query.add("responseStyle", options.count ? "count" : "id");

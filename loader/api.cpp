@@ -7,7 +7,7 @@ namespace skua::loader {
 std::string Request::target() const {
   std::string text;
   for (const auto& [name, value] : query.pairs())
-    text.append(text.empty() ? "?" : "&").append(name).append("=").append(url_escaped(value));
+    text.append(text.empty() ? "?" : "&").append(name).append("=").append(percent_encode(value));
   return path + text;
 }
 
@@ -23,8 +23,6 @@ void Api::for_each(const std::string& path, const Parameters& query, std::string
     cursor = page.root().string_or("cursor", "");
   } while (!cursor.empty());
 }
-
-std::string url_escaped(std::string_view text) { return percent_encode(text); }
 
 Fault fault_of(long status) {
   switch (status) {

@@ -46,9 +46,6 @@ class Api {
                 const std::function<void(const Json&)>& visit);
 };
 
-/// A piece of a path, or a query's name or value.
-std::string url_escaped(std::string_view text);
-
 Fault fault_of(long status);
 
 /// The Problem in a problem document. Throws another if the body is none.

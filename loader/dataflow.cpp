@@ -356,9 +356,7 @@ class Run final : private Api, private Listener {
   }
 
   void count(Arrival& file, const std::vector<std::string>& names, const Tally& tally) {
-    const auto number = [](int64_t count) { return static_cast<uint64_t>(count); };
-    file.record.counts = {number(tally.received), number(tally.changed), number(tally.unchanged),
-                          number(tally.stale), number(tally.rejected)};
+    file.record.counts = static_cast<const Counts&>(tally);
     run_.counts += file.record.counts;
     for (const Rejection& rejection : tally.rejections)
       add_listed(run_.errors, FileError{names[rejection.file], rejection.line, rejection.id, rejection.code,

@@ -4,6 +4,7 @@
 
 #include "core/base/json_writer.hpp"
 #include "core/base/problem.hpp"
+#include "core/base/url.hpp"
 #include "core/site/collection.hpp"
 
 namespace skua::loader {
@@ -32,8 +33,8 @@ const std::string& SnapshotFacts::collection(ItemType type) const {
 std::string_view snapshot_type(ItemType type) { return type == ItemType::Region ? "place" : "product"; }
 
 std::string Site::path(std::string_view service, std::initializer_list<std::string_view> pieces) const {
-  std::string path = fmt::format("/{}/v1/{}", service, url_escaped(name_));
-  for (const std::string_view piece : pieces) path.append("/").append(url_escaped(piece));
+  std::string path = fmt::format("/{}/v1/{}", service, percent_encode(name_));
+  for (const std::string_view piece : pieces) path.append("/").append(percent_encode(piece));
   return path;
 }
 

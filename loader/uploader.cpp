@@ -26,11 +26,7 @@ void Tally::reject(size_t file, uint64_t line, std::string_view id, const Proble
 }
 
 void Tally::add(Tally other) {
-  received += other.received;
-  changed += other.changed;
-  unchanged += other.unchanged;
-  stale += other.stale;
-  rejected += other.rejected;
+  *this += other;
   added += other.added;
   for (const auto ids : {&Tally::added_ids, &Tally::changed_ids}) {
     std::ranges::move(other.*ids, std::back_inserter(this->*ids));

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/base/problem.hpp"
+#include "core/engine/write_record.hpp"
 #include "loader/api.hpp"
 
 namespace skua::loader {
@@ -26,14 +27,9 @@ struct Rejection {
 inline constexpr size_t kExampleIds = 5;
 
 /// What became of the records.
-struct Tally {
-  int64_t received = 0;
-  int64_t changed = 0;
-  int64_t unchanged = 0;
-  int64_t stale = 0;
-  int64_t rejected = 0;
+struct Tally : Counts {
   /// In a dry run: how many of the changed items would be new, and the first ids of each kind.
-  int64_t added = 0;
+  uint64_t added = 0;
   std::vector<std::string> added_ids;
   std::vector<std::string> changed_ids;
   std::vector<std::string> deleted_ids;
