@@ -26,7 +26,11 @@ paths:
       summary: Get one of the console's files
       scopes: []
       reply:
-        "*/*": {type: string, format: binary}
+        text/javascript: string
+        text/css: string
+        text/plain: string
+        image/svg+xml: &bytes {type: string, format: binary}
+        font/woff2: *bytes
       responses: *cached
 
   /auth/v1/console/links:

@@ -116,6 +116,16 @@ install_pyarrow() {
   touch "$folder/installed"
 }
 
+# install_python FILE: sets $venv to a Python environment with the packages that scripts/lib/FILE lists.
+install_python() {
+  local requirements=$root/scripts/lib/$1
+  venv=$SKUA_CACHE/venv-$(sha256sum <"$requirements" | cut -c1-12)
+  [[ ! -e $venv/installed ]] || return 0
+  python3 -m venv --clear "$venv"
+  "$venv/bin/pip" install --quiet --disable-pip-version-check -r "$requirements"
+  touch "$venv/installed"
+}
+
 # build PRESET [TARGET]: configures and builds, with one compiler for each core.
 build() {
   install_duckdb

@@ -12,7 +12,7 @@ from openapi_spec_validator import validate
 from bench.websocket import WebSocket
 from tests.openapi.description import Description, objects_in
 from tests.openapi.tour import Tour
-from tests.support.server import ROOT, TOKEN, Server, sample_server
+from tests.support.server import ROOT, Server, sample_server
 
 
 class DescriptionTest(unittest.TestCase):
@@ -61,7 +61,7 @@ class DescriptionTest(unittest.TestCase):
         schemas = operation.about["x-websocket"]
         socket = WebSocket(self.server.client.port, operation.path.format(**operation.examples("path")) + query, {})
         self.addCleanup(socket.socket.close)
-        for message in [{"token": TOKEN}, *messages]:
+        for message in [{"token": self.server.token}, *messages]:
             if message is not None:
                 self.description.check(message, schemas["client"])
                 socket.send(json.dumps(message).encode())
@@ -92,11 +92,11 @@ class DescriptionTest(unittest.TestCase):
         (self.server.folder / "shop.py").write_text(program)
         environment = self.server.environment | {"PATH": f"{tools}:{self.server.environment['PATH']}"}
         result = subprocess.run(
-            ["bash", "-ec", f"{{\n{commands}}} >generator.log 2>&1\npython shop.py"],
+            ["bash", "-ec", f"{{\n{commands}}} >&2\npython shop.py"],
             cwd=self.server.folder,
             env=environment,
             capture_output=True,
             text=True,
         )
         self.assertEqual(result.stdout, shown, result.stderr)
-        self.assertNotIn("WARNING", (self.server.folder / "generator.log").read_text())
+        self.assertNotIn("WARNING", result.stderr)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tests.openapi.description import Description, Node, objects_in
 from tests.openapi.tour import Tour
-from tests.support.server import ROOT, TOKEN, sample_server
+from tests.support.server import ROOT, sample_server
 
 
 def with_nulls(document: Node) -> Node:
@@ -28,7 +28,7 @@ def main() -> None:
         (server.folder / "openapi.json").write_text(json.dumps(with_nulls(description.strict)))
         program = Path(sys.executable).with_name("schemathesis")
         command = [str(program), "--config-file", str(ROOT / "tests/openapi/schemathesis.toml"), "run"]
-        command += ["openapi.json", "--url", server.url, "--header", f"Authorization: Bearer {TOKEN}"]
+        command += ["openapi.json", "--url", server.url, "--header", f"Authorization: Bearer {server.token}"]
         environment = server.environment | {"PYTHONPATH": str(ROOT), "PYTHONDONTWRITEBYTECODE": "1"}
         status = subprocess.run([*command, *sys.argv[1:]], cwd=server.folder, env=environment).returncode
     sys.exit(status)

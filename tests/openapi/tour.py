@@ -98,7 +98,7 @@ class Tour:
             raise AssertionError(f"{operation.name} got {reply.status_code}: {reply.text}")
         content = operation.about["responses"][str(reply.status_code)]["content"]
         kind = reply.headers["Content-Type"].partition(";")[0]
-        schema = content[kind if "*/*" not in content else "*/*"]["schema"]
+        schema = content[kind]["schema"]
         if kind.endswith(("/json", "+json")):
             self.replies[operation.name] = reply.json()
             self.description.check(reply.json(), schema)

@@ -13,7 +13,8 @@ from bench.client import HOST, BenchError, Client
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("SKUA_PROGRAM", ROOT / "build/release/skua")).resolve()
-TOKEN = "the-admin-token-of-the-tests"
+# The default data folder, below the home folder.
+DATA = ".local/share/skua"
 SAMPLE = {"region": "stores.jsonl", "category": "categories.jsonl", "product": "products.jsonl"}
 
 
@@ -28,6 +29,10 @@ class Server:
     def url(self) -> str:
         return self.environment["SKUA_URL"]
 
+    @property
+    def token(self) -> str:
+        return self.environment["SKUA_TOKEN"]
+
     def skua(self, *arguments: str | Path) -> None:
         subprocess.run([PROGRAM, *arguments], env=self.environment, check=True, stdout=subprocess.DEVNULL)
 
@@ -35,8 +40,7 @@ class Server:
 def await_health(process: subprocess.Popen[bytes], folder: Path) -> Client:
     while process.poll() is None:
         try:
-            port = int((folder / "data/address").read_text().rpartition(":")[2])
-            client = Client(port, {"Authorization": f"Bearer {TOKEN}"})
+            client = Client(int((folder / DATA / "address").read_text().rpartition(":")[2]), {})
             client.call("GET", "/health")
         except (OSError, ValueError, BenchError):
             time.sleep(0.01)
@@ -52,13 +56,14 @@ def sample_server() -> Iterator[Server]:
         folder = Path(name)
         (folder / "skua.yaml").write_text(f'dataflows: {{sources: ["{folder}/feeds/{{site}}"], settle: 1ms}}\n')
         environment = {"PATH": f"{PROGRAM.parent}:{os.defpath}", "HOME": name, "LANG": "C.UTF-8"}
-        environment |= {"SKUA_DATA": f"{name}/data", "SKUA_ADMIN_TOKEN": TOKEN}
         command = [str(PROGRAM), "serve", "--listen", f"{HOST}:0", "--config", f"{name}/skua.yaml"]
         with (folder / "serve.log").open("w") as log:
             process = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
         try:
             client = await_health(process, folder)
-            environment |= {"SKUA_URL": f"http://{HOST}:{client.port}", "SKUA_TOKEN": TOKEN}
+            token = (folder / DATA / "admin.token").read_text().strip()
+            client.headers = {"Authorization": f"Bearer {token}"}
+            environment |= {"SKUA_URL": f"http://{HOST}:{client.port}", "SKUA_TOKEN": token}
             server = Server(folder, client, environment)
             for item_type, file in SAMPLE.items():
                 server.skua("import", "--type", item_type, ROOT / "sample" / file)
