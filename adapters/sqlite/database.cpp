@@ -74,7 +74,9 @@ Database::Database(std::filesystem::path path, const Format& format, Open open)
   }
   // Debian's SQLite would otherwise write zeros over every page that is freed. FAST clears only what is
   // deleted from pages that are written anyway, which erasing a user relies on.
-  execute(fmt::format("PRAGMA page_size = {}; PRAGMA secure_delete = FAST; {} {}", format.page_bytes,
+  // The cache's 2 MB are counted in pages of the size that held when they were last set.
+  execute(fmt::format("PRAGMA page_size = {}; PRAGMA cache_size = -2000; PRAGMA secure_delete = FAST; {} {}",
+                      format.page_bytes,
                       is_new && format.can_shrink ? "PRAGMA auto_vacuum = INCREMENTAL;" : "",
                       format.pragmas));
   if (!is_new) return;

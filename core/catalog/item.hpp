@@ -72,8 +72,9 @@ struct Item {
   Micros clock = 0;
   /// The last write that named it, and the last that changed it, where its history starts.
   Tick written = 0;
-  Tick changed = 0;
-  bool exists = false;
+  Tick changed : 63 = 0;
+  /// A bit, so that an item and its reference counts fit in 128 bytes.
+  bool exists : 1 = false;
   /// Every layer outside a region.
   Chunk head;
   /// The layers of regions, in order. A region is never split, so one store's price rewrites one small chunk.

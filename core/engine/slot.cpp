@@ -61,8 +61,11 @@ Slot read_slot(ByteReader& in) {
   Slot slot;
   if (in.varint() == 0) return slot;
   auto item = std::make_shared<Item>();
-  Decoder{in}(slot.digest, slot.repeated, slot.named, item->id, item->clock, item->written, item->changed,
-              item->exists);
+  Tick changed = 0;
+  bool exists = false;
+  Decoder{in}(slot.digest, slot.repeated, slot.named, item->id, item->clock, item->written, changed, exists);
+  item->changed = changed;
+  item->exists = exists;
   item->head = read_chunk(in);
   for (uint64_t left = in.varint(); left > 0; --left) item->offers.push_back(read_chunk(in));
   slot.item = std::move(item);
