@@ -5,6 +5,7 @@
 #include "core/alerts/watches.hpp"
 #include "core/base/archive.hpp"
 #include "core/jobs/retry.hpp"
+#include "core/ports/node.hpp"
 
 namespace skua::actors {
 namespace {
@@ -28,7 +29,7 @@ std::set<std::string> working_sinks(const Site& site) {
   return names;
 }
 
-/// The watches on one site, and its alerts.
+/// The watches on one site, and its alerts. With no notebook, as on a follower, they are not stored.
 class Desk {
  public:
   Desk(Environment& environment, std::string name, std::shared_ptr<Notebook> notebook)
@@ -36,13 +37,15 @@ class Desk {
         name_(std::move(name)),
         notebook_(std::move(notebook)),
         rejections_(environment.clock()) {
-    if (const std::string stored = notebook_->read(kNoteKey); !stored.empty())
+    if (const std::string stored = notebook_ ? notebook_->read(kNoteKey) : ""; !stored.empty())
       book = decode<AlertBook>(stored);
     for (const auto& [id, alert] : book.alerts()) logged_[id] = alert.news;
     publish();
   }
 
   AlertBook book;
+
+  bool is_stored() const { return notebook_ != nullptr; }
 
   void look() {
     const AlertSettings& settings = environment_.live.get().alerts;
@@ -62,7 +65,7 @@ class Desk {
     if (book.version() == stored_version_) return;
     log_news();
     try {
-      notebook_->write(kNoteKey, encode(book));
+      if (notebook_) notebook_->write(kNoteKey, encode(book));
       stored_version_ = book.version();
       cannot_store_ = false;
     } catch (const Problem& problem) {
@@ -81,7 +84,20 @@ class Desk {
     if (!sinks_ && site->has_recovered()) sinks_.emplace(now);
     if (sinks_) sinks_->look(site->sinks.all(), working_sinks(*site), settings, book, now);
     if (const auto jobs = site->jobs.get()) watch_jobs(*jobs, watched_since_, book, now);
+    if (site->storage.replica) watch_replica(*site->storage.replica, settings, now);
     rejections_.look(site->intake.take(), settings, book, now);
+  }
+
+  /// An outage of Kafka reaches every site on every node, so only the default site tells of it, and not on
+  /// the many front-end nodes.
+  void watch_replica(const Replica& replica, const AlertSettings& settings, Micros now) {
+    if (name_ != kDefaultSite || environment_.settings.cluster.role == "frontend") return;
+    const Topic topic{"cluster_log", environment_.registry.node->address()};
+    const Replica::Standing standing = replica.standing();
+    if (standing.trouble.empty()) return book.clear(topic, now);
+    if (now - standing.troubled_since < settings.down_after) return;
+    book.raise({topic, fmt::format("{} cannot follow the cluster's log", topic.subject), standing.trouble},
+               now);
   }
 
   /// An actor that spent its budget has recovered once it, and all above it, have run for a budget's period.
@@ -188,7 +204,12 @@ class Alerter final : public AlertsActor {
   const AlertSettings& settings() const { return self_.environment().live.get().alerts; }
 
   Desk& desk(const std::string& site, const std::shared_ptr<Notebook>& notebook) {
-    return desks_.try_emplace(site, self_.environment(), site, notebook).first->second;
+    // A site's stored alerts are its writer's. A follower has only its own.
+    const SitePtr run = registry().sites.find(site).value_or(nullptr);
+    const bool is_stored = registry().node == nullptr || (run && run->writes && run->running);
+    if (const auto found = desks_.find(site); found != desks_.end() && found->second.is_stored() != is_stored)
+      desks_.erase(found);
+    return desks_.try_emplace(site, self_.environment(), site, is_stored ? notebook : nullptr).first->second;
   }
 
   void with_desk(const std::string& site, auto&& change) {

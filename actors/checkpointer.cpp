@@ -24,13 +24,16 @@ class Checkpointer final : public CheckpointerActor {
     });
   }
 
-  void on(KeepCheckpoints message) override { site_->storage.checkpoints->keep_only(message.snapshots); }
+  void on(KeepCheckpoints message) override {
+    site_->storage.checkpoints->keep_only(message.snapshots, message.below);
+  }
 
  private:
   void trim() {
     const config::Settings& settings = self_.environment().live.get();
     try {
-      trim_log(site_->storage, site_->view, self_.now(), settings.log_max_age, settings.log_max_bytes);
+      trim_log(site_->storage, site_->view, self_.now(), settings.log_max_age, settings.log_max_bytes,
+               site_->writes ? kWholeLog : site_->followed.load());
     } catch (const Problem& problem) {
       spdlog::warn("{} cannot trim the log: {}", self_.name(), problem.what());
     }

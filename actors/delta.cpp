@@ -7,7 +7,7 @@ class FanOut final : public DeltaActor {
  public:
   FanOut(Self& self, Source source) : self_(self), source_(std::move(source)) {
     source_.delta = source_.delta.pinned();
-    for (const SinkStatus& sink : source_.site->sinks.all()) queues_[sink.name];
+    add_queues();
     const auto feed = std::make_shared<Feed>(Feed{source_.store, source_.delta, {}, self.name() + "/find"});
     self.supervise({feed->find_actor}, feed->find, find_sink(source_));
     source_.live->feed.set(feed);
@@ -21,6 +21,7 @@ class FanOut final : public DeltaActor {
   }
 
   void on(Changed message) override {
+    if (!has_all_queues_) add_queues();
     const Micros now = self_.now();
     for (auto& [sink, queue] : queues_) {
       queue.backlog.add(message.type, message.numbers);
@@ -30,6 +31,7 @@ class FanOut final : public DeltaActor {
   }
 
   void on(Pull message) override {
+    if (!has_all_queues_) add_queues();
     Queue& queue = queues_.at(message.sink);
     queue.most_items = message.most_items;
     if (message.want == Pull::Want::Again && queue.sent) return message.reply(*queue.sent);
@@ -52,6 +54,12 @@ class FanOut final : public DeltaActor {
     std::optional<Backlog::Part> sent;
     Micros sent_since = 0;
   };
+
+  /// A follower has only Find. The other sinks come when it becomes the writer.
+  void add_queues() {
+    has_all_queues_ = source_.site->writes;
+    for (const SinkStatus& sink : source_.site->sinks.all()) queues_[sink.name];
+  }
 
   /// The lag is reported from here, since a sink that hangs can report nothing.
   void deliver(const std::string& sink, Queue& queue) const {
@@ -82,6 +90,7 @@ class FanOut final : public DeltaActor {
   Self& self_;
   Source source_;
   std::map<std::string, Queue> queues_;
+  bool has_all_queues_ = false;
 };
 
 }  // namespace

@@ -7,7 +7,7 @@
 
 namespace skua::actors {
 
-/// Sets Site::feeds, and starts the site's `partners` actor as a child of this one.
+/// Starts the site's `partners` actor as a child of this one.
 void start_partners(Self& self, const SitePtr& site);
 Self::Factory<FeedsActor> partner_actor(SitePtr site, feeds::PartnerPtr partner);
 

@@ -221,7 +221,7 @@ void expire(Self& self, const JobCall& call) {
 }  // namespace
 
 void start_partners(Self& self, const SitePtr& site) {
-  site->feeds = std::make_shared<Feeds>(*site, self.environment().registry, self.environment().clock);
+  site->feeds->forget_desks();
   self.supervise<FeedsActor>({site->name + "/partners", Thread::Own, OnCrash::KeepTrying}, site->feeds->actor,
                              [site](Self& own) { return std::make_unique<Partners>(own, site); });
 }

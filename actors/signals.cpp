@@ -172,7 +172,6 @@ std::string tidy(std::string_view name, Lake& lake, Micros retention, Micros now
 }  // namespace
 
 void start_signals(Self& self, const SitePtr& site) {
-  site->signals = std::make_shared<SiteSignals>(*site, self.environment().registry, self.environment().clock);
   self.supervise<LogActor>({site->name + "/signals/log"}, site->signals->log,
                            [site](Self& child) { return std::make_unique<SignalLog>(child, site); });
   self.supervise<WorkerActor>({site->name + "/signals/consumer", Thread::Own, OnCrash::KeepTrying}, {},

@@ -8,7 +8,7 @@ class Lake;
 
 namespace skua::actors {
 
-/// Sets Site::signals, and starts the signals' log and their consumer as children of the site's actor.
+/// Starts the signals' log and their consumer as children of the site's actor.
 void start_signals(Self& self, const SitePtr& site);
 
 /// Writes the site's deltas to the catalog's table. Raising `restarts` ends the call in which it waits.

@@ -2,10 +2,13 @@
 
 #include "actors/actors.hpp"
 #include "actors/feeds.hpp"
+#include "actors/following.hpp"
 #include "actors/jobs.hpp"
 #include "actors/signals.hpp"
 #include "actors/turns.hpp"
+#include "core/ports/node.hpp"
 #include "core/site/recovery.hpp"
+#include "protocol/site_signals.hpp"
 
 namespace skua::actors {
 namespace {
@@ -46,34 +49,27 @@ class Keeper final : public SiteActor {
   Keeper(Self& self, const std::string& name, const SiteStorage& storage, const Address<SiteActor>& address)
       : self_(self), turns_(self) {
     const uint64_t epoch = storage.log->fence();
-    const Ledger::Recovered recovered = storage.ledger->recover();
-    site_ = std::make_shared<Site>(name, storage, recovered.next_tick);
-    site_->actor = address.pinned();
-    site_->names->restore(recovered.names);
-    const size_t logged_names = site_->names->size();
-    site_->view.set(std::make_shared<SiteView>(SiteView().with(recovered.documents, *site_->names)));
-
-    // Without its log actor, nobody knows which appends landed, so the whole site starts afresh.
-    self_.supervise({name + "/log", Thread::Own, OnCrash::Escalate}, site_->log,
-                    log_actor(site_, epoch, logged_names));
+    const size_t logged_names = recover(name, storage, address);
     self_.supervise({name + "/checkpointer"}, site_->checkpointer, checkpointer_actor(site_));
-    if (self_.environment().registry.lakes) start_signals(self_, site_);
-    self_.supervise({name + "/sinks", Thread::Shared}, site_->sink_control,
-                    sinks_actor(self_.environment(), site_));
-    const SiteViewPtr recovered_view = view();
-    for (const auto& [number, snapshot] : recovered_view->snapshots()) {
-      // That tick is in no write, and carry-over needs every new write to have a later one.
-      site_->ticks.skip_past(snapshot.missed_from);
-    }
-    for (const auto& [number, snapshot] : recovered_view->snapshots()) {
+    Registry& registry = self_.environment().registry;
+    if (registry.lakes)
+      site_->signals = std::make_shared<SiteSignals>(*site_, registry, self_.environment().clock);
+    site_->feeds = std::make_shared<Feeds>(*site_, registry, self_.environment().clock);
+    site_->sinks.enlist(kFindSink);
+    if (site_->writes) start_writing(epoch, logged_names);
+    const SiteViewPtr recovered = view();
+    for (const auto& [number, snapshot] : recovered->snapshots()) {
       if (snapshot.state != SnapshotState::Archive || has_unsaved_records(number, storage)) load(number);
     }
-    match_collections();
     remove_stray_checkpoints();
     self_.every(kArchiveStay / 4, [this] { unload_archives(); });
-    start_partners(self_, site_);
-    self_.supervise({name + "/scheduler"}, site_->scheduler, scheduler_actor(site_));
-    self_.environment().registry.sites.put(name, site_);
+    if (site_->writes) {
+      start_documents();
+      start_scheduler();
+    } else {
+      site_->actor.send(Reconsider());
+    }
+    list();
   }
 
   Keeper(const Keeper&) = delete;
@@ -150,8 +146,105 @@ class Keeper final : public SiteActor {
     message.reply.with([&] { return load(view()->snapshot(message.snapshot).number); });
   }
 
+  void on(Reconsider /*message*/) override {
+    const uint64_t term = site_->storage.replica->term();
+    if (site_->writes) {
+      // It may hold names and writes that never reached the log, so it follows from what is on disk.
+      if (term != term_ && std::exchange(term_, 0) != 0)
+        self_.environment().registry.supervisor.send(
+            RunSite{site_->name, std::make_shared<SiteStorage>(site_->storage)});
+    } else if (term != 0) {
+      take_over(term);
+    } else if (follow()) {
+      site_->actor.send(Reconsider());
+    }
+  }
+
  private:
   SiteViewPtr view() const { return site_->view.get(); }
+
+  /// Returns how many names the log has.
+  size_t recover(const std::string& name, const SiteStorage& storage, const Address<SiteActor>& address) {
+    Ledger::Recovered recovered;
+    const auto start = [&] {
+      recovered = storage.ledger->recover();
+      site_ = std::make_shared<Site>(name, storage, recovered.next_tick);
+      site_->actor = address.pinned();
+      site_->names->restore(recovered.names);
+      site_->followed = recovered.through;
+      return Replica::Watcher{[names = site_->names](std::string_view added) { names->restore(added); },
+                              [actor = site_->actor] { actor.send(Reconsider()); }};
+    };
+    storage.replica ? storage.replica->watch(start) : void(start());
+    const size_t logged_names = site_->names->size();
+    site_->view.set(std::make_shared<SiteView>(SiteView().with(recovered.documents, *site_->names)));
+    return logged_names;
+  }
+
+  /// While a follower loads, the site's last run goes on answering reads.
+  void list() {
+    auto& sites = self_.environment().registry.sites;
+    if (site_->writes || !sites.find(site_->name).value_or(nullptr) || site_->has_recovered())
+      return sites.put(site_->name, site_);
+    self_.after(10 * kMillisecond, [this] { list(); });
+  }
+
+  void start_writing(uint64_t epoch, size_t logged_names) {
+    const std::string& name = site_->name;
+    const SiteViewPtr current = view();
+    // That tick is in no write, and carry-over needs every new write to have a later one.
+    for (const auto& [number, snapshot] : current->snapshots()) site_->ticks.skip_past(snapshot.missed_from);
+    // Without its log actor, nobody knows which appends landed, so the whole site starts afresh.
+    self_.supervise({name + "/log", Thread::Own, OnCrash::Escalate}, site_->log,
+                    log_actor(site_, epoch, logged_names));
+    if (site_->signals) start_signals(self_, site_);
+    self_.supervise({name + "/sinks", Thread::Shared}, site_->sink_control,
+                    sinks_actor(self_.environment(), site_));
+  }
+
+  void start_documents() {
+    match_collections();
+    start_partners(self_, site_);
+  }
+
+  void start_scheduler() {
+    self_.supervise({site_->name + "/scheduler"}, site_->scheduler, scheduler_actor(site_));
+  }
+
+  bool follow() {
+    const auto publish = [this](const SiteViewPtr& changed) {
+      const SiteViewPtr before = view();
+      site_->view.set(changed);
+      for (const auto& [number, snapshot] : changed->snapshots()) {
+        if (snapshot.state != SnapshotState::Archive) load(number);
+      }
+      for (const auto& [number, snapshot] : before->snapshots()) {
+        if (changed->snapshots().contains(number)) continue;
+        unload(number);
+        remove_stray_checkpoints();
+      }
+    };
+    return follow_log(self_, *site_, {[this](SnapshotNo number) { return load(number); }, publish});
+  }
+
+  /// Becomes the writer with the items and indexes that it has in memory.
+  void take_over(uint64_t term) {
+    const uint64_t epoch = site_->storage.log->fence();
+    // Or the epoch might be of a later term. That change sends another message.
+    if (site_->storage.replica->term() != term) return;
+    while (follow()) continue;
+    // The sinks go on from cursors that the last writer left, which no store may be behind.
+    for (const auto& [number, live] : site_->snapshots.all()) await_followed(self_, *site_, *live);
+    site_->ticks.skip_past(site_->storage.ledger->recover().next_tick);
+    term_ = term;
+    start_writing(epoch, site_->names->size());
+    start_documents();
+    site_->writes = true;
+    for (const auto& [number, live] : site_->snapshots.all()) live->actor.send(Reconsider());
+    remove_stray_checkpoints();
+    list();
+    start_scheduler();
+  }
 
   static void attempt(const Operation& operation, auto&& step) {
     try {
@@ -296,12 +389,16 @@ class Keeper final : public SiteActor {
     const SiteViewPtr current = view();
     KeepCheckpoints message;
     for (const auto& [number, snapshot] : current->snapshots()) message.snapshots.insert(number);
+    // A follower gets a snapshot's first items before it hears of the snapshot.
+    if (Documents unused; !site_->writes) message.below = current->take_number(Snapshot::kKey, unused);
     site_->checkpointer.send(std::move(message));
   }
 
   Self& self_;
   SitePtr site_;
   Turns turns_;
+  /// In a cluster, the Replica::term in which this run became the writer.
+  uint64_t term_ = 0;
 };
 
 }  // namespace

@@ -45,6 +45,10 @@ class Writer final : public SnapshotActor {
         number_(number),
         live_(std::move(live)),
         policy_(settings_.checkpoint_after_bytes) {
+    if (!site_->writes) {
+      load_to_follow();
+      return;
+    }
     // An append that was sent before a crash must have landed before the log is read.
     site_->log.send(
         Append{{}, self_.then<Sequence>([this, first = std::move(first)](Result<Sequence> landed) {
@@ -106,8 +110,9 @@ class Writer final : public SnapshotActor {
   }
 
   void on(Reconsider /*message*/) override {
-    if (!bench_) return;
+    if (followed_) follow();
     start_sinks();
+    if (!bench_) return;
     start_chores();
     for (const Task& task : std::exchange(waiting_, {})) task();
   }
@@ -136,6 +141,41 @@ class Writer final : public SnapshotActor {
     // Nobody may read a price that changed while the server was down, so the sales come first.
     if (live_->held) return open_for_reads();
     run({sweep_sales(), self_.then<Written>([this](const Result<Written>& /*swept*/) { open_for_reads(); })});
+  }
+
+  void load_to_follow() {
+    followed_ = site_->followed;
+    policy_.wrote(recover_store(*store_, number_, site_->storage, *followed_));
+    live_->applied_through = *followed_;
+    self_.every(settings_.checkpoint_every, [this] { tick(); });
+    open_for_reads();
+  }
+
+  /// Applies what another node has written, and begins to take writes if this one has taken its place.
+  void follow() {
+    const bool is_promoted = site_->writes;
+    const Sequence through = site_->followed;
+    while (*followed_ < through) {
+      const std::vector<LogRecord> records =
+          site_->storage.log->read({.after = *followed_, .snapshot = number_});
+      followed_ = records.empty() ? through : std::min(through, records.back().sequence);
+      for (const LogRecord& record : records) {
+        if (record.sequence <= through) apply(record);
+      }
+      if (policy_.is_due(item_count())) save();
+    }
+    live_->applied_through = is_promoted ? LiveSnapshot::kNoAppend : through;
+    live_->stored.reach(through, self_.now());
+    if (!is_promoted) return;
+    followed_.reset();
+    bench_.emplace(*store_, site_->ticks, settings_.engine);
+  }
+
+  void apply(const LogRecord& record) {
+    const auto head = decode<WriteHead>(record.head);
+    std::vector<ItemNo> replaced = follow_write(*store_, record, head);
+    policy_.wrote(replay_cost(record, head));
+    if (delta_) delta_->send(Changed{record.sequence, head.type, std::move(replaced)});
   }
 
   void open_for_reads() {
@@ -313,7 +353,7 @@ class Writer final : public SnapshotActor {
   }
 
   void tick() {
-    start_chores();
+    if (bench_) start_chores();
     if (policy_.tick(item_count())) save();
   }
 
@@ -339,8 +379,10 @@ class Writer final : public SnapshotActor {
   SnapshotNo number_;
   LiveSnapshotPtr live_;
   std::shared_ptr<Store> store_ = std::make_shared<Store>(site_->names);
-  /// Empty until the store has been loaded.
+  /// Empty until the store has been loaded, and while the site follows another node.
   std::optional<Workbench> bench_;
+  /// While it follows: the store has the log up to here.
+  std::optional<Sequence> followed_;
   bool is_readable_ = false;
   std::optional<Address<DeltaActor>> delta_;
 

@@ -31,6 +31,13 @@ class Root final : public SupervisorActor {
     }
   }
 
+  void on(RunSite message) override {
+    self_.dismiss(message.name);
+    notebooks_->erase(message.name);
+    if (message.storage) return start(message.name, *message.storage);
+    self_.environment().registry.sites.put(message.name, nullptr);
+  }
+
  private:
   void start(const std::string& name, const SiteStorage& storage) {
     notebooks_->put(name, storage.notebook);

@@ -311,6 +311,10 @@ std::map<std::string, Setter> setters(Settings& settings) {
           {"sql.rows", whole(settings.sql.rows, 1, 10'000'000)},
           {"sql.job_rows", whole(settings.sql.job_rows, 1, 1'000'000'000)},
           {"sql.at_once", whole(settings.sql.at_once, 1, 64)},
+          {"cluster.role", choice(settings.cluster.role, {"auto", "frontend"})},
+          {"cluster.advertise", secret_url(settings.cluster.advertise, "http")},
+          {"cluster.ca_file", text(settings.cluster.ca_file)},
+          {"cluster.checkpoint_every", duration(settings.cluster.checkpoint_every)},
           {"postgres.url", text(settings.postgres_url)},
           {"log.max_age", duration(settings.log_max_age)},
           {"log.max_bytes", size(settings.log_max_bytes)},
@@ -500,6 +504,8 @@ Settings parse_settings(const std::string& yaml, std::string_view source) {
     for (const YAML::Node& document : YAML::LoadAll(yaml)) {
       reader.read_section(document, "");
       note_given(document, "", settings);
+      if (document.IsMap() && document["cluster"] && settings.cluster.role.empty())
+        settings.cluster.role = "auto";
     }
   } catch (const YAML::Exception& error) {
     throw reader.fault(error.mark, "", error.msg + unseen_cause(yaml));

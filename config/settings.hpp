@@ -111,6 +111,15 @@ struct FeedSettings {
   int64_t anomaly_percent = 20;
 };
 
+struct ClusterSettings {
+  /// `auto` or `frontend`. Empty for a server that is in no cluster.
+  std::string role;
+  /// Where the other nodes reach this one. Empty for the address that it listens on.
+  std::string advertise;
+  std::string ca_file;
+  Micros checkpoint_every = 10 * kMinute;
+};
+
 /// The server's settings, with their defaults. skua.example.yaml says what each means.
 struct Settings {
   /// Empty for default_data_folder().
@@ -133,6 +142,7 @@ struct Settings {
   DataflowSettings dataflows;
   StorageSettings storage;
   KafkaSettings kafka;
+  ClusterSettings cluster;
   /// Where clients reach the server. Empty to go by each request's Host.
   std::string public_url;
   size_t audit_entries = 100'000;

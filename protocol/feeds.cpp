@@ -65,6 +65,11 @@ void Feeds::forget(const feeds::Partner& partner) {
   desks_.erase(partner.id);
 }
 
+void Feeds::forget_desks() {
+  const std::lock_guard lock(mutex_);
+  desks_.clear();
+}
+
 size_t Feeds::sweep(Micros now, Micros grace) {
   const auto listed = [&] {
     feeds::Ids keys;

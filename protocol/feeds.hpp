@@ -45,6 +45,8 @@ class Feeds {
   feeds::DeskPtr desk(const feeds::Partner& partner);
   /// Erases what is kept about a partner that was removed. Its files go with the next sweeps.
   void forget(const feeds::Partner& partner);
+  /// Has each desk read from the notebook again, which another node may have written.
+  void forget_desks();
   /// Returns how many files it has removed.
   size_t sweep(Micros now, Micros grace);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <memory>
 #include <vector>
 
@@ -13,6 +14,10 @@
 
 // Every actor's interface. Messages carry batches, and share what is large.
 
+namespace skua {
+struct SiteStorage;
+}
+
 namespace skua::protocol {
 
 struct LiveSnapshot;
@@ -23,6 +28,9 @@ struct Resume {
   std::function<void()> task;
 };
 
+/// Something that the actor goes by has changed: a snapshot's state or flags, or a follower's log.
+struct Reconsider {};
+
 // The supervisor owns the sites.
 
 /// Starts a site, unless there is one of that name. Answers once its storage exists.
@@ -30,7 +38,12 @@ struct AddSite {
   std::string name;
   Reply<Done> reply = {};
 };
-using SupervisorActor = Interface<AddSite>;
+/// In a cluster: ends the site's present run, if any, and starts another unless `storage` is nullptr.
+struct RunSite {
+  std::string name;
+  std::shared_ptr<const SiteStorage> storage;
+};
+using SupervisorActor = Interface<AddSite, RunSite>;
 
 // A site orders the changes to its documents, and runs the actors that they call for.
 
@@ -80,7 +93,7 @@ struct LoadSnapshot {
   Reply<LiveSnapshotPtr> reply = {};
 };
 using SiteActor = Interface<Amend, CreateCollection, CreateSnapshot, MoveSnapshot, HoldSnapshots,
-                            DropSnapshot, LoadSnapshot>;
+                            DropSnapshot, LoadSnapshot, Reconsider>;
 
 // The log actor is a site's only writer. Appends that arrive together share one sync of the disk.
 
@@ -100,9 +113,10 @@ struct SaveCheckpoint {
   bool is_first = false;
   Reply<Done> reply = {};
 };
-/// Removes the checkpoints of all snapshots but these.
+/// Removes the checkpoints of all snapshots but these, and those from `below` on.
 struct KeepCheckpoints {
   std::set<SnapshotNo> snapshots;
+  SnapshotNo below = std::numeric_limits<SnapshotNo>::max();
 };
 using CheckpointerActor = Interface<SaveCheckpoint, KeepCheckpoints>;
 
@@ -167,8 +181,6 @@ struct TakeImage {
 struct Drain {
   Reply<Done> reply = {};
 };
-/// The snapshot's state or one of its flags has changed.
-struct Reconsider {};
 using SnapshotActor =
     Interface<Write, BeginSync, FinishSync, Carry, RefreshSales, TakeImage, Drain, Reconsider>;
 

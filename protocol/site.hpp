@@ -16,6 +16,7 @@
 
 namespace skua {
 class Analyst;
+class Node;
 class ObjectStore;
 class Topics;
 }  // namespace skua
@@ -101,6 +102,11 @@ struct Site {
   Directory<SnapshotNo, LiveSnapshotPtr> snapshots;
 
   std::atomic<bool> running = true;
+  /// False on a node that follows another's writes. Such a run has only the checkpointer, the snapshots and
+  /// Find. It may become the writer, and stays that until it ends.
+  std::atomic<bool> writes = storage.replica == nullptr;
+  /// On a follower: the view has the records up to this one, and the snapshots may apply them.
+  std::atomic<Sequence> followed = 0;
   /// Whether every snapshot has been loaded and indexed. Once true, it stays so.
   bool has_recovered();
 
@@ -129,6 +135,9 @@ struct Registry {
   std::shared_ptr<Analyst> analyst;
   /// nullptr without Kafka. Set before any actor starts.
   std::shared_ptr<Topics> topics;
+
+  /// nullptr unless the server is part of a cluster.
+  Node* node = nullptr;
 
   Address<AlertsActor> alerts;
   /// By site.

@@ -1,5 +1,6 @@
 #include "adapters/learning/analyst.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <chrono>
@@ -217,6 +218,17 @@ class DuckAnalyst final : public Analyst {
     auto loaded = load(site);
     learned_.put(site, loaded);
     return loaded;
+  }
+
+  void adopt(const std::string& site, std::string_view lines) override {
+    const std::lock_guard lock(loading_mutex_);
+    make_folders(scratch());
+    const fs::path made = scratch() / kLearnedFile;
+    Descriptor(made, O_WRONLY | O_CREAT | O_TRUNC).write(lines);
+    install(made, root_ / site / kLearnedFile);
+    if (lines.empty()) fs::remove(root_ / site / kLearnedFile);
+    learned_.put(site, load(site));
+    bases_.erase(site);
   }
 
  private:

@@ -90,7 +90,7 @@ class SqliteCheckpoints final : public Checkpoints {
   void save(SnapshotNo snapshot, const Image& image) override {
     const std::shared_ptr<File> file = file_of(snapshot);
     const std::lock_guard lock(file->mutex);
-    if (image.sequence <= file->sequence) return;
+    if (image.sequence < file->sequence) return;
     Database database(path_of(snapshot), kCheckpointFormat, Database::Open::Existing);
     write_image(database, image);
     file->sequence = image.sequence;
@@ -120,9 +120,9 @@ class SqliteCheckpoints final : public Checkpoints {
     return file ? (*file)->sequence.load() : 0;
   }
 
-  void keep_only(const std::set<SnapshotNo>& snapshots) override {
+  void keep_only(const std::set<SnapshotNo>& snapshots, SnapshotNo below) override {
     for (const auto& [snapshot, file] : files_.all()) {
-      if (!snapshots.contains(snapshot)) remove(snapshot);
+      if (snapshot < below && !snapshots.contains(snapshot)) remove(snapshot);
     }
   }
 

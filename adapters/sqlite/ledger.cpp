@@ -58,6 +58,7 @@ class SqliteLedger final : public Ledger {
       recovered.documents.emplace(row.bytes(0), row.bytes(1));
     }
     recovered.next_tick = database_.integer("SELECT next_tick FROM ledger");
+    recovered.through = followed_;
     return recovered;
   }
 

@@ -45,6 +45,8 @@ class Learned {
   /// `owner` keeps the lines alive.
   explicit Learned(std::string_view lines = {}, std::shared_ptr<const void> owner = {});
 
+  std::string_view lines() const { return lines_; }
+
   std::vector<find::LearnedBoost> boosts(std::string_view query) const;
   std::vector<std::string> popular_queries(std::string_view start) const;
 

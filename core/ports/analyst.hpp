@@ -46,6 +46,8 @@ class Analyst {
   virtual std::string aggregate(const Sources& sources, Micros now) = 0;
   /// Never nullptr.
   virtual std::shared_ptr<const learning::Learned> learned(const std::string& site) = 0;
+  /// Replaces `learned` with the Learned::lines of another node.
+  virtual void adopt(const std::string& site, std::string_view lines) = 0;
 };
 
 }  // namespace skua

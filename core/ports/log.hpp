@@ -22,7 +22,11 @@ enum class RecordKind : uint8_t {
   /// A WriteHead that no snapshot wrote, for the ledger: rejected signals, or a step of a replay.
   Outcome = 6,
   Discard = 7,
-  ReplayEnd = 8
+  ReplayEnd = 8,
+  /// Only in a cluster, for what a single node keeps beside its log. See adapters/cluster.
+  Note = 9,
+  FirstImage = 10,
+  Redaction = 11
 };
 
 struct LogRecord {

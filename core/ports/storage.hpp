@@ -14,6 +14,7 @@
 namespace skua {
 
 class Failures;
+class Replica;
 
 /// Follows the log, and keeps what must outlast it or be found by key. Each answer covers the whole log.
 class Ledger {
@@ -23,6 +24,8 @@ class Ledger {
     std::string names;
     Documents documents;
     Tick next_tick = 1;
+    /// The last record that it has.
+    Sequence through = 0;
   };
 
   virtual ~Ledger() = default;
@@ -62,8 +65,8 @@ class Checkpoints {
   /// Gives the checkpoint in parts, and at least one.
   virtual void load(SnapshotNo snapshot, const std::function<void(Image)>& restore) = 0;
   virtual Sequence sequence(SnapshotNo snapshot) = 0;
-  /// Removes the checkpoints of all other snapshots.
-  virtual void keep_only(const std::set<SnapshotNo>& snapshots) = 0;
+  /// Removes the checkpoints of all other snapshots whose numbers are below `below`.
+  virtual void keep_only(const std::set<SnapshotNo>& snapshots, SnapshotNo below) = 0;
 };
 
 struct SiteStorage {
@@ -73,6 +76,8 @@ struct SiteStorage {
   std::shared_ptr<Notebook> notebook;
   /// Holds signals until they are in object storage.
   std::shared_ptr<Log> signal_log = {};
+  /// Only in a cluster.
+  std::shared_ptr<Replica> replica = {};
 };
 
 /// Opens a site's storage, and creates it if it is new.
