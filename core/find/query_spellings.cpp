@@ -93,6 +93,7 @@ std::string Query::as_shown(std::string_view folded, Analysed analysed,
     const Posting posting = source.list.postings[at];
     if (source.of_category || ++items_read[posting.form == analysed.form ? 1 : 0] > kMaxRead)
       return items_read[1] > kMaxRead;
+    check_time(context_);
     finder.read(shelf_.item(*shelf_.segments[source.segment], source.list.docs[at]),
                 shelf_.scopes[source.list.scope], posting.followers);
     return !finder.found.empty();

@@ -33,8 +33,6 @@ struct Completion {
   size_t count = 0;
   size_t weight = 0;
   bool in_names = false;
-  /// The first spelling, as a shown item writes it.
-  std::string shown;
 };
 
 /// What the words before the last select in one segment.
@@ -93,12 +91,16 @@ void weigh(Completion& completion, std::span<const Selection> selected) {
   completion.weight = weight_of(completion.spellings.front());
 }
 
-/// Puts the first spelling that a shown item has in front.
-void choose_shown(Completion& completion, const Query& before) {
-  for (Spelling& spelling : completion.spellings) {
-    completion.shown = before.as_shown(spelling.folded, spelling.analysed, completion.sources);
-    if (!completion.shown.empty()) return std::swap(spelling, completion.spellings.front());
+/// The first spelling that a shown item has, as that writes it, which then joins `chosen`. Empty if none has.
+std::string choose_spelling(const Completion& completion, const Query& before,
+                            std::vector<Spelling>& chosen) {
+  for (const Spelling& spelling : completion.spellings) {
+    std::string shown = before.as_shown(spelling.folded, spelling.analysed, completion.sources);
+    if (shown.empty()) continue;
+    chosen.push_back(spelling);
+    return shown;
   }
+  return {};
 }
 
 /// The words that the names of the selected items have most often.
@@ -179,8 +181,6 @@ std::vector<Completion> complete(std::string_view start, const Query& before, co
     weigh(completion, selected);
     const Spelling& spelling = completion.spellings.front();
     if (completion.weight == 0 || before.terms().contains(spelling.analysed.term)) continue;
-    choose_shown(completion, before);
-    if (completion.shown.empty()) continue;
     if (completion.in_names) best_weights.insert(completion.weight);
     if (best_weights.size() > std::max(limit, kEnoughFromNames)) best_weights.erase(best_weights.begin());
     completions.push_back(std::move(completion));
@@ -224,8 +224,9 @@ std::vector<Suggestion> suggest(const Search& search, const Shelf& shelf, std::s
   const auto add = [&](const Query& before, const std::string& lead, std::string_view start) {
     for (const Completion& completion : complete(start, before, search, shelf, limit)) {
       if (chosen.size() == limit) break;
-      chosen.push_back(completion.spellings.front());
-      std::string whole = lead + completion.shown;
+      const std::string word = choose_spelling(completion, before, chosen);
+      if (word.empty()) continue;
+      std::string whole = lead + word;
       if (suggestions.size() < limit && std::ranges::count(suggestions, whole, &Suggestion::text) == 0)
         suggestions.push_back({std::move(whole), completion.count});
     }
