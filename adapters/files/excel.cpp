@@ -240,12 +240,26 @@ struct Unread {
   std::set<std::pair<unsigned, unsigned>> formulas;
   std::set<std::pair<unsigned, unsigned>> errors;
   std::set<std::pair<unsigned, unsigned>> flags;
+  /// Whether some number format is like 00000.
+  bool pads_numbers = false;
 
   bool hides(unsigned row, unsigned column, const FreeXL_CellValue& cell) const {
     if (cell.type == FREEXL_CELL_NULL) return formulas.contains({row, column});
     return cell.type == FREEXL_CELL_INT && cell.value.int_value <= 1 && errors.contains({row, column});
   }
 };
+
+/// Whether the bytes start with a FORMAT record of nothing but zeros: its type, size, number and count of
+/// characters, a byte that says whether those are wide, and then they.
+bool starts_padding_format(std::string_view bytes) {
+  constexpr size_t kHead = 9;
+  if (!bytes.starts_with("\x1e\x04") || bytes.size() < kHead) return false;
+  const auto digits = static_cast<uint8_t>(bytes[6]);
+  std::string zeros;
+  for (size_t at = 0; at < digits; ++at) zeros.append("0", bytes[8] == 0 ? 1 : 2);
+  return digits > 1 && static_cast<uint8_t>(bytes[2]) + 4U == kHead + zeros.size() &&
+         bytes.substr(kHead).starts_with(zeros);
+}
 
 /// FreeXL reads a formula as an empty cell and an error or a boolean as 1 or 0, and does not say where they
 /// are. Their records, FORMULA and BOOLERR, start with a type, a size that follows from their content, a row
@@ -261,6 +275,7 @@ Unread unread_cells(std::string_view bytes) {
       return static_cast<uint8_t>(bytes[at + offset]) | unsigned{static_cast<uint8_t>(bytes[at + offset + 1])}
                                                             << 8;
     };
+    places.pads_numbers |= starts_padding_format(bytes.substr(at));
     if (word(0) == kBoolErr && word(2) == 8)
       (word(10) >> 8 == 1 ? places.errors : places.flags).emplace(word(4), word(6));
     if (word(0) == kFormula && word(2) > kFormulaHead && word(2) == kFormulaHead + word(2 + kFormulaHead))
@@ -370,6 +385,10 @@ std::unique_ptr<Source> read_xls(const Input& input, const std::string& sheet) {
   if (status != FREEXL_OK || freexl_get_info(opened, FREEXL_BIFF_SHEET_COUNT, &count) != FREEXL_OK)
     throw damaged("it is cut off, has a password, or is not Excel's. Save it as .xlsx or CSV");
   const auto unread = std::make_shared<const Unread>(unread_cells(input.bytes()));
+  if (unread->pads_numbers)
+    throw damaged(
+        "it has a number format such as 00000, whose leading zeros cannot be read from an .xls file. Save it "
+        "as .xlsx or CSV");
   std::vector<Sheet> sheets;
   for (unsigned index = 0; index < count; ++index) {
     const char* name = nullptr;

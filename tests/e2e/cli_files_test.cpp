@@ -359,6 +359,11 @@ TEST_F(Files, AnXlsFormulaOrErrorFailsItsRow) {
   EXPECT_EQ(product("C")["organic"], "false");
 }
 
+TEST_F(Files, AnXlsThatWouldLoseLeadingZerosIsRefused) {
+  EXPECT_THAT(import({fixture("zeros.xls")}, 1).json(),
+              AllOf(HasSubstr("leading zeros"), HasSubstr(".xlsx")));
+}
+
 TEST_F(Files, PipeDelimitedFilesInAZipMakeOneCatalog) {
   import({fixture("pipes.zip")});
   EXPECT_EQ(product("p1").only({"name", "categories", "category_paths", "color", "origin"}),
