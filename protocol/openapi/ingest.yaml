@@ -27,13 +27,7 @@ paths:
           is kept as a failed record.
       headers: &once
         Idempotency-Key?: IdempotencyKey
-      body:
-        application/json: Batch
-        application/octet-stream: &lines
-          is: string. JSON Lines, or any of the forms in gzip or zstd.
-          format: binary
-          example: |
-            {"id": "oat-milk", "name": "Oat milk", "price": 1.69}
+      body: Batch
       reply: WriteResult
       responses: &refusals
         409: &closed No snapshot is active, the one named is archived, or the sync has finished.
@@ -48,10 +42,8 @@ paths:
         rejected?: *rejected
       headers: *once
       body:
-        application/json:
-          is: Batch
-          example: [{id: oat-milk, price: 1.69, overrides: {region: {berlin: {properties: {stock: 40}}}}}]
-        application/octet-stream: *lines
+        is: Batch
+        example: [{id: oat-milk, price: 1.69, overrides: {region: {berlin: {properties: {stock: 40}}}}}]
       reply: WriteResult
       responses: *refusals
     get:
@@ -157,7 +149,7 @@ schemas:
     is: integer. Kept for each property. The highest wins, whatever the order of arrival.
     format: int64
   Batch:
-    description: An array of records, one record, or an object of records by id.
+    description: An array of records, one record, or an object of records by id. JSON Lines will do too.
     anyOf: ["Record[]", Record, "Record{}"]
     example:
       - id: rye-bread

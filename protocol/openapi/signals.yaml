@@ -20,13 +20,7 @@ paths:
         pipeline?: *unused
       headers:
         Idempotency-Key?: string. Gives each signal without an id one that a retry repeats.
-      body:
-        application/json: Signal[] or Signal
-        application/octet-stream:
-          is: string. JSON Lines, or any of the forms in gzip or zstd.
-          format: binary
-          example: |
-            {"type": "click", "params": {"query": "milk", "doc_id": "oat-milk"}}
+      body: Signal[] or Signal. JSON Lines will do too.
       reply: WriteResult
     get:
       id: describeSignals
