@@ -30,16 +30,23 @@ void make_folder(const fs::path& path) {
 }  // namespace
 
 DataFolder::DataFolder(fs::path path) : path_(std::move(path)) {
+  if (std::error_code ignored; fs::exists(path_ / kRestoring, ignored)) {
+    throw Problem(
+        Fault::Damaged, "restoring",
+        fmt::format(
+            "a restore into {} has not finished; if none is running, empty the folder and restore again",
+            path_.string()));
+  }
   make_folder(path_);
   make_folder(path_ / "sites");
-  lock_ = open((path_ / "lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  lock_ = open((path_ / kLock).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
   if (lock_ < 0) throw disk_problem(path_, errno);
   if (flock(lock_, LOCK_EX | LOCK_NB) != 0) {
     close(lock_);
     throw Problem(Fault::Conflict, "in_use",
                   fmt::format("the data folder {} is in use by another Skua process", path_.string()));
   }
-  std::ofstream(path_ / "lock") << getpid() << '\n';
+  std::ofstream(path_ / kLock) << getpid() << '\n';
 }
 
 DataFolder::~DataFolder() { close(lock_); }
@@ -56,6 +63,16 @@ std::vector<std::string> DataFolder::sites() const {
       names.push_back(entry.path().filename());
   }
   return names;
+}
+
+uint64_t DataFolder::site_bytes(const std::string& name) const {
+  uint64_t total = 0;
+  std::error_code gone;
+  for (const fs::directory_entry& file : fs::directory_iterator(path_ / "sites" / name, gone)) {
+    const uint64_t bytes = file.file_size(gone);
+    if (!gone) total += bytes;
+  }
+  return total;
 }
 
 SiteStorage DataFolder::open_site(const std::string& name) const {

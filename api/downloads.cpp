@@ -68,12 +68,15 @@ std::string origin_of(const Call& call) {
   };
   if (host.empty() || !std::ranges::all_of(host, is_allowed))
     throw invalid("Host", "the header Host must name this server, unless its config has public_url");
-  return fmt::format("{}://{}", call.request.header("X-Forwarded-Proto") == "https" ? "https" : "http", host);
+  const bool is_secure =
+      !call.service.settings.tls.cert.empty() || call.request.header("X-Forwarded-Proto") == "https";
+  return fmt::format("{}://{}", is_secure ? "https" : "http", host);
 }
 
 std::string Signer::url(const std::string& key) const {
   const Micros age = call_.service.settings.storage.url_age;
-  if (std::optional<std::string> presigned = call_.service.registry.objects->presign(key, call_.arrived, age))
+  // A bucket goes by the real time, whatever the server's clock was set to.
+  if (std::optional<std::string> presigned = call_.service.registry.objects->presign(key, system_time(), age))
     return std::move(*presigned);
   const std::string expires = std::to_string((call_.arrived + age + kSecond - 1) / kSecond);
   return origin_of(call_) + target_of(fmt::format("/downloads/v1/{}/{}", call_.site->name, key),

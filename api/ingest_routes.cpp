@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "api/batch_sender.hpp"
+#include "api/logs.hpp"
 #include "api/routes.hpp"
 #include "core/base/text.hpp"
 #include "core/site/deltas.hpp"
@@ -44,6 +45,7 @@ BatchInfo begin_batch(const Call& call, Method method) {
   if (const auto name = call.parameters.one("mapping"))
     batch.mapping = call.view->mapping(*name)->reference();
   batch.id = call.site->ticks.take();
+  Trace::note_batch(tracking_id(*call.site->storage.log, batch.id));
   batch.method = method;
   batch.live = !call.parameters.one("snapshotId");
   batch.field_set = read_field_set(call);
@@ -56,9 +58,9 @@ BatchInfo begin_batch(const Call& call, Method method) {
 /// Writes what every write's reply has, once the sinks that the request waits for have the write.
 void write_tracker(JsonWriter& out, const Call& call, const Sent& sent) {
   const BatchInfo& batch = sent.receipt.batch;
-  out.key("statusTracker")
-      .begin_object()
-      .member("trackingId", tracking_id(*call.site->storage.log, batch.id));
+  const std::string id = tracking_id(*call.site->storage.log, batch.id);
+  Trace::note_batch(id, sent.receipt.counts);
+  out.key("statusTracker").begin_object().member("trackingId", id);
   out.member("trackingInstant", format_time(batch.arrived)).end_object();
   const std::optional<std::string_view> wait = call.parameters.one("wait");
   if (!wait || !sent.receipt.reaches_find || !sent.live) return;

@@ -7,8 +7,11 @@
 #include "api/console.hpp"
 #include "api/downloads.hpp"
 #include "api/learning.hpp"
+#include "api/logs.hpp"
+#include "api/operations.hpp"
 #include "api/session.hpp"
 #include "api/target.hpp"
+#include "core/base/secrets.hpp"
 #include "core/base/text.hpp"
 
 namespace skua::api {
@@ -30,9 +33,16 @@ Problem unauthenticated(const std::string& message) {
   return {Fault::Unauthenticated, "unauthenticated", message};
 }
 
+/// `metrics.token` stands for the server's admin token at one address.
+bool is_monitor(const Call& call, std::string_view bearer) {
+  if (call.route == nullptr || call.route->pattern != kMetricsAddress) return false;
+  const std::string& token = call.service.live.get().metrics_token;
+  return !token.empty() && same_secret(bearer, token);
+}
+
 Caller authenticate(const Call& call, const std::optional<std::string>& key) {
   if (const auto bearer = bearer_in(call.request.header("Authorization")))
-    return call.service.caller_with(*bearer);
+    return is_monitor(call, *bearer) ? Caller{nullptr, scope::kAdmin} : call.service.caller_with(*bearer);
   if (!key) throw unauthenticated("this address needs the header 'Authorization: Bearer TOKEN'");
   Caller caller = call.service.caller_with(*key);
   if (!is_page_key(caller)) {
@@ -111,7 +121,8 @@ Routes all_routes() {
         auth_routes(),     control_routes(),       sink_routes(),          signal_routes(),
         site_routes(),     delta_routes(),         ingest_socket_routes(), audit_routes(),
         dataflow_routes(), job_routes(),           alert_routes(),         feed_routes(),
-        partner_routes(),  download_routes(),      learning_routes(),      console_routes()}) {
+        partner_routes(),  download_routes(),      learning_routes(),      console_routes(),
+        backup_routes(),   clock_routes(),         metrics_routes()}) {
     all.insert(all.end(), routes.begin(), routes.end());
   }
   return all;
@@ -123,7 +134,10 @@ Router::Router(Service& service) : service_(service) {
 
 Response Router::handle(Request& request) const {
   Call call(*this, service_, request);
+  Trace trace(call);
   Response response = answer(call);
+  const unsigned status = response.conversation ? 101 : response.status;
+  service_.operations->requests.count(call, status, trace.end(status));
   if (call.is_for_pages) allow_origin(service_.live.get().browsers, request, response);
   return response;
 }
@@ -205,9 +219,10 @@ Response Router::dispatch(Call& call) const {
   const std::string_view method = call.request.method() == "HEAD" ? "GET" : call.request.method();
 
   const Entry* entry = is_handshake(call.request) ? find(kSocket, path) : nullptr;
-  if (entry != nullptr && !key && call.request.header("Authorization").empty())
-    return await_credentials(call, *entry, path);
+  const bool awaits_token = entry != nullptr && !key && call.request.header("Authorization").empty();
   if (entry == nullptr) entry = find(method, path);
+  if (entry != nullptr) call.route = &entry->route;
+  if (awaits_token) return await_credentials(call, *entry, path);
   if (entry == nullptr || entry->route.scopes != kAnyone) call.caller = authenticate(call, key);
   if (is_page_key(call.caller))
     service_.rate_limit.admit(service_.live.get().browsers, call.caller.client->id, call.request,

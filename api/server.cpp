@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "api/socket_hub.hpp"
+#include "api/wire.hpp"
 #include "core/base/json_writer.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
@@ -40,7 +41,7 @@ bool is_protocol_error(const error_code& error) {
 
 class Connection final : public Request {
  public:
-  Connection(tcp::socket socket, SocketHub& hub) : socket_(std::move(socket)), hub_(hub) {
+  Connection(tcp::socket socket, SocketHub& hub) : wire_(std::move(socket)), hub_(hub) {
     error_code ignored;
     std::ignore = socket_.set_option(tcp::no_delay(true), ignored);
     peer_ = socket_.remote_endpoint(ignored).address().to_string();
@@ -56,14 +57,14 @@ class Connection final : public Request {
     expect(announced);
     error_code error;
     if (!parser_->is_done() && boost::beast::iequals(header("Expect"), "100-continue")) {
-      asio::write(socket_, asio::buffer(std::string_view("HTTP/1.1 100 Continue\r\n\r\n")), error);
+      asio::write(wire_, asio::buffer(std::string_view("HTTP/1.1 100 Continue\r\n\r\n")), error);
     }
     std::string& body = parser_->get().body();
     parser_->eager(true);
     while (!error && !parser_->is_done()) {
       buffer_.reserve(kReadBytes);
       allow(kStepPatience);
-      http::read_some(socket_, buffer_, *parser_, error);
+      http::read_some(wire_, buffer_, *parser_, error);
       if (parser_->chunked()) expect(body.size());
     }
     allow_any_time();
@@ -72,11 +73,15 @@ class Connection final : public Request {
   }
 
   /// Answers requests until either side ends the connection.
-  void serve(const Server::Handler& handler) {
+  void serve(const Server::Handler& handler, const Certificate* certificate) {
     try {
-      while (exchange(handler)) {
+      if (certificate != nullptr && speaks_tls()) wire_.tls = certificate->accept(socket_.native_handle());
+      while (exchange(certificate == nullptr || wire_.tls ? handler : refuse_plain)) {
       }
-      if (socket_.is_open() && !parser_->is_done()) discard_input();
+      if (!socket_.is_open()) return;
+      allow(kDiscardPatience);
+      wire_.tls.finish();
+      if (!parser_->is_done()) discard_input();
     } catch (const std::exception& error) {
       spdlog::debug("the connection from {} ended: {}", peer_, error.what());
     }
@@ -95,6 +100,21 @@ class Connection final : public Request {
     if (socket_.is_open()) ::shutdown(socket_.native_handle(), how);
   }
 
+  bool speaks_tls() {
+    constexpr char kHandshakeRecord = 22;
+    char first = 0;
+    allow(kIdlePatience);
+    socket_.receive(asio::buffer(&first, 1), tcp::socket::message_peek);
+    return first == kHandshakeRecord;
+  }
+
+  static Response refuse_plain(Request& /*request*/) {
+    Response response =
+        problem_response({Fault::Invalid, "needs_tls", "this server speaks TLS: use https:// or wss://"});
+    response.close = true;
+    return response;
+  }
+
   void hand_over(const Conversation& conversation) {
     const bool is_v6 = socket_.local_endpoint().address().is_v6();
     buffer_.clear();
@@ -102,7 +122,7 @@ class Connection final : public Request {
     std::unique_lock lock(handing_over_);
     const int descriptor = socket_.release();
     lock.unlock();
-    hub_.serve(descriptor, is_v6, *this, conversation);
+    hub_.serve(descriptor, is_v6, std::move(wire_.tls), *this, conversation);
   }
 
   void allow(Steady::duration patience) { deadline_ = Steady::now() + patience; }
@@ -116,7 +136,7 @@ class Connection final : public Request {
     allow(kIdlePatience);
     error_code error;
     try {
-      http::read_header(socket_, buffer_, *parser_, error);
+      http::read_header(wire_, buffer_, *parser_, error);
     } catch (const std::length_error&) {
       error = http::error::header_limit;  // Beast holds no field above 64 KiB.
     }
@@ -165,15 +185,15 @@ class Connection final : public Request {
     serializer.split(head_only || response.stream);
     while (serializer.split() ? !serializer.is_header_done() : !serializer.is_done()) {
       allow(kStepPatience);
-      http::write_some(socket_, serializer);
+      http::write_some(wire_, serializer);
     }
     if (head_only || !response.stream) return;
     for (std::string part; !(part = response.stream()).empty();) {
       allow(kStepPatience * (1 + part.size() / (size_t{1} << 20)));
-      is_chunked ? asio::write(socket_, http::make_chunk(asio::buffer(part)))
-                 : asio::write(socket_, asio::buffer(part));
+      is_chunked ? asio::write(wire_, http::make_chunk(asio::buffer(part)))
+                 : asio::write(wire_, asio::buffer(part));
     }
-    if (is_chunked) asio::write(socket_, http::make_chunk_last());
+    if (is_chunked) asio::write(wire_, http::make_chunk_last());
   }
 
   /// Closing a socket with unread input resets it, and a client that is still sending would lose the reply.
@@ -181,11 +201,11 @@ class Connection final : public Request {
     socket_.shutdown(tcp::socket::shutdown_send);
     buffer_.clear();
     error_code error;
-    allow(kDiscardPatience);
     while (!error) socket_.read_some(buffer_.prepare(kReadBytes), error);
   }
 
-  tcp::socket socket_;
+  Wire<tcp::socket> wire_;
+  tcp::socket& socket_ = wire_.next_layer();
   std::mutex handing_over_;
   SocketHub& hub_;
   std::string peer_;
@@ -245,8 +265,11 @@ Response problem_response(const Problem& problem, unsigned status) {
 class Server::Listener {
  public:
   Listener(const std::string& listen, size_t max_connections, const config::LiveSettings& settings,
-           Handler handler)
-      : max_connections_(max_connections), handler_(std::move(handler)), hub_(settings) {
+           const Certificate* certificate, Handler handler)
+      : max_connections_(max_connections),
+        certificate_(certificate),
+        handler_(std::move(handler)),
+        hub_(settings) {
     try {
       acceptor_ = tcp::acceptor(context_, resolve(context_, listen));
     } catch (const boost::system::system_error& error) {
@@ -271,6 +294,7 @@ class Server::Listener {
   }
 
   const tcp::endpoint& endpoint() const { return endpoint_; }
+  std::string_view scheme() const { return certificate_ != nullptr ? "https" : "http"; }
 
  private:
   /// This many connections beyond the limit are told why they are refused. Further ones are just closed.
@@ -301,7 +325,7 @@ class Server::Listener {
     std::list<Served> added;
     const auto session = added.emplace(added.end(), std::move(socket), hub_);
     session->thread = std::jthread([this, session, is_refused] {
-      session->connection.serve(is_refused ? refuse : handler_);
+      session->connection.serve(is_refused ? refuse : handler_, certificate_);
       asio::post(context_, [this, session] {
         sessions_.erase(session);
         stop_if_done();
@@ -330,6 +354,7 @@ class Server::Listener {
   }
 
   size_t max_connections_;
+  const Certificate* certificate_;
   Handler handler_;
   SocketHub hub_;
   /// The sockets' own context never runs, so their traffic does not wake the listener. It outlives
@@ -344,15 +369,16 @@ class Server::Listener {
 };
 
 Server::Server(const std::string& listen, size_t max_connections, const config::LiveSettings& settings,
-               Handler handler)
-    : listener_(std::make_unique<Listener>(listen, max_connections, settings, std::move(handler))) {}
+               const Certificate* certificate, Handler handler)
+    : listener_(
+          std::make_unique<Listener>(listen, max_connections, settings, certificate, std::move(handler))) {}
 
 Server::~Server() = default;
 
 std::string Server::url() const {
   const asio::ip::address address = listener_->endpoint().address();
   std::string host = address.is_unspecified() ? (address.is_v6() ? "::1" : "127.0.0.1") : address.to_string();
-  return fmt::format(fmt::runtime(address.is_v6() ? "http://[{}]:{}" : "http://{}:{}"), host,
+  return fmt::format(fmt::runtime(address.is_v6() ? "{}://[{}]:{}" : "{}://{}:{}"), listener_->scheme(), host,
                      listener_->endpoint().port());
 }
 

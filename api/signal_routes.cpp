@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "api/learning.hpp"
+#include "api/logs.hpp"
 #include "api/signals.hpp"
 #include "config/yaml_json.hpp"
 #include "core/base/text.hpp"
@@ -107,10 +108,9 @@ Response post(Call& call) {
   out.key("errors").begin_array();
   for (size_t i = 0; i < std::min(taken.rejections.size(), kMaxErrorsInReply); ++i)
     write_error(out, taken.rejections[i]);
-  out.end_array()
-      .key("statusTracker")
-      .begin_object()
-      .member("trackingId", account_for(call, batch, *body, taken));
+  const std::string id = account_for(call, batch, *body, taken);
+  Trace::note_batch(id, taken.counts);
+  out.end_array().key("statusTracker").begin_object().member("trackingId", id);
   out.member("trackingInstant", format_time(call.arrived)).end_object();
   if (waits && !reaches_storage(call)) out.key("behind").array(std::array{kStorageSink});
   return {out.end_object().take()};

@@ -14,8 +14,17 @@
 #include <thread>
 
 #include "api/socket.hpp"
+#include "api/wire.hpp"
 
 namespace skua::api {
+
+/// Beast finds this by its argument, and calls it after the closing handshake.
+template <class Tcp, class Handler>
+void async_teardown(boost::beast::role_type role, Wire<Tcp>& wire, Handler&& handler) {
+  if (wire.next_layer().is_open()) wire.tls.finish();
+  boost::beast::websocket::async_teardown(role, wire.next_layer(), std::forward<Handler>(handler));
+}
+
 namespace {
 
 namespace asio = boost::asio;
@@ -39,10 +48,15 @@ constexpr Steady::time_point kNever = Steady::time_point::max();
 
 Steady::duration lasting(Micros time) { return std::chrono::microseconds(time); }
 
+using HubSocket = tcp::socket::rebind_executor<asio::io_context::executor_type>::other;
+
 class WebSocket final : public Socket, public std::enable_shared_from_this<WebSocket> {
  public:
-  WebSocket(asio::io_context& context, const config::LiveSettings& settings, int descriptor, bool is_v6)
-      : settings_(settings), stream_(context.get_executor(), is_v6 ? tcp::v6() : tcp::v4(), descriptor) {
+  WebSocket(asio::io_context& context, const config::LiveSettings& settings, int descriptor, bool is_v6,
+            TlsSession tls)
+      : settings_(settings),
+        stream_(HubSocket(context.get_executor(), is_v6 ? tcp::v6() : tcp::v4(), descriptor),
+                std::move(tls)) {
     setsockopt(descriptor, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &kKernelBytes, sizeof kKernelBytes);
     stream_.auto_fragment(false);
     // Whoever reads a message sets its limit.
@@ -61,6 +75,7 @@ class WebSocket final : public Socket, public std::enable_shared_from_this<WebSo
     }
     error_code error;
     stream_.accept(head, error);
+    if (!error) std::ignore = beast::get_lowest_layer(stream_).native_non_blocking(true, error);
     return !error;
   }
 
@@ -230,7 +245,7 @@ class WebSocket final : public Socket, public std::enable_shared_from_this<WebSo
   void cut() {
     write_by_ = kNever;
     error_code ignored;
-    std::ignore = stream_.next_layer().close(ignored);
+    std::ignore = beast::get_lowest_layer(stream_).close(ignored);
     if (!closing_) closing_.emplace();
     raise(ended_);
   }
@@ -238,7 +253,7 @@ class WebSocket final : public Socket, public std::enable_shared_from_this<WebSo
   const config::LiveSettings& settings_;
 
   // The hub's thread has these, once the handshake is done.
-  websocket::stream<tcp::socket::rebind_executor<asio::io_context::executor_type>::other, false> stream_;
+  websocket::stream<Wire<HubSocket>, false> stream_;
   std::string peer_;
   beast::flat_buffer inbox_;
   /// The first is being written.
@@ -273,8 +288,9 @@ class SocketHub::Loop {
   Loop& operator=(const Loop&) = delete;
   ~Loop() { context_.stop(); }
 
-  void serve(int descriptor, bool is_v6, const Request& request, const Conversation& conversation) {
-    const auto socket = std::make_shared<WebSocket>(context_, settings_, descriptor, is_v6);
+  void serve(int descriptor, bool is_v6, TlsSession tls, const Request& request,
+             const Conversation& conversation) {
+    const auto socket = std::make_shared<WebSocket>(context_, settings_, descriptor, is_v6, std::move(tls));
     if (!socket->accept(request)) return;
     asio::post(context_, [this, socket] {
       sockets_.insert(socket);
@@ -320,8 +336,9 @@ SocketHub::SocketHub(const config::LiveSettings& settings) : loop_(std::make_uni
 
 SocketHub::~SocketHub() = default;
 
-void SocketHub::serve(int descriptor, bool is_v6, const Request& request, const Conversation& conversation) {
-  loop_->serve(descriptor, is_v6, request, conversation);
+void SocketHub::serve(int descriptor, bool is_v6, TlsSession tls, const Request& request,
+                      const Conversation& conversation) {
+  loop_->serve(descriptor, is_v6, std::move(tls), request, conversation);
 }
 
 void SocketHub::stop() { loop_->stop(); }

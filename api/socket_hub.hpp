@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "api/http.hpp"
+#include "api/tls.hpp"
 #include "config/live.hpp"
 
 namespace skua::api {
@@ -15,7 +16,8 @@ class SocketHub {
   ~SocketHub();
 
   /// Takes over a connection, answers the handshake in `request`, and holds the conversation on this thread.
-  void serve(int descriptor, bool is_v6, const Request& request, const Conversation& conversation);
+  void serve(int descriptor, bool is_v6, TlsSession tls, const Request& request,
+             const Conversation& conversation);
   /// Ends each conversation at its next wait, and those that are yet to start.
   void stop();
 

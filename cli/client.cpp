@@ -5,11 +5,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <fstream>
 #include <random>
 #include <thread>
 
+#include "adapters/curl.hpp"
 #include "config/defaults.hpp"
 #include "core/base/problem.hpp"
 
@@ -32,6 +34,17 @@ std::string first_word(const std::filesystem::path& file) {
   std::string word;
   std::ifstream(file) >> word;
   return word;
+}
+
+/// The user's own data folder or, if no server runs there, that of the package's service, which root can
+/// read.
+std::filesystem::path local_server_folder() {
+  const std::filesystem::path own = config::default_data_folder();
+  const std::filesystem::path service = "/var/lib/skua";
+  const auto has_server = [](const std::filesystem::path& data) {
+    return !first_word(data / config::kAddressFile).empty();
+  };
+  return from_environment("SKUA_DATA").empty() && !has_server(own) && has_server(service) ? service : own;
 }
 
 std::string base_url(std::string url) {
@@ -69,7 +82,7 @@ size_t append_to(char* bytes, size_t /*one*/, size_t count, void* receiver) {
 }  // namespace
 
 Endpoint find_endpoint() {
-  const std::filesystem::path data = config::default_data_folder();
+  const std::filesystem::path data = local_server_folder();
   const std::string address = first_word(data / config::kAddressFile);
   const std::string local = base_url(address.empty() ? std::string(config::kDefaultListen) : address);
   const std::string url = from_environment("SKUA_URL");
@@ -81,11 +94,28 @@ Endpoint find_endpoint() {
   return {local, first_word(data / config::kTokenFile), data / config::kTokenFile};
 }
 
+void set_trust(void* curl, const std::string& url) {
+  if (!url.starts_with("https://")) return;
+  const std::filesystem::path data = local_server_folder();
+  const std::string local = first_word(data / config::kAddressFile);
+  if (const std::string authorities = from_environment("SKUA_CA_FILE"); !authorities.empty()) {
+    if (!std::ifstream(authorities))
+      throw invalid("SKUA_CA_FILE", fmt::format("SKUA_CA_FILE: cannot read {}", authorities));
+    curl_easy_setopt(curl, CURLOPT_CAINFO, authorities.c_str());
+  }
+  if (local.empty() || !(url + "/").starts_with(local + "/")) return;
+  if (curl_easy_setopt(curl, CURLOPT_PINNEDPUBLICKEY, (data / config::kPublicKeyFile).c_str()) != CURLE_OK)
+    return;
+  curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, 0L);
+  curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, 0L);
+}
+
 struct Client::Reply {
   CURLcode outcome = CURLE_OK;
   long status = 0;
   std::chrono::seconds retry_after{};
   std::string body;
+  std::array<char, CURL_ERROR_SIZE> detail{};
 };
 
 Client::Client(Endpoint endpoint)
@@ -114,10 +144,8 @@ Client::Reply Client::attempt(const Request& request, const std::string& key,
   // An id may be "..".
   curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
   // A proxy that is set for the internet must not get the local server's token.
-  if (endpoint_.url.starts_with("http://127.") || endpoint_.url.starts_with("http://localhost:") ||
-      endpoint_.url.starts_with("http://[::1]")) {
-    curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
-  }
+  if (curl::Url(endpoint_.url).is_loopback()) curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
+  set_trust(curl, endpoint_.url);
   curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, std::string(request.method).c_str());
   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
@@ -131,7 +159,9 @@ Client::Reply Client::attempt(const Request& request, const std::string& key,
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body.empty() ? "" : request.body.data());
   }
 
+  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, reply.detail.data());
   reply.outcome = curl_easy_perform(curl);
+  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, nullptr);
   if (receiver.failure) std::rethrow_exception(receiver.failure);
   curl_off_t seconds = 0;
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &reply.status);
@@ -166,13 +196,18 @@ JsonDocument Client::send(const Request& request) {
 }
 
 void Client::download(const Request& request, const std::function<void(std::string_view)>& take) {
-  size_t searched = 0;
+  std::string open_line;
+  download_bytes(request, [&](std::string_view bytes) {
+    const size_t whole = bytes.rfind('\n') + 1;
+    if (whole > 0) take(std::exchange(open_line, {}).append(bytes.substr(0, whole)));
+    open_line += bytes.substr(whole);
+  });
+}
+
+void Client::download_bytes(const Request& request, const std::function<void(std::string_view)>& take) {
   const Reply reply = attempt(request, {}, [&](std::string& body) {
-    if (const size_t last = std::string_view(body).substr(searched).rfind('\n'); last != std::string::npos) {
-      take(std::string_view(body).substr(0, searched + last + 1));
-      body.erase(0, searched + last + 1);
-    }
-    searched = body.size();
+    take(body);
+    body.clear();
   });
   if (reply.outcome != CURLE_OK && reply.status == 200)
     throw Problem(Fault::Unavailable, "cut_off",
@@ -181,6 +216,16 @@ void Client::download(const Request& request, const std::function<void(std::stri
 }
 
 void Client::refuse(const Reply& reply) const {
+  if (reply.outcome == CURLE_PEER_FAILED_VERIFICATION || reply.outcome == CURLE_SSL_CACERT_BADFILE ||
+      reply.outcome == CURLE_SSL_PINNEDPUBKEYNOTMATCH) {
+    throw Problem(Fault::Unavailable, "untrusted",
+                  fmt::format("the certificate of {} is not trusted ({}). SKUA_CA_FILE names the certificate "
+                              "of a private authority",
+                              endpoint_.url, reply.detail.data()));
+  }
+  if (reply.outcome == CURLE_SSL_CONNECT_ERROR)
+    throw Problem(Fault::Unavailable, "unreachable",
+                  fmt::format("{} does not speak TLS ({})", endpoint_.url, reply.detail.data()));
   if (reply.outcome != CURLE_OK) {
     throw Problem(Fault::Unavailable, "unreachable",
                   fmt::format("no answer from {} ({}). Start the server with `skua serve`, or set SKUA_URL",

@@ -21,6 +21,10 @@ struct Endpoint {
 /// another URL.
 Endpoint find_endpoint();
 
+/// Says whom a libcurl handle trusts at that URL, besides the system's authorities: those in SKUA_CA_FILE.
+/// The local server is known by its key, so that its certificate need not name 127.0.0.1.
+void set_trust(void* curl, const std::string& url);
+
 using loader::Request;
 
 /// One connection to the API. For one thread at a time.
@@ -35,6 +39,8 @@ class Client : public loader::Api {
 
   /// Passes a reply of any size to `take` as it comes, in runs of whole lines. Tries once.
   void download(const Request& request, const std::function<void(std::string_view lines)>& take);
+  /// The same, in parts that may end anywhere.
+  void download_bytes(const Request& request, const std::function<void(std::string_view)>& take);
 
  private:
   struct Reply;

@@ -1,6 +1,5 @@
 #include "cli/serve.hpp"
 
-#include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -13,7 +12,9 @@
 #include "actors/jobs.hpp"
 #include "actors/learning.hpp"
 #include "actors/signals.hpp"
+#include "adapters/backup/archive.hpp"
 #include "adapters/data_folder.hpp"
+#include "adapters/ephemeral_folder.hpp"
 #include "adapters/lake/lake.hpp"
 #include "adapters/learning/analyst.hpp"
 #include "adapters/notify/notify.hpp"
@@ -23,10 +24,14 @@
 #include "api/audit.hpp"
 #include "api/channel.hpp"
 #include "api/console.hpp"
+#include "api/logs.hpp"
+#include "api/operations.hpp"
 #include "api/replayer.hpp"
 #include "api/router.hpp"
 #include "api/server.hpp"
 #include "api/session.hpp"
+#include "api/tls.hpp"
+#include "cli/terminal.hpp"
 #include "core/dataflows/dataflow.hpp"
 #include "loader/dataflow.hpp"
 #include "loader/upload.hpp"
@@ -39,13 +44,15 @@ const char* malloc_conf = "background_thread:true,dirty_decay_ms:1000,percpu_are
 namespace skua::cli {
 namespace {
 
-/// In the data folder: signs access tokens.
-constexpr std::string_view kSigningKeyFile = "token.key";
 constexpr std::string_view kAuditFile = "audit.db";
 
 config::Settings read_settings(const ServeOptions& options) {
   config::Settings settings =
       options.config_file ? config::load_settings(*options.config_file) : config::Settings();
+  if (options.is_ephemeral && !settings.data.empty())
+    throw invalid("data",
+                  "--ephemeral keeps no data, but the config sets 'data', as a lasting server's does");
+  if (options.is_ephemeral && !settings.given.contains("listen")) settings.listen = "127.0.0.1:0";
   if (options.listen) settings.listen = *options.listen;
   if (options.data_folder) settings.data = *options.data_folder;
   if (settings.data.empty()) settings.data = config::default_data_folder();
@@ -114,16 +121,67 @@ void add_dataflows(actors::Environment& environment, const api::Router& router, 
   };
 }
 
+std::shared_ptr<api::Operations> operations_on(const DataFolder& folder,
+                                               const actors::Environment& environment) {
+  auto operations = std::make_shared<api::Operations>();
+  operations->disk = [&] {
+    const std::filesystem::space_info space = std::filesystem::space(folder.path());
+    api::DiskUse use{space.capacity, space.available, {}};
+    for (const std::string& site : folder.sites()) use.sites[site] = folder.site_bytes(site);
+    return use;
+  };
+  operations->back_up = [&] {
+    return backup::pack(backup::capture(folder.path(), *environment.registry.objects, environment.clock));
+  };
+  return operations;
+}
+
+/// Reads the config file again, and the certificate's files even if their names are the same.
+config::Reloaded reload_settings(const ServeOptions& options, config::LiveSettings& live,
+                                 api::Certificate* certificate, const DataFolder& folder) {
+  if (!options.config_file)
+    throw Problem(Fault::Conflict, "no_config", "the server was started without --config");
+  config::Settings fresh = read_settings(options);
+  if (fresh.tls.cert.empty() != (certificate == nullptr))
+    throw invalid("tls", "turning TLS on or off needs a restart");
+  if (certificate != nullptr) {
+    certificate->replace(fresh.tls);
+    folder.write(config::kPublicKeyFile, certificate->public_key());
+  }
+  return live.replace(std::move(fresh));
+}
+
+/// Tells a harness where the server is, once it is healthy.
+void announce(const api::Router& router, const std::string& url, const std::string& token) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(30);
+  for (api::InnerRequest health({.via = "start", .method = "GET", .target = "/health"});
+       router.handle(health).status != 200; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
+    if (std::chrono::steady_clock::now() > deadline)
+      throw Problem(Fault::Unavailable, "starting", "the server did not become healthy");
+  }
+  JsonWriter out;
+  print_line(out.begin_object()
+                 .member("url", url)
+                 .member("token", token)
+                 .member("pid", getpid())
+                 .end_object()
+                 .take());
+  std::fflush(stdout);
+}
+
 }  // namespace
 
 void serve(const ServeOptions& options) {
   const config::Settings settings = read_settings(options);
   const sigset_t signals = prepare_process();
-  spdlog::set_default_logger(spdlog::stderr_color_mt("skua"));
-  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %^%l%$ %v", spdlog::pattern_time_type::utc);
+  api::start_logging(settings.log_format);
   spdlog::set_level(spdlog::level::from_str(settings.log_level));
 
-  const DataFolder folder(settings.data);
+  const auto certificate =
+      settings.tls.cert.empty() ? nullptr : std::make_unique<api::Certificate>(settings.tls);
+  const auto ephemeral = options.is_ephemeral ? std::make_unique<EphemeralFolder>() : nullptr;
+  const DataFolder folder(ephemeral ? ephemeral->path() : settings.data);
+  if (certificate) folder.write(config::kPublicKeyFile, certificate->public_key());
   const std::filesystem::path address_file = folder.path() / config::kAddressFile;
   std::filesystem::remove(address_file);
   // Opened here, so that a file that cannot be read stops the start.
@@ -131,7 +189,8 @@ void serve(const ServeOptions& options) {
   for (const std::string& name : folder.sites()) sites[name] = folder.open_site(name);
   if (const std::string name(kDefaultSite); !sites.contains(name)) sites[name] = folder.open_site(name);
 
-  actors::Environment environment{settings, system_time,
+  api::ShiftedClock clock;
+  actors::Environment environment{settings, [&] { return clock.now(); },
                                   [&](const std::string& name) { return add_site(folder, name); }};
   environment.jobs = actors::standard_jobs();
   actors::add_feed_jobs(environment.jobs);
@@ -148,10 +207,7 @@ void serve(const ServeOptions& options) {
   environment.notifier = send_notice;
   environment.free_bytes = [&] { return folder.free_bytes(); };
   const std::unique_ptr<AuditLog> audit = sqlite::open_audit_log(folder.path() / kAuditFile);
-  const auto reload = [&] {
-    if (options.config_file) return environment.live.replace(read_settings(options));
-    throw Problem(Fault::Conflict, "no_config", "the server was started without --config");
-  };
+  const auto reload = [&] { return reload_settings(options, environment.live, certificate.get(), folder); };
   if (!settings.postgres_url.empty())
     environment.mirrors["postgres"] = postgres::mirror_at(settings.postgres_url);
   api::Service service{settings,
@@ -159,22 +215,25 @@ void serve(const ServeOptions& options) {
                        environment.clock,
                        environment.registry,
                        admin_token(folder),
-                       folder.secret(kSigningKeyFile),
+                       folder.secret(config::kSigningKeyFile),
                        *audit,
                        reload,
                        std::make_shared<api::Channels>()};
   service.console = std::make_shared<api::Console>(loader::import_upload);
+  service.operations = operations_on(folder, environment);
+  if (ephemeral) service.operations->clock = &clock;
   const api::Router router(service);
   add_dataflows(environment, router, service.admin_token);
   environment.site_jobs[kReplayJob] = [&](actors::Self& /*self*/, const actors::JobCall& call) {
     call.reply(api::run_replays(router, service, call.site, call.stop));
   };
   const actors::Tree tree(environment, actors::supervisor_actor(environment.registry, std::move(sites)));
-  const api::Server server(settings.listen, settings.limits.connections, environment.live,
+  const api::Server server(settings.listen, settings.limits.connections, environment.live, certificate.get(),
                            [&](api::Request& request) { return router.handle(request); });
   folder.write(config::kAddressFile, server.url() + "\n");
   spdlog::info("Skua {} is listening on {}, with its data in {}", SKUA_VERSION, server.url(),
                folder.path().string());
+  if (ephemeral) announce(router, server.url(), service.admin_token);
   const std::jthread storage_check([&] { objects::warn_if_unusable(*stores.own); });
 
   for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP;) {

@@ -152,8 +152,14 @@ class Folder final : public ObjectStore {
   void sweep_drafts() const {
     std::error_code ignored;
     for (const fs::path& draft : fs::directory_iterator(root_ / kDrafts, ignored)) {
-      if (Descriptor(draft, O_RDONLY).try_lock()) fs::remove(draft, ignored);
+      if (Descriptor(draft, O_RDONLY).try_lock()) fs::remove_all(draft, ignored);
     }
+  }
+
+  HeldFolder hold() const {
+    const LocalFile drafts = temporary_file(root_ / kDrafts, "held");
+    fs::create_directory(*drafts);
+    return {root_, drafts, std::unique_lock(*folders_)};
   }
 
  private:
@@ -218,6 +224,11 @@ ObjectStorePtr open_folder(const fs::path& root, const fs::path& scratch) {
 
 ObjectStorePtr folder_at(const fs::path& root, const fs::path& scratch) {
   return std::make_shared<Folder>(root, scratch);
+}
+
+std::optional<HeldFolder> hold_folder(ObjectStore& store) {
+  const auto* folder = dynamic_cast<Folder*>(&store);
+  return folder != nullptr ? std::optional(folder->hold()) : std::nullopt;
 }
 
 LocalFile temporary_file(const fs::path& scratch, std::string_view name) {

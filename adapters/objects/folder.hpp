@@ -1,5 +1,7 @@
 #pragma once
 
+#include <mutex>
+
 #include "core/ports/object_store.hpp"
 
 namespace skua::objects {
@@ -16,5 +18,16 @@ LocalFile temporary_file(const std::filesystem::path& scratch, std::string_view 
 [[noreturn]] void refuse_missing(std::string_view key);
 [[noreturn]] void refuse_changed(std::string_view key);
 ByteRange clipped(ByteRange range, uint64_t size);
+
+/// While its lock is held, no object of the folder appears, changes or goes.
+struct HeldFolder {
+  std::filesystem::path root;
+  /// An empty temporary folder on the objects' file system, for links to them.
+  LocalFile drafts;
+  std::unique_lock<std::mutex> lock;
+};
+
+/// Nothing if the store is a bucket.
+std::optional<HeldFolder> hold_folder(ObjectStore& store);
 
 }  // namespace skua::objects

@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "adapters/disk.hpp"
+#include "cli/client.hpp"
 #include "core/base/sha256.hpp"
 
 namespace skua::cli {
@@ -75,6 +76,7 @@ void Downloader::append(const ListedFile& file, const fs::path& part, uint64_t o
   set(CURLOPT_URL, file.url.c_str());
   set(CURLOPT_PROTOCOLS_STR, "http,https");
   if (url.is_loopback()) set(CURLOPT_NOPROXY, "*");
+  set_trust(handle_.get(), file.url);
   set(CURLOPT_RESUME_FROM_LARGE, static_cast<curl_off_t>(offset));
   set(CURLOPT_FAILONERROR, 1L);
   set(CURLOPT_NOSIGNAL, 1L);
