@@ -40,6 +40,7 @@ Tick sync_named(std::string_view id) {
 /// Checks all that can be checked before the body is read.
 BatchInfo begin_batch(const Call& call, Method method) {
   if (call.parameters.one("wait")) call.parameters.choice("wait", {"find", "all"});
+  call.parameters.flag("rejected");
   call.holder(call.item_type());
   BatchInfo batch;
   if (const auto name = call.parameters.one("mapping"))
@@ -81,7 +82,7 @@ Response answer(const Call& call, const Sent& sent) {
 Digest digest_of_request(const Call& call, const BatchInfo& batch, std::string_view body) {
   std::string facts;
   Encoder{facts}(call.item_type(), batch.method, call.parameters.one("snapshotId").value_or(""), batch.sync,
-                 call.parameters.one("mapping").value_or(""),
+                 call.parameters.one("mapping").value_or(""), call.parameters.flag("rejected"),
                  batch.field_set == 0 ? "" : call.site->names->name(NameKind::FieldSet, batch.field_set - 1));
   return digest(body, digest(facts).low);
 }

@@ -51,8 +51,8 @@ Response run_job(Call& call) {
   // So that the caller finds the alerts that the run has raised.
   call.service.registry.alerts.ask(Inspect{call.site->name});
   if (run.state != RunState::Succeeded) {
-    return problem_response({Fault::Internal, "job_failed",
-                             fmt::format("the job {} failed, and will be retried: {}", job, run.message)});
+    throw Problem(Fault::Conflict, "job_failed",
+                  fmt::format("the job {} failed, and will be retried: {}", job, run.message));
   }
   JsonWriter out;
   write_run(out, job, run);

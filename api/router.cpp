@@ -157,18 +157,21 @@ const Router::Entry* Router::find(std::string_view method, const std::vector<std
   return entry == entries_.end() ? nullptr : &*entry;
 }
 
-Response Router::refuse_unrouted(std::string_view target, const std::vector<std::string>& path) const {
+Response Router::refuse_unrouted(const Request& request, const std::vector<std::string>& path) const {
   std::set<std::string_view> allowed;
   for (const Entry& other : entries_) {
     if (matches(other.parts, path)) allowed.insert(other.route.method);
   }
   if (allowed.empty())
-    throw Problem(Fault::NotFound, "unknown_address", "there is nothing at " + quoted(path_in(target)));
+    throw Problem(Fault::NotFound, "unknown_address",
+                  "there is nothing at " + quoted(path_in(request.target())));
   const Problem problem(Fault::Invalid, "wrong_method",
                         fmt::format("this address takes {}", fmt::join(allowed, ", ")));
-  allowed.erase(kSocket);
-  Response response = problem_response(problem, allowed.empty() ? 426 : 405);
-  if (allowed.empty()) {
+  // A handshake is a GET.
+  if (allowed.erase(kSocket) != 0) allowed.insert("GET");
+  const bool lacks_upgrade = allowed.contains(request.method());
+  Response response = problem_response(problem, lacks_upgrade ? 426 : 405);
+  if (lacks_upgrade) {
     response.headers.emplace_back("Upgrade", "websocket");
   } else {
     response.headers.emplace_back("Allow", fmt::format("{}", fmt::join(allowed, ", ")));
@@ -227,7 +230,7 @@ Response Router::dispatch(Call& call) const {
   if (is_page_key(call.caller))
     service_.rate_limit.admit(service_.live.get().browsers, call.caller.client->id, call.request,
                               call.arrived);
-  if (entry == nullptr) return refuse_unrouted(target, path);
+  if (entry == nullptr) return refuse_unrouted(call.request, path);
 
   const Route& route = entry->route;
   if (route.scopes != kAnyone) authorise(call.caller, route.scopes);

@@ -27,7 +27,7 @@ class Router {
   Response answer(Call& call) const;
   Response dispatch(Call& call) const;
   const Entry* find(std::string_view method, const std::vector<std::string>& path) const;
-  Response refuse_unrouted(std::string_view target, const std::vector<std::string>& path) const;
+  Response refuse_unrouted(const Request& request, const std::vector<std::string>& path) const;
   /// For a handshake with no credentials: accepts it, and dispatches it again once the token has come.
   Response await_credentials(const Call& call, const Entry& entry,
                              const std::vector<std::string>& path) const;

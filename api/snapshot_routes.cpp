@@ -92,8 +92,9 @@ Response complete(Call& call) {
 Response archive(Call& call) {
   const Snapshot& snapshot = named_snapshot(call);
   const Snapshot* active = call.view->active(snapshot.type);
+  const bool force = call.parameters.flag("force");
   if (active == &snapshot) {
-    Activation(call, active, nullptr, false).run(call.parameters.flag("force"));
+    Activation(call, active, nullptr, false).run(force);
   } else {
     call.site->actor.ask(
         MoveSnapshot{snapshot.number, SnapshotState::Archive, active != nullptr ? active->number : 0});

@@ -106,6 +106,7 @@ void add_rule(const Json& definition, Program& program) {
   const std::string field = fmt::format("mappings[{}]", program.rules.size());
   try {
     definition.allow_only({"sourceType", "source", "destination", "name", "description"});
+    for (const char* label : {"name", "description"}) definition.string_or(label, "");
     Rule& rule = program.rules.emplace_back();
     rule.source = read_source(definition, field, program);
     rule.destination_text = definition.at("destination").as_string();

@@ -18,11 +18,11 @@ paths:
         <<: &filter
           from?: LooseTime. Batches that came then or later.
           to?: LooseTime. Batches that came before.
-          client?: string. A client's id, or `admin`.
+          client?: {is: "string. A client's id, or `admin`.", minLength: 1}
           itemType?: BatchType
-          reason?: string. `CODE` or `PROPERTY:CODE`, of a record's latest error.
-          property?: string. The first half of `reason`.
-          code?: string. The second half of `reason`.
+          reason?: {is: "string. `CODE` or `PROPERTY:CODE`, of a record's latest error.", minLength: 1}
+          property?: {is: string. The first half of `reason`., minLength: 1}
+          code?: {is: string. The second half of `reason`., minLength: 1}
       reply:
         page:
           batches: BatchSummary[]
@@ -144,6 +144,7 @@ schemas:
   BatchType: product|category|content|region|signals
   Rate:
     is: integer. The most records a second. 0 is no limit.
+    format: int64
     minimum: 0
     example: 2
   FailureFilter:

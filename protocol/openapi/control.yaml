@@ -171,7 +171,7 @@ schemas:
       who: string. The client's name, `admin` or `system`.
       clientId: string or null
       address: string or null
-      via: http|websocket|signal
+      via: string. `http`, `websocket`, `signal`, or the `dataflow` or `import` that made the change.
       method: string
       path: string
       status: integer or null. Null while the request lasts, and after a crash.

@@ -14,14 +14,12 @@ paths:
           maxLength: 1024
           example: oat milk
         filter?: &filter
-          is: string[]. Conditions such as `brand:(Acme OR "Blue Hill")`, `price:[10 TO *]` or `-diet:vegan`.
-          maxItems: 64
+          is: string[]. Conditions such as `brand:(Acme OR "Blue Hill")`, `price:[10 TO *]` or `-diet:vegan`. Up to 64.
           example: ["price:[1 TO 5]"]
         facet?:
-          is: string[]. What to count by, such as `brand`, `price:ranges(10,50)` or `categories:tree`.
-          maxItems: 32
+          is: string[]. What to count by, such as `brand`, `price:ranges(10,50)` or `categories:tree`. Up to 32.
           example: [brand, "price:ranges(2)", "categories:tree"]
-        facetLimit?: {is: integer. The most values of each facet., minimum: 1, maximum: 10000, default: 100}
+        facetLimit?: {is: integer. The most values of each facet., minimum: 0, maximum: 10000, default: 100}
         sort?: string. Such as `price asc, name desc`. By default `_score desc`.
         rows?: {is: integer. The page's size. At most 1000 without `read`., minimum: 0, maximum: 10000, default: 20}
         start?: {is: integer. How many results to skip., minimum: 0, maximum: 100000, default: 0}

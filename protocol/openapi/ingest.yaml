@@ -62,7 +62,7 @@ paths:
         client: Batch or TokenMessage or PingMessage
         server: Acknowledgement or Problem or PongMessage
       responses:
-        405: The request is no WebSocket handshake.
+        426: The request is no WebSocket handshake.
         409: *closed
 
   /streaming-ingest/v1/{site}/{itemType}/{id}:

@@ -31,7 +31,7 @@ paths:
       scopes: [admin]
       reply: JobRun
       responses:
-        500: The run has failed (`job_failed`), and will be tried again.
+        409: The run has failed, and will be tried again.
 
   /alerts/v1/{site}:
     get:

@@ -96,25 +96,25 @@ schemas:
     only:
       name?: &name any. Set from the address.
       words?: {is: "string[]. Each finds the others.", minItems: 2, maxItems: 100}
-      from?: {is: "string[]. Each also finds those in `to`.", maxItems: 100}
-      to?: {is: "string[]", maxItems: 100}
+      from?: {is: "string[]. Each also finds those in `to`.", minItems: 1, maxItems: 100}
+      to?: {is: "string[]", minItems: 1, maxItems: 100}
       lang?: &lang string. Only for searches in this language.
     example: {words: [crisps, potato chips]}
   StopWords:
     only:
       name?: *name
-      words: {is: "string[]. Left out of a query, unless that leaves nothing.", maxItems: 1000}
+      words: {is: "string[]. Left out of a query, unless that leaves nothing.", minItems: 1, maxItems: 1000}
       lang?: *lang
     example: {words: [cheap, buy]}
   Rule:
     description: Moves products. It needs from 1 to 20 entries in `pin`, `boost`, `bury` and `hide`.
     only:
       name?: *name
-      queries?: {is: "string[]. Without them it holds for every search.", maxItems: 100}
+      queries?: {is: "string[]. Without them it holds for every search.", minItems: 1, maxItems: 100}
       match?: exact|contains
       from?: LooseTime. When it starts to hold.
       until?: LooseTime. When it no longer does.
-      pin?: {is: "string[]. Products that come first, in this order.", maxItems: 100}
+      pin?: {is: "string[]. Products that come first, in this order.", minItems: 1, maxItems: 100}
       boost?: RuleBoost[]
       bury?: RuleSelection[]. Products that come last.
       hide?: RuleSelection[]
@@ -127,7 +127,7 @@ schemas:
   RuleSelection:
     description: Either `ids` or `filter`.
     only: &selection
-      ids?: {is: "string[]", maxItems: 1000}
+      ids?: {is: "string[]", minItems: 1, maxItems: 1000}
       filter?: string. As in a search.
   RuleBoost:
     description: Either `ids` or `filter`.

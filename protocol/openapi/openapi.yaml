@@ -105,14 +105,19 @@ schemas:
     is: string. An ISO 8601 date or time. No offset means UTC.
     example: "2027-01-04"
   Duration:
-    is: string. A number and one of `ms`, `s`, `m`, `h` and `d`, up to 366d.
+    description: A number and a unit, or a number of seconds. Up to 366d.
+    anyOf:
+      - {is: string, pattern: "^[0-9.]+ *(ms|s|m|h|d)$"}
+      - {is: number, minimum: 0}
     example: 15m
   Schedule:
     description: How often to run, from 100ms on, or `never`.
     anyOf:
       - Duration
+      - {type: string, const: never}
       - only:
-          every: Duration
+          every:
+            anyOf: [Duration, {type: string, const: never}]
   Limit:
     is: integer. The most entries in the page.
     minimum: 1

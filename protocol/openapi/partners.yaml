@@ -67,16 +67,20 @@ schemas:
     is: string. A partner's name.
     pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$
     example: acme
+  IdList:
+    type: array
+    items:
+      anyOf: [{is: string, minLength: 1}, number]
   FeedFormat: jsonl|csv|parquet|merchant
   CheckName: files|anomaly|realtime|reconcile|late|run
   PartnerRequest:
     description: A `*` in a list means all. A partner with neither categories nor items sees nothing.
     only: &entitlement
-      categories?: string[]. Products in or below these, by id or path.
-      items?: string[]. These products, in any category.
-      excludeItems?: string[]. Never these.
-      regions?: string[]. The stores whose prices and stock it gets. At first, all.
-      properties?: string[]. Private properties that it gets all the same.
+      categories?: IdList. Products in or below these, by id or path.
+      items?: IdList. These products, in any category.
+      excludeItems?: IdList. Never these.
+      regions?: IdList. The stores whose prices and stock it gets. At first, all.
+      properties?: IdList. Private properties that it gets all the same.
       format?: FeedFormat
       requestsPerSecond?: {is: integer. A limit on its calls. 0 is none., minimum: 0}
       suspended?: boolean

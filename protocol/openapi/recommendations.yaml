@@ -14,7 +14,7 @@ paths:
           rows?: {is: integer, minimum: 1, maximum: 100, default: 10}
           region?: string. Only what is available there.
           lang?: string
-          filter?: {is: "string[]. As in a search.", maxItems: 64}
+          filter?: string[]. As in a search.
           fallback?: {is: boolean. Whether trending items stand in when there are no others., default: true}
           snapshotId?: SnapshotId. A complete snapshot, in place of the active one. Needs `read`.
       reply: Recommendations
@@ -27,7 +27,7 @@ paths:
       summary: Recommend what shoppers also chose
       scopes: [find, read]
       query:
-        id: ItemId
+        id: {is: string. A product., example: oat-milk}
         together?: any|viewed|bought
         <<: *options
       reply: Recommendations

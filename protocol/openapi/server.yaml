@@ -13,6 +13,18 @@ paths:
         fields:
           status: {type: string, const: ok, example: ok}
 
+  /metrics:
+    get:
+      id: getMetrics
+      summary: Show the metrics, for Prometheus
+      description: A site's administrator sees only that site's series. The setting `metrics.token` will do as a token too.
+      scopes: [admin]
+      reply:
+        text/plain:
+          is: string
+          example: |
+            skua_records_total{site="default",outcome="changed"} 77
+
   /openapi.json:
     get:
       id: getDescription

@@ -17,8 +17,6 @@ paths:
         snapshotId?: &snapshot SnapshotId. By default the active one.
         responseStyle?: full|id|count. Whole items, only their ids, or only how many there are.
       reply: ItemPage or Count
-      responses: &misfit
-        409: The snapshot holds no items of this type.
 
   /streaming-view/v1/{site}/{itemType}/{id}:
     get:
@@ -28,7 +26,6 @@ paths:
       query: &in-snapshot
         snapshotId?: *snapshot
       reply: Item
-      responses: *misfit
 
   /streaming-view/v1/{site}/{itemType}/{id}/history:
     get:
@@ -41,7 +38,6 @@ paths:
       reply:
         page:
           history: Change[]
-      responses: *misfit
 
 schemas:
   Item:

@@ -174,7 +174,7 @@ TEST_F(Alerts, AJobThatFailsSaysWhyAndIsRetriedUntilItWorks) {
   // The ledger, which the job reads, now cannot follow the log.
   server.process().limit_file_size(4096);
   const Reply failed = server.post(run_path("quality.reconcile"));
-  EXPECT_EQ(failed, 500);
+  EXPECT_EQ(failed, 409);
   EXPECT_THAT(failed.body, AllOf(HasSubstr("job_failed"), HasSubstr("the disk is full")));
   EXPECT_THAT(slack.bodies.await(1)[0], HasSubstr("Alert: the job quality.reconcile has failed"));
   server.process().limit_file_size(std::nullopt);

@@ -111,6 +111,8 @@ TEST_F(Control, TheSocketTakesTypedMessagesAndAnyControlRoute) {
     EXPECT_EQ(socket.ask(bad)["status"], "400") << bad;
   }
   EXPECT_EQ(server.get("/control/v1"), 426);
+  EXPECT_EQ(server.get("/streaming-ingest/v1/default/product"), 426);
+  EXPECT_EQ(server.post("/control/v1").headers.at("allow"), "GET");
 }
 
 TEST_F(Control, TheLogLevelChangesWhatIsLogged) {
