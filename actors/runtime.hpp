@@ -53,6 +53,8 @@ struct Environment {
   std::function<uint64_t()> free_bytes = {};
   /// The outside copies that each site keeps, by the name of their sink.
   std::map<std::string, ConnectMirror> mirrors = {};
+  /// Lets in a write that no request makes, for as long as the result lasts. Throws during a drain.
+  std::function<std::shared_ptr<void>()> admit_write = [] { return nullptr; };
 };
 
 /// An actor that blocks, on a disk or a long computation, needs a thread of its own.

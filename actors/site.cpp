@@ -5,6 +5,7 @@
 #include "actors/following.hpp"
 #include "actors/jobs.hpp"
 #include "actors/signals.hpp"
+#include "actors/topics.hpp"
 #include "actors/turns.hpp"
 #include "core/ports/node.hpp"
 #include "core/site/recovery.hpp"
@@ -205,6 +206,7 @@ class Keeper final : public SiteActor {
   void start_documents() {
     match_collections();
     start_partners(self_, site_);
+    start_sources(self_, site_);
   }
 
   void start_scheduler() {

@@ -1,6 +1,7 @@
 #include "api/failures.hpp"
 #include "api/routes.hpp"
 #include "api/signals.hpp"
+#include "core/sinks/outbox.hpp"
 #include "protocol/signals.hpp"
 
 namespace skua::api {
@@ -34,8 +35,9 @@ std::vector<Stage> stages_of(const Call& call, const Receipt& receipt) {
   add("view", live ? &live->stored : nullptr);
   if (!receipt.reaches_find) return stages;
   for (const SinkStatus& sink : call.site->sinks.all()) {
-    // Only the active snapshot reaches storage.
-    if (sink.name == kStorageSink && !is_closed && snapshot->second.state != SnapshotState::Active) continue;
+    // These follow the site's stream, which only the active snapshot reaches.
+    const bool follows_stream = sink.name == kStorageSink || sink.name == kKafkaSink;
+    if (follows_stream && !is_closed && snapshot->second.state != SnapshotState::Active) continue;
     const Progress* progress = live ? &live->progress_of(sink.name) : nullptr;
     // It holds changes back on purpose, which is no lag to report.
     if (sink.name == kStorageSink && sink.state == SinkState::Running && live &&

@@ -2,6 +2,7 @@
 
 #include "api/routes.hpp"
 #include "protocol/signals.hpp"
+#include "protocol/sources.hpp"
 
 namespace skua::api {
 namespace {
@@ -17,6 +18,22 @@ Response list_sinks(Call& call) {
   JsonWriter out;
   out.begin_object().key("sinks").begin_array();
   for (const SinkStatus& sink : call.site->sinks.all()) write_sink(out, sink);
+  return {out.end_array().end_object().take()};
+}
+
+Response list_sources(Call& call) {
+  JsonWriter out;
+  out.begin_object().key("sources").begin_array();
+  for (const auto& [name, source] : call.site->sources.all()) {
+    out.begin_object().member("name", name).member("topic", source->topic);
+    out.member("state", source->error.empty() ? "running" : "waiting");
+    if (!source->error.empty())
+      write_time(out.member("error", source->error), "waitingSince", source->waiting_since);
+    out.member("behind", source->behind).key("offsets").begin_object();
+    for (const auto& [partition, offset] : source->offsets) out.member(std::to_string(partition), offset);
+    write_counts(out.end_object(), source->counts);
+    out.end_object();
+  }
   return {out.end_array().end_object().take()};
 }
 
@@ -97,6 +114,7 @@ std::vector<std::string> await_sinks(const Call& call, LiveSnapshot& live, Seque
 
 Routes sink_routes() {
   return {{"GET", "/control/v1/{site}/sinks", scope::kAdmin, list_sinks},
+          {"GET", "/control/v1/{site}/sources", scope::kAdmin, list_sources},
           {"GET", "/control/v1/{site}/sinks/{name}/set-aside", scope::kAdmin, list_set_aside,
            Accepts{"limit", "cursor"}},
           {"POST", "/control/v1/{site}/sinks/{name}/pause", scope::kAdmin, command<PauseSink>},

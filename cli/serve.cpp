@@ -15,6 +15,7 @@
 #include "adapters/backup/archive.hpp"
 #include "adapters/data_folder.hpp"
 #include "adapters/ephemeral_folder.hpp"
+#include "adapters/kafka/topics.hpp"
 #include "adapters/lake/lake.hpp"
 #include "adapters/learning/analyst.hpp"
 #include "adapters/notify/notify.hpp"
@@ -210,6 +211,7 @@ void serve(const ServeOptions& options) {
   const auto reload = [&] { return reload_settings(options, environment.live, certificate.get(), folder); };
   if (!settings.postgres_url.empty())
     environment.mirrors["postgres"] = postgres::mirror_at(settings.postgres_url);
+  if (!settings.kafka.brokers.empty()) environment.registry.topics = kafka::open_topics(settings.kafka);
   api::Service service{settings,
                        environment.live,
                        environment.clock,
@@ -222,6 +224,7 @@ void serve(const ServeOptions& options) {
   service.console = std::make_shared<api::Console>(loader::import_upload);
   service.operations = operations_on(folder, environment);
   if (ephemeral) service.operations->clock = &clock;
+  environment.admit_write = [&] { return std::make_shared<api::WriteGate::Pass>(service.gate); };
   const api::Router router(service);
   add_dataflows(environment, router, service.admin_token);
   environment.site_jobs[kReplayJob] = [&](actors::Self& /*self*/, const actors::JobCall& call) {

@@ -2,6 +2,8 @@
 
 #include "actors/actors.hpp"
 #include "actors/signals.hpp"
+#include "actors/topics.hpp"
+#include "core/sinks/outbox.hpp"
 #include "protocol/signals.hpp"
 
 namespace skua::actors {
@@ -15,6 +17,11 @@ class SinkControl final : public SinksActor {
       mirror.name = self_.name() + "/" + sink;
       self_.supervise({mirror.name, Thread::Own, OnCrash::KeepTrying}, mirror.address,
                       mirror_sink(site_, sink, mirror.restarts));
+    }
+    if (publishes_deltas(self_.environment())) {
+      Running& kafka = mirrors_[std::string(kKafkaSink)];
+      kafka.name = fmt::format("{}/{}", self_.name(), kKafkaSink);
+      self_.supervise({kafka.name, Thread::Own, OnCrash::KeepTrying}, kafka.address, kafka_sink(site_));
     }
     if (!site_->signals) return;
     Running& storage = mirrors_[std::string(kStorageSink)];
@@ -99,6 +106,7 @@ class SinkControl final : public SinksActor {
 
 Self::Factory<SinksActor> sinks_actor(const Environment& environment, SitePtr site) {
   site->sinks.enlist(kFindSink);
+  if (publishes_deltas(environment)) site->sinks.enlist(kKafkaSink);
   if (site->signals) site->sinks.enlist(kStorageSink);
   for (const auto& [sink, connect] : environment.mirrors) site->sinks.enlist(sink);
   return [site = std::move(site)](Self& self) { return std::make_unique<SinkControl>(self, site); };

@@ -180,10 +180,10 @@ void Transactor::begin() {
   producer_.check(rd_kafka_begin_transaction(producer_.get()), "write to " + name_);
 }
 
-void Transactor::add(std::string_view key, std::string_view value) {
+void Transactor::add(std::string_view key, std::string_view value, int32_t partition) {
   bytes_ += value.size();
-  if (rd_kafka_produce(topic_.get(), RD_KAFKA_PARTITION_UA, RD_KAFKA_MSG_F_COPY,
-                       const_cast<char*>(value.data()), value.size(), key.data(), key.size(), nullptr) == 0)
+  if (rd_kafka_produce(topic_.get(), partition, RD_KAFKA_MSG_F_COPY, const_cast<char*>(value.data()),
+                       value.size(), key.data(), key.size(), nullptr) == 0)
     return;
   const rd_kafka_resp_err_t code = rd_kafka_last_error();
   producer_.check(rd_kafka_error_new(code, "%s", rd_kafka_err2str(code)), "write to " + name_);

@@ -108,7 +108,7 @@ class Transactor {
              Properties own);
 
   void begin();
-  void add(std::string_view key, std::string_view value);
+  void add(std::string_view key, std::string_view value, int32_t partition = RD_KAFKA_PARTITION_UA);
   /// Stores a note with the transaction, as the metadata of a group's offset for the topic.
   void add_note(const std::string& group, const std::string& note);
   void commit();

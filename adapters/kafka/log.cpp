@@ -181,11 +181,6 @@ class KafkaLog final : public SharedLog {
 
   void trim(Sequence through) override {
     if (through <= trimmed_) return;
-    {
-      // The last append always stays, since it holds the sequence. An empty one can take its place.
-      const std::lock_guard lock(writing_);
-      if (writer_ && through >= written_) commit(written_, written_, "");
-    }
     if (const std::optional<Place> kept = find(through, Open::Await))
       admin_.delete_before(topic_, kept->offset);
     trimmed_ = through;

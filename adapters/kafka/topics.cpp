@@ -40,7 +40,11 @@ class KafkaPublisher final : public Publisher {
 
   void publish(std::span<const Message> messages, const std::string& cursor) override {
     writer_.begin();
-    for (const Message& message : messages) writer_.add(message.key, message.value);
+    for (const Message& message : messages) {
+      if (!message.is_for_all) writer_.add(message.key, message.value);
+      for (int partition = message.is_for_all ? admin_.partitions_of(topic_) : 0; partition-- > 0;)
+        writer_.add(message.key, message.value, partition);
+    }
     writer_.add_note(name_, cursor);
     writer_.commit();
   }

@@ -31,7 +31,8 @@ class SharedLog {
   /// `after`, the records in between were trimmed.
   virtual std::vector<LogRecord> follow(Sequence after, Micros patience) = 0;
 
-  /// Drops the records up to and including `through`, but for those that were appended with a later one.
+  /// Drops the records up to and including `through`, but for those that were appended with a later one,
+  /// and for the last append, which tells where the log ends.
   virtual void trim(Sequence through) = 0;
 
   /// For the writer of a log that has never had a record: the first will be `trimmed + 1`.

@@ -20,7 +20,9 @@ class Publisher {
   struct Message {
     /// Messages with the same key stay in order.
     std::string key;
-    std::string_view value;
+    std::string value;
+    /// A copy goes to each partition.
+    bool is_for_all = false;
   };
 
   virtual ~Publisher() = default;
