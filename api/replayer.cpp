@@ -8,6 +8,7 @@
 
 #include "api/replay_step.hpp"
 #include "core/base/cores.hpp"
+#include "protocol/site_signals.hpp"
 
 namespace skua::api {
 namespace {
@@ -34,6 +35,7 @@ class Run {
       const ReplayProgress& progress)
       : replay(std::move(wanted)),
         failures_(site->storage.ledger->failures()),
+        settling_(site->signals->settling),
         fresh_maker_(router, service, site),
         maker_(router, service, site),
         writer_(service, site),
@@ -48,9 +50,7 @@ class Run {
     const Made made = make(part);
     const ReadyStep& ready = made.step;
     const Steady::time_point began = Steady::now();
-    // A discard, another replay or an activation may have overtaken a step that was made ahead.
-    if (ready.slice && (failures_.revision(part) != ready.revision || !writer_.write(ready)))
-      return made.took;
+    if (ready.slice && !write(part, ready)) return made.took;
     if (replay.rate != 0)
       due = std::max(due, began - kNap) + std::chrono::nanoseconds(1s) * ready.records.size() / replay.rate;
     if (ready.ends_part) {
@@ -80,6 +80,13 @@ class Run {
     return {std::move(step), Steady::now() - began};
   }
 
+  /// A discard, an erasure, another replay or an activation may have overtaken a step that was made ahead.
+  bool write(Sequence part, const ReadyStep& step) {
+    std::unique_lock erasures(settling_, std::defer_lock);
+    if (step.slice->batch.is_signals) erasures.lock();
+    return failures_.revision(part) == step.revision && writer_.write(step);
+  }
+
   bool list_parts() {
     const std::vector<Sequence> parts = failures_.parts(replay.filter, unlisted_, kPartsListed);
     parts_.assign(parts.begin(), parts.end());
@@ -105,6 +112,7 @@ class Run {
   }
 
   Failures& failures_;
+  std::mutex& settling_;
   const StepMaker fresh_maker_;
   StepMaker maker_;
   StepWriter writer_;

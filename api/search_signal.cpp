@@ -58,11 +58,16 @@ void record_search(const Call& call, std::string& reply) {
       const auto pair = std::ranges::find(given.pairs(), name, &Parameters::Pair::first);
       if (pair != given.pairs().end()) params.member(name, pair->second);
     }
+    const std::string_view query = given.one("query").value_or("");
+    const std::optional<Page> page = Page::of(call);
+    if (page && !page->may_teach({user.empty() ? session : user, {}, query}))
+      params.member(signals::kSurplus, true);
     row.clear();
     write_search(row, call.site->name,
-                 signals::Search{id, call.arrived, given.one("query").value_or(""), given.all("filter"), user,
-                                 session, params.end_object().take()});
-    call.site->signals->searches.add(signals::day_of(call.arrived), row.bytes());
+                 signals::Search{id, call.arrived, query, given.all("filter"), user, session,
+                                 params.end_object().take()});
+    if (!page || page->may_store(1, row.bytes().size()))
+      call.site->signals->searches.add(signals::day_of(call.arrived), row.bytes());
   }
   reply.pop_back();
   reply.append(R"(,"queryId":")").append(id).append("\"}");

@@ -2,6 +2,8 @@
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
+#include <thread>
+
 #include "api/learning.hpp"
 #include "api/logs.hpp"
 #include "api/signals.hpp"
@@ -19,33 +21,37 @@ namespace {
 constexpr size_t kMaxSignalsInBatch = 1'000'000;
 constexpr size_t kMaxSchemaBytes = size_t{1} << 20;
 
-/// Nothing is kept about a batch without rejections, so its tracking id holds all that Status says of it.
+/// Nothing is kept about a batch without failed records, so its tracking id holds all that Status says of it.
 struct Tracker {
   Sequence through = 0;
   uint64_t received = 0;
   uint64_t changed = 0;
+  uint64_t rejected = 0;
 
   std::string id(const Log& log) const {
-    return fmt::format("{}-{}-{}-{}", log.id(), through, received, changed);
+    return fmt::format("{}-{}-{}-{}-{}", log.id(), through, received, changed, rejected);
   }
 
   static std::optional<Tracker> parse(const Log& log, const std::string& id) {
     const std::vector<absl::string_view> parts = absl::StrSplit(id, '-');
     Tracker tracker;
     const bool is_one =
-        parts.size() == 4 && parts[0] == log.id() && absl::SimpleAtoi(parts[1], &tracker.through) &&
-        absl::SimpleAtoi(parts[2], &tracker.received) && absl::SimpleAtoi(parts[3], &tracker.changed);
-    if (!is_one || tracker.through > log.last() || tracker.changed > tracker.received) return std::nullopt;
+        parts.size() == 5 && parts[0] == log.id() && absl::SimpleAtoi(parts[1], &tracker.through) &&
+        absl::SimpleAtoi(parts[2], &tracker.received) && absl::SimpleAtoi(parts[3], &tracker.changed) &&
+        absl::SimpleAtoi(parts[4], &tracker.rejected);
+    if (!is_one || tracker.through > log.last() || tracker.changed > tracker.received ||
+        tracker.rejected > tracker.received - tracker.changed)
+      return std::nullopt;
     return tracker;
   }
 };
 
-std::vector<RawRecord> split(std::string_view body) {
+std::vector<RawRecord> split(std::string_view body, size_t most) {
   std::vector<RawRecord> records;
   for (Splitter splitter(body, false); const std::optional<RawRecord> record = splitter.next();) {
-    if (records.size() == kMaxSignalsInBatch) {
+    if (records.size() == most) {
       throw Problem(Fault::TooLarge, "too_many_signals",
-                    fmt::format("a request has at most {} signals", kMaxSignalsInBatch));
+                    fmt::format("a request with this token has at most {} signals", most));
     }
     records.push_back(*record);
   }
@@ -54,19 +60,18 @@ std::vector<RawRecord> split(std::string_view body) {
 
 /// Makes a batch's rejections durable, counts it for the alerts, and returns its tracking id.
 std::string account_for(const Call& call, const SignalBatch& batch, std::string_view body,
-                        SignalsTaken& taken) {
+                        SignalsTaken& taken, const std::optional<Page>& page) {
   Site& site = *call.site;
   WriteHead tally;
   tally.counts = taken.counts;
-  if (taken.rejections.empty()) {
-    site.intake.add(tally, Intake::Of::Signals);
+  if (!taken.rejections.empty()) tally.rejections = {taken.rejections.front()};
+  site.intake.add(tally, Intake::Of::Signals);
+  if (taken.rejections.empty() || (page && !page->may_keep_rejected(taken.rejections.size()))) {
     const Log& log = *site.storage.signal_log;
     return Tracker{taken.through != 0 ? taken.through : log.last(), taken.counts.received,
-                   taken.counts.changed}
+                   taken.counts.changed, taken.counts.rejected}
         .id(log);
   }
-  tally.rejections = {taken.rejections.front()};
-  site.intake.add(tally, Intake::Of::Signals);
   BatchInfo info;
   info.id = site.ticks.take();
   info.arrived = call.arrived;
@@ -84,10 +89,16 @@ std::string account_for(const Call& call, const SignalBatch& batch, std::string_
 }
 
 /// The signals are durable, so a failure here must not make their sender try again.
-bool reaches_storage(const Call& call) {
+bool reaches_storage(const Call& call, Sequence through) {
   SiteSignals& shared = *call.site->signals;
+  const auto gives_up = [&] { return shared.is_ending() || shared.clock() > call.arrived + kPatience; };
   try {
-    shared.write_signals([&] { return shared.is_ending() || shared.clock() > call.arrived + kPatience; });
+    // A page waits for the consumer's own pace, or it could have a file written for each request.
+    while (is_page_key(call.caller) && call.site->storage.signal_log->trimmed() < through) {
+      signals::throw_if(gives_up);
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    }
+    if (!is_page_key(call.caller)) shared.write_signals(gives_up);
     return true;
   } catch (const Problem&) {
     return false;
@@ -100,19 +111,28 @@ Response post(Call& call) {
   if (const auto name = call.parameters.one("mapping")) batch.mapping = call.view->mapping(*name);
   if (const std::string_view key = call.request.header("Idempotency-Key"); !key.empty())
     batch.retry_key = fmt::format("key {}", key);
-  const auto body = call.service.bodies.read(call.request, batch.limits.body_bytes);
-  SignalsTaken taken = take_signals(*call.site, batch, split(*body));
+  const std::optional<Page> page = Page::of(call);
+  const auto body = call.service.bodies.read(
+      call.request, std::min(batch.limits.body_bytes, page ? signals::kMaxPageRequestBytes : SIZE_MAX));
+  const std::vector<RawRecord> records = split(*body, page ? signals::kMaxPageSignals : kMaxSignalsInBatch);
+  if (page && !page->may_store(records.size(), body->size())) {
+    throw Problem(Fault::Overloaded, "daily_limit",
+                  "keys for web pages have sent as many signals as they may for now, from this address "
+                  "(browsers.daily_bytes_per_address) or from all (browsers.daily_bytes)");
+  }
+  if (page) batch.from_page = [&](const signals::Interest& interest) { return page->may_teach(interest); };
+  SignalsTaken taken = take_signals(*call.site, batch, records);
 
   JsonWriter out;
   write_counts(out.begin_object(), taken.counts);
   out.key("errors").begin_array();
   for (size_t i = 0; i < std::min(taken.rejections.size(), kMaxErrorsInReply); ++i)
     write_error(out, taken.rejections[i]);
-  const std::string id = account_for(call, batch, *body, taken);
+  const std::string id = account_for(call, batch, *body, taken, page);
   Trace::note_batch(id, taken.counts);
   out.end_array().key("statusTracker").begin_object().member("trackingId", id);
   out.member("trackingInstant", format_time(call.arrived)).end_object();
-  if (waits && !reaches_storage(call)) out.key("behind").array(std::array{kStorageSink});
+  if (waits && !reaches_storage(call, taken.through)) out.key("behind").array(std::array{kStorageSink});
   return {out.end_object().take()};
 }
 
@@ -179,12 +199,13 @@ Response erase(Call& call) {
   const std::string& id = call.path("id");
   if (!is_utf8(id)) throw invalid("id", "the id is not UTF-8");
   const auto schema = shared.schema();
-  // First, so that a replay cannot bring any of them back behind the erasure.
+  std::unique_lock settling(shared.settling);
   const uint64_t failed = erase_failed_signals(
       *call.site, *call.service.registry.objects, call.arrived,
       [&](std::string_view text) { return signals::mentions(text, *schema, kColumn, id); });
   const Sequence erasure = shared.log.ask(
       Append{{signals::erasure_record(schema->fields()[kColumn].column.name, id, shared.clock())}});
+  settling.unlock();
   // If what follows fails, the consumer carries it out.
   shared.posted_since = call.arrived;
   shared.consumer.catch_up(erasure, shared.is_ending);
@@ -203,7 +224,10 @@ std::optional<Response> signal_status(const Call& call) {
   const std::string_view state = tracker->through <= log.trimmed() ? "done" : "pending";
   JsonWriter out;
   out.begin_object().member("trackingId", call.path("trackingId")).member("itemType", "signals");
-  write_counts(out, {tracker->received, tracker->changed, tracker->received - tracker->changed});
+  write_counts(out, {.received = tracker->received,
+                     .changed = tracker->changed,
+                     .unchanged = tracker->received - tracker->changed - tracker->rejected,
+                     .rejected = tracker->rejected});
   out.member("state", state).key("services").begin_array();
   const auto write_service = [&](std::string_view name, std::string_view reached, uint64_t items) {
     out.begin_object().member("service", name).member("state", reached).member("items", items);

@@ -291,7 +291,7 @@ std::map<std::string, Setter> setters(Settings& settings) {
           {"browsers.address_header", text(settings.browsers.address_header)},
           {"browsers.daily_bytes_per_address", size(settings.browsers.daily_bytes_per_address)},
           {"browsers.daily_bytes", size(settings.browsers.daily_bytes)},
-          {"browsers.shoppers_per_address", whole(settings.browsers.shoppers_per_address, 0, 6)},
+          {"browsers.shoppers_per_address", whole(settings.browsers.shoppers_per_address, 0, 10'000)},
           {"sockets.token_within", duration(settings.sockets.token_within)},
           {"sockets.ping_every", duration(settings.sockets.ping_every)},
           {"sockets.stalled_after", duration(settings.sockets.stalled_after)},

@@ -18,7 +18,8 @@ std::string without(const std::string& packed, const std::function<bool(std::str
 }
 
 /// Empties the rejected signals that match in an Outcome's head, and says if there were any. They keep their
-/// places, since later records count on those.
+/// places, since later records count on those. A replay's have no text to match, so all lose their id and
+/// error.
 bool blank_out(std::string& encoded, const std::function<bool(std::string_view)>& matches) {
   auto head = decode<WriteHead>(encoded);
   if (!head.batch.is_signals) return false;
@@ -26,10 +27,11 @@ bool blank_out(std::string& encoded, const std::function<bool(std::string_view)>
   const FailedRecords rejected = unpack(head.packed_rejections);
   for (const FailedRecord& record : rejected.records) {
     Rejection& rejection = head.rejections.emplace_back(record.whole());
-    if (!matches(record.text)) continue;
+    const bool is_replayed = head.replay.replay != 0;
+    if (is_replayed ? record.message == "erased" : !matches(record.text)) continue;
     rejection.id.clear();
     rejection.message = "erased";
-    rejection.text = "{}";
+    if (!is_replayed) rejection.text = "{}";
     has_changed = true;
   }
   if (has_changed) encoded = encode(head);
@@ -76,9 +78,11 @@ uint64_t erase_failed_signals(const Site& site, ObjectStore& objects, Micros now
       if (!discard.positions.empty())
         discards.records.push_back(ledger_record(RecordKind::Discard, discard, now));
     }
-    if (discards.records.empty()) continue;
-    site.log.ask(std::move(discards));
-    // The batch's other parts come back to disk too, so that the object which they shared can go.
+    if (!discards.records.empty()) site.log.ask(std::move(discards));
+    // An object also holds the parts that have been settled, whose signals may be anyone's. So the batch
+    // comes back to disk, and the object goes.
+    const Fate fate = failures.fate(batch).value_or(Fate());
+    if (fate.in_objects == 0 || fate.discarded + fate.replayed.received == 0) continue;
     for (const auto& [number, packed] : parts) failures.rewrite(number, packed);
   }
   // The log has them as they came, and those too that were replayed or discarded since.

@@ -22,7 +22,7 @@ class Reception {
       : shared_(shared),
         batch_(batch),
         schema_(shared.schema()),
-        encoder_(*schema_, shared.site.name, batch.arrived, batch.limits),
+        encoder_(*schema_, shared.site.name, batch.arrived, batch.limits, batch.from_page),
         seed_(batch.retry_key.empty() ? 0 : digest(batch.retry_key).low) {
     if (batch.mapping) mapper_.emplace(batch.mapping, batch.limits, batch.arrived);
   }

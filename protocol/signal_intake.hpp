@@ -4,6 +4,7 @@
 
 #include "core/catalog/splitter.hpp"
 #include "core/mapping/mapping.hpp"
+#include "core/signals/signal.hpp"
 #include "protocol/site.hpp"
 
 namespace skua::protocol {
@@ -20,6 +21,8 @@ struct SignalBatch {
   Limits limits = {};
   /// Only checks them.
   bool is_dry_run = false;
+  /// Set if they came with a web page's key.
+  signals::MayTeach from_page = {};
 };
 
 struct SignalsTaken {

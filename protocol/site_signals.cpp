@@ -68,9 +68,12 @@ Sequence SiteSignals::write_history(const Stop& stop, bool with_state) {
   return history_through_ = through;
 }
 
-/// Returns a record whose deltas, and all before, the rows include.
-Sequence SiteSignals::add_state(Addition& addition, const Stop& stop) const {
-  HistoryRow row{.time = clock(), .sequence = site.storage.log->last(), .op = "state"};
+void SiteSignals::write_all_history(const Stop& stop) {
+  for (const Sequence last = site.storage.log->last(); write_history(stop) < last;) continue;
+}
+
+SiteSignals::ActiveStores SiteSignals::active_stores() const {
+  Sequence applied = site.storage.log->last();
   const SiteViewPtr view = site.view.get();
   ByType<std::shared_ptr<const Store>> stores;
   for (const ItemType type : kItemTypes) {
@@ -79,9 +82,18 @@ Sequence SiteSignals::add_state(Addition& addition, const Stop& stop) const {
     const LiveSnapshotPtr live = site.snapshots.find(active->number).value_or(nullptr);
     if (!live || !live->stored.has(0))
       throw Problem(Fault::Unavailable, "loading", "the catalog is still loading");
-    row.sequence = std::min<Sequence>(row.sequence, live->applied_through);
+    applied = std::min<Sequence>(applied, live->applied_through);
     stores[type] = live->store.get();
   }
+  return {std::move(stores), applied};
+}
+
+/// Returns a record whose deltas, and all before, the rows include.
+Sequence SiteSignals::add_state(Addition& addition, const Stop& stop) const {
+  const Micros now = clock();
+  const ActiveStores active = active_stores();
+  const auto& stores = active.stores;
+  HistoryRow row{.time = now, .sequence = active.applied, .op = "state"};
   const RegionsPtr regions =
       stores[ItemType::Region] ? stores[ItemType::Region]->regions() : std::make_shared<Regions>();
   JsonWriter out;
@@ -112,10 +124,7 @@ Table table_of(const Site& site, Which which) {
     table.columns = shared.schema()->columns();
     return table;
   }
-  if (site.sinks.find(kStorageSink)->state == SinkState::Running) {
-    for (const Sequence last = site.storage.log->last(); shared.write_history(shared.is_ending) < last;)
-      continue;
-  }
+  if (site.sinks.find(kStorageSink)->state == SinkState::Running) shared.write_all_history(shared.is_ending);
   return shared.lakes.catalog->table(history_columns());
 }
 

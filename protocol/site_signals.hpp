@@ -2,6 +2,7 @@
 
 #include "core/signals/buffers.hpp"
 #include "core/signals/consumer.hpp"
+#include "core/signals/pages.hpp"
 #include "core/signals/schema.hpp"
 #include "protocol/signals.hpp"
 
@@ -19,6 +20,17 @@ struct SiteSignals {
   /// Blocks until the catalog's table has more of the site's log, and returns the last record that it has.
   /// It writes the whole catalog in place of deltas that the log has lost, or if `with_state`.
   Sequence write_history(const signals::Stop& stop, bool with_state = false);
+  /// The same, until it has all that the log has now.
+  void write_all_history(const signals::Stop& stop);
+
+  struct ActiveStores {
+    /// nullptr for a type that no active snapshot holds.
+    ByType<std::shared_ptr<const Store>> stores;
+    /// They have this record and all before it.
+    Sequence applied = 0;
+  };
+  /// Throws a Problem while one is loading.
+  ActiveStores active_stores() const;
 
   Site& site;
   const Clock clock;
@@ -36,6 +48,13 @@ struct SiteSignals {
   std::atomic<Micros> posted_since = 0;
   /// Held from reading the schema until a change to it is logged.
   std::mutex changing_schema;
+  /// Held by an erasure until it is logged, and by a replay from seeing that signals still fail until they
+  /// are settled. So no replay brings back what was erased.
+  std::mutex settling;
+
+  signals::DailyAllowance page_bytes;
+  signals::DailyAllowance page_rejections;
+  signals::Crowds crowds;
 
   /// See hurry_storage.
   std::atomic<bool> is_history_awaited = false;

@@ -2,6 +2,7 @@
 
 #include "actors/signals.hpp"
 #include "protocol/site_signals.hpp"
+#include "protocol/storage_check.hpp"
 
 namespace skua::actors {
 namespace {
@@ -30,15 +31,13 @@ class StorageSink final : public SinkActor {
   void on(Reconsider /*message*/) override { reconsider(); }
 
   void on(VerifySink message) override {
-    message.reply.with([&] { return find_lost(false); });
+    message.reply.with([&] { return check(false); });
   }
 
   void on(ResyncSink message) override {
     message.reply.with([&] {
       if (is_paused()) throw sink_is_paused(kStorageSink);
-      // Before the loss is forgotten, so that a failure in between leaves it to be found again.
-      if (!shared_.lakes.catalog->find_lost(false).empty()) shared_.write_history(stop_, true);
-      return find_lost(true);
+      return check(true);
     });
   }
 
@@ -113,12 +112,16 @@ class StorageSink final : public SinkActor {
     }
   }
 
+  void show_if_overtaken() {
+    site_->sinks.set_overtaken(kStorageSink, self_.now() - shared_.overtaken_at < kGapShown);
+  }
+
   void look() {
     const config::Settings& settings = self_.environment().live.get();
     const Micros now = self_.now();
     const Sequence last = log().last();
     const bool is_still = std::exchange(seen_, last) == last;
-    site_->sinks.set_overtaken(kStorageSink, now - shared_.overtaken_at < kGapShown);
+    show_if_overtaken();
     if (last == written_ && !is_down()) return void(caught_up_at_ = now);
     const bool is_due =
         is_down() || (is_still && std::abs(now - wrote_at_) >= settings.signals.write_every) ||
@@ -137,6 +140,7 @@ class StorageSink final : public SinkActor {
       do {
         written_ = shared_.write_history(stop_);
         site_->sinks.set_moved(kStorageSink, self_.now());
+        show_if_overtaken();
         settle();
       } while (written_ < last && !is_paused());
       wrote_at_ = self_.now();
@@ -149,15 +153,9 @@ class StorageSink final : public SinkActor {
     }
   }
 
-  /// A table is a history, and has no state to compare with the store. What can go wrong is its files.
-  Findings find_lost(bool forget) {
-    Findings findings;
-    for (const auto& lake : {shared_.lakes.catalog, shared_.lakes.signals}) {
-      findings.compared += lake->table({}).files.size();
-      for (std::string& key : lake->find_lost(forget))
-        findings.add({.id = std::move(key), .mismatch = Mismatch::Missing});
-    }
-    return findings;
+  Findings check(bool mends) const {
+    const bool expires = self_.environment().live.get().signals.catalog_retention != 0;
+    return check_storage(*site_, {.is_paused = is_paused(), .is_partial = expires, .mends = mends}, stop_);
   }
 
   Self& self_;

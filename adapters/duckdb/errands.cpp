@@ -4,6 +4,7 @@
 #include "adapters/duckdb/database.hpp"
 #include "adapters/duckdb/read_back.hpp"
 #include "adapters/duckdb/row_scan.hpp"
+#include "adapters/learning/lessons.hpp"
 #include "adapters/learning/sql_text.hpp"
 #include "adapters/learning/user_sql.hpp"
 #include "core/base/archive.hpp"
@@ -26,6 +27,7 @@ Errand errand_named(std::string_view name) {
       {"read_back", read_back},
       {"script", script},
       {"learning", learning::run_statements},
+      {"lesson", learning::run_lesson},
       {"user_sql", learning::run_user_sql},
   };
   return errands.at(name);

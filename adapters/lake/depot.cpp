@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "adapters/disk.hpp"
+#include "adapters/files/input.hpp"
 #include "core/base/secrets.hpp"
 
 namespace skua::lake {
@@ -24,6 +25,8 @@ std::set<std::string> keys_of(const Manifest& manifest) {
 }
 
 }  // namespace
+
+uint64_t checksum_of(const fs::path& file) { return digest(files::Input(file).bytes()).low >> 11; }
 
 ManifestPtr Depot::current() {
   const std::lock_guard lock(mutex_);
@@ -83,20 +86,41 @@ void Depot::sweep() {
   if (!etag_.empty()) remove_leftovers();
 }
 
-std::vector<std::string> Depot::lost() {
-  const std::lock_guard lock(changing_);
+std::vector<signals::LostFile> Depot::lost(const signals::Stop& stop) {
+  std::unique_lock lock(changing_);
   refresh();
   const ManifestPtr listed = current();
-  std::map<std::string, uint64_t> sizes;
-  for (const ObjectInfo& object : objects_->list_all(folder_)) sizes[object.key] = object.size;
-  std::vector<std::string> keys;
+  std::map<std::string, ObjectInfo> stored;
+  for (const ObjectInfo& object : objects_->list_all(folder_)) stored[object.key] = object;
+  lock.unlock();
+  std::vector<signals::LostFile> found;
   for (const signals::TableFile& file : listed->files) {
-    if (sizes[file.key] != file.bytes) keys.push_back(file.key);
+    signals::throw_if(stop);
+    const ObjectInfo& object = stored[file.key];
+    if (object.size != file.bytes || has_other_bytes(file, object.etag))
+      found.push_back({file.key, !object.key.empty()});
   }
   for (const signals::IdRun& run : listed->id_runs) {
-    if (sizes[run.key] != run.ids * sizeof(signals::IdHash)) keys.push_back(run.key);
+    const ObjectInfo& object = stored[run.key];
+    if (object.size != run.ids * sizeof(signals::IdHash)) found.push_back({run.key, !object.key.empty()});
   }
-  return keys;
+  const std::lock_guard checked(mutex_);
+  std::erase_if(checked_, [&](const auto& file) { return !stored.contains(file.first); });
+  return found;
+}
+
+bool Depot::has_other_bytes(const signals::TableFile& file, const std::string& etag) {
+  if (const std::lock_guard lock(mutex_); checked_.contains(file.key) && checked_[file.key] == etag)
+    return false;
+  try {
+    if (checksum_of(*objects_->fetch(file.key)) != file.checksum) return true;
+  } catch (const Problem& problem) {
+    // A compaction has replaced it since it was listed.
+    if (problem.fault() != Fault::NotFound) throw;
+  }
+  const std::lock_guard lock(mutex_);
+  checked_[file.key] = etag;
+  return false;
 }
 
 Depot::Pin Depot::pin() {

@@ -9,6 +9,9 @@ namespace skua::lake {
 
 using ManifestPtr = std::shared_ptr<const signals::Manifest>;
 
+/// For TableFile::checksum. It has 53 bits, so that any reader of JSON keeps it exact.
+uint64_t checksum_of(const std::filesystem::path& file);
+
 /// The objects of one table, under one folder of a store. It commits changes by replacing the manifest, keeps
 /// local copies, and deletes what the manifest does not list. Thread-safe.
 class Depot {
@@ -47,8 +50,8 @@ class Depot {
 
   /// Deletes what a crash or a failure left.
   void sweep();
-  /// The listed files that the store lacks, or has in another size.
-  std::vector<std::string> lost();
+  /// The listed files that the store lacks, or has with other bytes.
+  std::vector<signals::LostFile> lost(const signals::Stop& stop);
 
  private:
   struct Copy {
@@ -64,6 +67,7 @@ class Depot {
   void remove_leftovers();
 
   ManifestPtr current();
+  bool has_other_bytes(const signals::TableFile& file, const std::string& etag);
   void publish(ManifestPtr next);
   /// `keys` are sorted.
   void retire(const std::vector<std::string>& keys, const signals::Stop& stop);
@@ -86,6 +90,8 @@ class Depot {
   std::vector<std::weak_ptr<const ManifestPtr>> pins_;
   std::map<std::string, Copy> copies_;
   uint64_t uses_ = 0;
+  /// The etag of each file whose bytes were found right.
+  std::map<std::string, std::string> checked_;
 };
 
 }  // namespace skua::lake

@@ -9,6 +9,7 @@
 #include "adapters/duckdb/row_scan.hpp"
 #include "adapters/duckdb/table_sql.hpp"
 #include "adapters/lake/id_runs.hpp"
+#include "adapters/lake/last_states.hpp"
 
 namespace skua::lake {
 namespace {
@@ -99,7 +100,7 @@ class ParquetLake final : public Lake, public std::enable_shared_from_this<Parqu
 
   Table table(parquet::Columns columns) override {
     const Depot::Pin pin = depot_.pin();
-    return {which_, std::move(columns), (*pin)->files, (*pin)->erasures,
+    return {which_, std::move(columns), (*pin)->files,
             [lake = shared_from_this(), pin](const TableFile& file) { return lake->depot_.fetch(file.key); }};
   }
 
@@ -138,10 +139,7 @@ class ParquetLake final : public Lake, public std::enable_shared_from_this<Parqu
                     fmt::join(std::span(reinterpret_cast<const uint8_t*>(text.data()), text.size()), ""));
     uint64_t erased = 0;
     for (const Files& files : in_steps(depot_.manifest()->files)) erased += erase_from(files, matches, stop);
-    const auto edit = [&](Manifest& manifest) {
-      manifest.positions[position.log] = position;
-      ++manifest.erasures;
-    };
+    const auto edit = [&](Manifest& manifest) { manifest.positions[position.log] = position; };
     Depot::Change(depot_).commit(edit, stop);
     return erased;
   }
@@ -171,11 +169,21 @@ class ParquetLake final : public Lake, public std::enable_shared_from_this<Parqu
     return rows_in(old);
   }
 
-  std::vector<std::string> find_lost(bool forget) override {
-    std::vector<std::string> keys = depot_.lost();
-    if (forget && !keys.empty())
-      Depot::Change(depot_).commit([&](Manifest& manifest) { manifest.remove(keys); }, [] { return true; });
-    return keys;
+  std::vector<LostFile> find_lost(const Stop& stop) override { return depot_.lost(stop); }
+
+  void forget(const std::vector<std::string>& keys) override {
+    if (keys.empty()) return;
+    Depot::Change(depot_).commit([&](Manifest& manifest) { manifest.remove(keys); }, [] { return true; });
+  }
+
+  void last_states(const std::function<void(const LastState&)>& visit, const Stop& stop) override {
+    Inputs inputs(depot_);
+    std::string files;
+    if (const Depot::Pin pin = depot_.pin(); !(*pin)->files.empty()) files = inputs.sql((*pin)->files);
+    if (files.empty()) return;
+    const LocalFile states = depot_.objects().scratch_file("states");
+    workshop_->rewrite({last_states_sql(files, *states)}, stop);
+    read_last_states(*states, visit);
   }
 
  private:
@@ -183,6 +191,7 @@ class ParquetLake final : public Lake, public std::enable_shared_from_this<Parqu
     file.key =
         change.upload(path, file.is_raw ? "raw" : "compacted/" + partition_of(file.first_day), kExtension);
     file.bytes = fs::file_size(path);
+    file.checksum = checksum_of(path);
     return file;
   }
 

@@ -1,6 +1,5 @@
 #include "adapters/learning/analyst.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <chrono>
@@ -10,14 +9,14 @@
 #include "adapters/disk.hpp"
 #include "adapters/duckdb/child.hpp"
 #include "adapters/duckdb/table_sql.hpp"
-#include "adapters/files/input.hpp"
+#include "adapters/learning/learner.hpp"
+#include "adapters/learning/local_files.hpp"
 #include "adapters/learning/sql_text.hpp"
 #include "adapters/learning/user_sql.hpp"
 #include "core/base/archive.hpp"
 #include "core/base/directory.hpp"
 #include "core/base/secrets.hpp"
 #include "core/find/unicode.hpp"
-#include "core/learning/learned.hpp"
 
 namespace skua::learning {
 namespace {
@@ -27,15 +26,8 @@ using signals::Table;
 using signals::TableFile;
 using signals::Which;
 
-// In a site's folder. The numbers are the versions of the formats.
-constexpr std::string_view kLearnedFile = "learned-1.txt";
-constexpr std::string_view kRollups = "rollups-1";
+/// In a site's folder. The number is the version of the format.
 constexpr std::string_view kTables = "tables-1";
-
-/// Signals fade, so what was learned is worked out again this often even if none has come.
-constexpr Micros kStaleAfter = kHour;
-/// How many files are fetched for one process to roll up.
-constexpr size_t kFilesAtOnce = 64;
 
 /// One of a limited number of turns to run a process, with a folder that goes at the end of it.
 class Turn {
@@ -63,63 +55,6 @@ class Turn {
   std::counting_semaphore<>& turns_;
   fs::path folder_;
 };
-
-/// Files that stay on this machine for as long as this lasts.
-class Fetched {
- public:
-  std::string select(const Table& table, std::span<const TableFile> files) {
-    std::vector<fs::path> paths;
-    for (const TableFile& file : files) paths.push_back(fs::absolute(*held_.emplace_back(table.fetch(file))));
-    return duckdb::select_sql(table.which, table.columns, paths);
-  }
-
-  std::vector<std::string> paths() const {
-    std::vector<std::string> paths;
-    paths.reserve(held_.size());
-    for (const LocalFile& file : held_) paths.push_back(fs::absolute(*file));
-    return paths;
-  }
-
- private:
-  std::vector<LocalFile> held_;
-};
-
-void install(const fs::path& made, const fs::path& target) {
-  sync_path(made);
-  make_folders(target.parent_path());
-  fs::rename(made, target);
-  sync_path(target.parent_path());
-}
-
-void remove_files(const fs::path& folder, auto&& is_unwanted) {
-  std::error_code missing;
-  for (const fs::path& file : fs::directory_iterator(folder, missing)) {
-    if (is_unwanted(file)) fs::remove(file);
-  }
-}
-
-std::string name_for(std::string_view content) {
-  const Digest hash = digest(content);
-  return fmt::format("{:016x}{:016x}", hash.high, hash.low);
-}
-
-/// A rollup is named after the files that it stands for, so it goes when they are compacted, expire or lose a
-/// user. The raw files are many and small, and share one.
-std::map<fs::path, std::vector<TableFile>> rollups_for(const Table& table, const fs::path& folder) {
-  std::map<fs::path, std::vector<TableFile>> rollups;
-  std::vector<TableFile> raw;
-  std::vector<std::string_view> raw_keys;
-  for (const TableFile& file : table.files) {
-    if (file.is_raw) {
-      raw.push_back(file);
-      raw_keys.emplace_back(file.key);
-    } else {
-      rollups[folder / name_for(file.key)] = {file};
-    }
-  }
-  if (!raw.empty()) rollups[folder / name_for(encode(raw_keys))] = std::move(raw);
-  return rollups;
-}
 
 class DuckAnalyst final : public Analyst {
  public:
@@ -187,48 +122,20 @@ class DuckAnalyst final : public Analyst {
   }
 
   std::string aggregate(const Sources& sources, Micros now) override {
-    const fs::path folder = root_ / sources.site;
-    if (!fs::exists(folder / kRollups) && sources.table(Which::Signals).files.empty())
-      return "There are no signals.";
+    Learner& learner = learner_of(sources.site);
+    if (learner.is_blank() && sources.table(Which::Signals).files.empty()) return "There are no signals.";
     const Turn turn = job_turn(sources);
-    const auto [rollups, read, total] = roll_up(sources, turn);
-    std::string basis = sources.settings.json();
-    for (const fs::path& rollup : rollups) basis += rollup.filename();
-    const auto last = bases_.find(sources.site);
-    if (last && last->first == basis && std::abs(now - last->second) < kStaleAfter)
-      return fmt::format("Nothing is new among {} signals.", total);
-
-    const fs::path made = turn.folder() / kLearnedFile;
-    if (rollups.empty()) {
-      fs::remove(folder / kLearnedFile);
-    } else {
-      run_errand("learning", learn_sql(rollups, sources.settings, now, made), sources, turn,
-                 limits_.job_time);
-      install(made, folder / kLearnedFile);
-    }
-    const std::lock_guard lock(loading_mutex_);
-    learned_.put(sources.site, load(sources.site));
-    bases_.put(sources.site, {basis, now});
-    return fmt::format("Learned from {} signals, of which {} had to be read.", total, read);
+    return learner.learn(sources, now, turn.folder(), [&](const Lesson& lesson) {
+      return decode<Lesson::Result>(run_errand("lesson", encode(lesson), sources, turn, limits_.job_time));
+    });
   }
 
   std::shared_ptr<const Learned> learned(const std::string& site) override {
-    if (auto known = learned_.find(site)) return *std::move(known);
-    const std::lock_guard lock(loading_mutex_);
-    auto loaded = load(site);
-    learned_.put(site, loaded);
-    return loaded;
+    return learner_of(site).learned();
   }
 
-  void adopt(const std::string& site, std::string_view lines) override {
-    const std::lock_guard lock(loading_mutex_);
-    make_folders(scratch());
-    const fs::path made = scratch() / kLearnedFile;
-    Descriptor(made, O_WRONLY | O_CREAT | O_TRUNC).write(lines);
-    install(made, root_ / site / kLearnedFile);
-    if (lines.empty()) fs::remove(root_ / site / kLearnedFile);
-    learned_.put(site, load(site));
-    bases_.erase(site);
+  void adopt(const std::string& site, std::string_view outline, const FetchLayer& fetch) override {
+    learner_of(site).adopt(outline, fetch);
   }
 
  private:
@@ -253,11 +160,11 @@ class DuckAnalyst final : public Analyst {
                                 {turn.folder(), limits_.memory, limits_.spill, time, sources.stop});
   }
 
-  std::shared_ptr<const Learned> load(const std::string& site) const {
-    const fs::path path = root_ / site / kLearnedFile;
-    if (!fs::exists(path)) return std::make_shared<Learned>();
-    const auto file = std::make_shared<files::Input>(path);
-    return std::make_shared<Learned>(file->bytes(), file);
+  Learner& learner_of(const std::string& site) {
+    if (const auto known = learners_.find(site)) return **known;
+    const std::lock_guard lock(loading_mutex_);
+    if (!learners_.find(site)) learners_.put(site, std::make_shared<Learner>(root_ / site / "learned"));
+    return **learners_.find(site);
   }
 
   std::string run(const Sources& sources, UserSql request, const Turn& turn, Micros time) const {
@@ -288,54 +195,13 @@ class DuckAnalyst final : public Analyst {
     return run_errand("user_sql", encode(request), sources, turn, time);
   }
 
-  struct RolledUp {
-    std::vector<fs::path> rollups;
-    /// Counts of signals.
-    uint64_t read = 0;
-    uint64_t total = 0;
-  };
-
-  /// Makes the rollups that are missing, and removes those whose files are gone.
-  RolledUp roll_up(const Sources& sources, const Turn& turn) const {
-    const Table table = sources.table(Which::Signals);
-    const fs::path folder = root_ / sources.site / kRollups;
-    const auto wanted = rollups_for(table, folder);
-    remove_files(folder, [&](const fs::path& file) { return !wanted.contains(file); });
-    RolledUp result;
-    std::vector<fs::path> missing;
-    for (const auto& [rollup, files] : wanted) {
-      result.rollups.push_back(rollup);
-      const bool is_missing = !fs::exists(rollup);
-      if (is_missing) missing.push_back(rollup);
-      for (const TableFile& file : files) {
-        result.total += file.rows;
-        result.read += is_missing ? file.rows : 0;
-      }
-    }
-    for (std::span<const fs::path> left = missing; !left.empty();) {
-      const auto batch = left.first(std::min(left.size(), kFilesAtOnce));
-      left = left.subspan(batch.size());
-      Fetched fetched;
-      std::string sql = "SET preserve_insertion_order = false";
-      for (const fs::path& rollup : batch) {
-        sql += ";" + roll_up_sql({fetched.select(table, wanted.at(rollup)), table.columns},
-                                 turn.folder() / rollup.filename());
-      }
-      run_errand("learning", sql, sources, turn, limits_.job_time);
-      for (const fs::path& rollup : batch) install(turn.folder() / rollup.filename(), rollup);
-    }
-    return result;
-  }
-
   fs::path root_;
   config::SqlSettings limits_;
   std::counting_semaphore<> queries_;
   std::counting_semaphore<> jobs_{1};
   std::mutex tables_mutex_;
   std::mutex loading_mutex_;
-  Directory<std::string, std::shared_ptr<const Learned>> learned_;
-  /// By site: the settings and rollups that were last learned from, and when.
-  Directory<std::string, std::pair<std::string, Micros>> bases_;
+  Directory<std::string, std::shared_ptr<Learner>> learners_;
 };
 
 }  // namespace

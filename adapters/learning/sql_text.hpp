@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <span>
 
 #include "core/learning/report.hpp"
@@ -11,7 +10,7 @@ namespace skua::duckdb {
 class Database;
 }
 
-// The SQL of the built-in aggregations and reports.
+// The SQL of the reports, and what they share with the built-in aggregations.
 
 namespace skua::learning {
 
@@ -32,11 +31,11 @@ struct Signals {
   const parquet::Columns& columns;
 };
 
-/// Boils signals down to a Parquet file that depends on no setting, and on no other signals.
-std::string roll_up_sql(const Signals& signals, const std::filesystem::path& target);
-/// Makes the lines of a Learned from all rollups, of which there must be one.
-std::string learn_sql(std::span<const std::filesystem::path> rollups, const Settings& settings, Micros now,
-                      const std::filesystem::path& target);
+/// A parameter is in `params`, unless the site's schema gave it a column before the signal came.
+std::string parameter_sql(const Signals& signals, const std::string& name);
+/// A number for a signal's shopper. 0 if it names neither a user nor a session.
+inline constexpr std::string_view kShopperSql =
+    "CASE WHEN user_id <> '' THEN hash(user_id) WHEN session <> '' THEN hash('session', session) ELSE 0 END";
 
 /// How long after a search a click or a purchase can count for it.
 inline constexpr Micros kAttribution = 7 * kDay;

@@ -163,22 +163,27 @@ void SqliteFailures::expect(const std::string& object) {
 void SqliteFailures::moved(const std::string& object, std::span<const Place> places) {
   const auto lock = caught_up_();
   database_.transaction([&] {
+    const auto is_as_moved = [&](const Place& place) {
+      return database_.integer("SELECT size = ? FROM parts WHERE part = ?", place.size, place.part) != 0;
+    };
+    if (!std::ranges::all_of(places, is_as_moved)) return;
     for (const Place& place : places) {
-      database_.run("UPDATE parts SET object = ?, start = ? WHERE part = ? AND size = ?", object,
-                    place.offset, place.part, place.size);
-      if (database_.integer("SELECT changes()") > 0)
-        database_.run("DELETE FROM part_bytes WHERE part = ?", place.part);
+      database_.run("UPDATE parts SET object = ?, start = ? WHERE part = ?", object, place.offset,
+                    place.part);
+      database_.run("DELETE FROM part_bytes WHERE part = ?", place.part);
     }
   });
 }
 
 void SqliteFailures::rewrite(Sequence part, std::string_view packed) {
   const auto lock = caught_up_();
-  database_.transaction([&] {
-    database_.run("REPLACE INTO part_bytes SELECT part, ? FROM parts WHERE part = ?", packed, part);
-    database_.run("UPDATE parts SET object = x'', start = 0, size = ? WHERE part = ?", packed.size(), part);
-  });
+  database_.transaction([&] { store_bytes(part, packed); });
   database_.run("PRAGMA wal_checkpoint(FULL)");
+}
+
+void SqliteFailures::store_bytes(Sequence part, std::string_view packed) {
+  database_.run("REPLACE INTO part_bytes SELECT part, ? FROM parts WHERE part = ?", packed, part);
+  database_.run("UPDATE parts SET object = x'', start = 0, size = ? WHERE part = ?", packed.size(), part);
 }
 
 std::vector<std::string> SqliteFailures::litter() {
@@ -229,6 +234,7 @@ void SqliteFailures::add_step(const LogRecord& record, const WriteHead& head, co
   progress.part = step.part;
   progress.position = step.positions.back();
   progress.sum.add(Receipt::of(head, record.snapshot, record.sequence));
+  progress.error_parts.resize(progress.sum.errors.size(), step.part);
   save(step.replay, progress);
   if (step.is_dry_run) return;
 
@@ -255,6 +261,17 @@ void SqliteFailures::add(const Discard& discard, Micros time) {
     const auto [batch, gone] = settle(part, time, kept);
     database_.run("UPDATE failures SET discarded = discarded + ? WHERE batch = ?", gone, batch);
   }
+  if (discard.part != 0) erase_bytes(discard.part, discard.positions);
+}
+
+void SqliteFailures::erase_bytes(Sequence part, std::span<const uint64_t> positions) {
+  FailedRecords stored;
+  if (Rows row = database_.query("SELECT packed FROM part_bytes WHERE part = ?", part); row.next())
+    stored = unpack(row.bytes(0));
+  const auto is_erased = [&](const FailedRecord& record) {
+    return std::ranges::binary_search(positions, record.position);
+  };
+  if (std::erase_if(stored.records, is_erased) > 0) store_bytes(part, pack(stored.records));
 }
 
 void SqliteFailures::add(const ReplayEnd& end, Micros time) {
@@ -313,7 +330,41 @@ std::pair<Tick, uint64_t> SqliteFailures::settle(Sequence part, Micros time, con
                   after.size(), pack(after), part);
   }
   database_.run("UPDATE failures SET failed = failed - ?, touched = ? WHERE batch = ?", gone, time, batch);
+  if (gone > 0 &&
+      database_.integer("SELECT type = ? FROM failures WHERE batch = ?", kSignalsType, batch) != 0)
+    forget_signals(batch, part, before.records, after);
   return {batch, gone};
+}
+
+void SqliteFailures::forget_signals(Tick batch, Sequence part, std::span<const FailedRecord> before,
+                                    std::span<const FailedRecord> after) {
+  const auto forget_if_settled = [&](Rejection& error) {
+    const auto is_in = [&](std::span<const FailedRecord> standing) {
+      return std::ranges::binary_search(standing, error.position, {}, &FailedRecord::position);
+    };
+    if (!is_in(before) || is_in(after)) return;
+    error.id.clear();
+    error.message = kForgottenSignal;
+  };
+  std::optional<Receipt> receipt;
+  if (Rows row = database_.query("SELECT receipt FROM batches WHERE batch = ?", batch); row.next())
+    receipt = decode<Receipt>(row.bytes(0));
+  if (receipt) {
+    std::ranges::for_each(receipt->errors, forget_if_settled);
+    database_.run("UPDATE batches SET receipt = ? WHERE batch = ?", encode(*receipt), batch);
+  }
+  std::map<std::string, ReplayProgress> replays;
+  for (Rows row = database_.query("SELECT document, progress FROM replays"); row.next();) {
+    auto progress = decode<ReplayProgress>(row.bytes(1));
+    if (std::ranges::count(progress.error_parts, part) > 0)
+      replays.emplace(row.bytes(0), std::move(progress));
+  }
+  for (auto& [key, progress] : replays) {
+    for (size_t i = 0; i < progress.error_parts.size(); ++i) {
+      if (progress.error_parts[i] == part) forget_if_settled(progress.sum.errors[i]);
+    }
+    database_.run("REPLACE INTO replays VALUES (?, ?)", key, encode(progress));
+  }
 }
 
 }  // namespace skua::sqlite

@@ -57,6 +57,12 @@ class SqliteFailures final : public Failures {
   using Change = std::function<std::vector<FailedRecord>(std::span<const FailedRecord>)>;
   /// Changes a part's standing, and its batch's count. Gives the batch, and how many records left.
   std::pair<Tick, uint64_t> settle(Sequence part, Micros time, const Change& change);
+  /// A signal's id and error may name a shopper, and once its text has gone no erasure could tell whom. So
+  /// they last only while it fails.
+  void forget_signals(Tick batch, Sequence part, std::span<const FailedRecord> before,
+                      std::span<const FailedRecord> after);
+  void erase_bytes(Sequence part, std::span<const uint64_t> positions);
+  void store_bytes(Sequence part, std::string_view packed);
 
   Database& database_;
   CatchUp caught_up_;

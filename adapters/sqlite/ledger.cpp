@@ -23,17 +23,20 @@ constexpr std::string_view kTables = R"(
 constexpr Micros kSettledAge = 30 * kDay;
 
 // Commits are not synced: after a power cut, the log still has what they held. `release` syncs.
+// What is deleted is overwritten, as it may be a shopper's rejected signal.
 Database open_database(const std::filesystem::path& file) {
   const std::string tables = std::string(kTables) + SqliteFailures::kTables;
-  return {file,
-          {.id = 0x534b4c44,
-           .version = 1,
-           .page_bytes = 4096,
-           .pragmas =
-               "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 16777216",
-           .tables = tables.c_str(),
-           .can_shrink = true},
-          Database::Open::Create};
+  return {
+      file,
+      {.id = 0x534b4c44,
+       .version = 1,
+       .page_bytes = 4096,
+       .pragmas =
+           "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 16777216; "
+           "PRAGMA secure_delete = ON",
+       .tables = tables.c_str(),
+       .can_shrink = true},
+      Database::Open::Create};
 }
 
 class SqliteLedger final : public Ledger {

@@ -29,7 +29,7 @@ class SqliteLog final : public Log {
       : writer_(file, kFormat, Database::Open::Create),
         reader_(file, kFormat, Database::Open::Existing),
         wipes_(trimmed == Trimmed::Wiped) {
-    if (wipes_) writer_.run("PRAGMA secure_delete = ON");
+    overwrite_freed_pages(false);
     Rows row = writer_.query("SELECT id, trimmed FROM log");
     if (!row.next()) writer_.damaged("it has no id");
     id_ = row.bytes(0);
@@ -104,6 +104,9 @@ class SqliteLog final : public Log {
     // Appends wait for each step, so steps are small. They take turns through `reading_`, which a step holds
     // only while it finds its end.
     constexpr size_t kStepBytes = size_t{4} << 20;
+    // No `redact` reaches a free page, so none may keep a rejected signal. Deleting moves the next records
+    // too.
+    constexpr Sequence kRecordsInNearPages = 1000;
     while (trimmed_ < through) {
       Sequence end = trimmed_ + 1;
       {
@@ -113,7 +116,10 @@ class SqliteLog final : public Log {
                             total_at(reader_, end) + kStepBytes);
         end = beyond == 0 ? through : std::min(through, beyond - 1);
       }
+      const bool is_personal =
+          !sequences_of(RecordKind::Outcome, trimmed_, end + kRecordsInNearPages).empty();
       const std::lock_guard lock(writing_);
+      overwrite_freed_pages(is_personal);
       // Readers must learn of the gap before they can meet it.
       const Sequence before = trimmed_.exchange(end);
       try {
@@ -154,10 +160,13 @@ class SqliteLog final : public Log {
 
   void replace_head(const LogRecord& record) {
     const std::lock_guard lock(writing_);
-    writer_.run("PRAGMA secure_delete = ON");
+    overwrite_freed_pages(true);
     writer_.run("UPDATE records SET head = ?, head_sum = ? WHERE sequence = ?", record.head,
                 Database::checksum(record.head), record.sequence);
-    if (!wipes_) writer_.run("PRAGMA secure_delete = FAST");
+  }
+
+  void overwrite_freed_pages(bool is_needed) {
+    writer_.run(is_needed || wipes_ ? "PRAGMA secure_delete = ON" : "PRAGMA secure_delete = FAST");
   }
 
   static size_t total_at(Database& database, Sequence sequence) {

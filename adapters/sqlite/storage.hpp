@@ -16,11 +16,7 @@ std::shared_ptr<Ledger> open_ledger(const std::filesystem::path& file, std::shar
 std::shared_ptr<Checkpoints> open_checkpoints(const std::filesystem::path& folder);
 std::shared_ptr<Notebook> open_notebook(const std::filesystem::path& file);
 
-/// All of them, in a site's folder.
-inline SiteStorage open_storage(const std::filesystem::path& folder) {
-  const std::shared_ptr<Log> log = open_log(folder / "log.db");
-  return {log, open_ledger(folder / "site.db", log), open_checkpoints(folder),
-          open_notebook(folder / "notes.db"), open_log(folder / "signals.db", Trimmed::Wiped)};
-}
+/// All of them, in a site's folder. A site that has lost one of its logs is refused.
+SiteStorage open_storage(const std::filesystem::path& folder);
 
 }  // namespace skua::sqlite

@@ -9,6 +9,9 @@ namespace skua {
 
 class ObjectStore;
 
+/// Takes the place of the message of a rejected signal that no longer fails.
+inline constexpr std::string_view kForgottenSignal = "this signal has been replayed, discarded or erased";
+
 /// What has become of a batch's rejected records.
 struct Fate {
   /// How many still fail, and how many of those are in object storage.
@@ -84,7 +87,8 @@ class Failures {
   virtual Tick next_to_move(Micros before, uint64_t max_bytes) = 0;
   /// Call it before making an object, which is litter until `moved` names it.
   virtual void expect(const std::string& object) = 0;
-  /// Drops the parts' bytes, but not of one that was rewritten meanwhile.
+  /// Drops the parts' bytes. It does nothing if one was changed meanwhile, since the object may hold what was
+  /// erased.
   virtual void moved(const std::string& object, std::span<const Place> places) = 0;
   /// Gives a part these bytes, on disk. Durable once it returns.
   virtual void rewrite(Sequence part, std::string_view packed) = 0;

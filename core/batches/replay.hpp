@@ -58,9 +58,11 @@ struct ReplayProgress {
   /// 0 until it has ended, with an `error` if it could not go on.
   Micros ended = 0;
   std::string error;
+  /// The part that each of `sum.errors` is about.
+  std::vector<Sequence> error_parts;
 
   static void fields(auto& self, auto& archive) {
-    archive(self.part, self.position, self.sum, self.ended, self.error);
+    archive(self.part, self.position, self.sum, self.ended, self.error, self.error_parts);
   }
 };
 
@@ -77,7 +79,8 @@ struct ReplayEnd {
 
 struct Discard {
   FailureFilter filter;
-  /// If it is not 0, what goes is these records of this part, whatever the filter.
+  /// If it is not 0, what goes is these records of this part, whatever the filter. They are erased: their
+  /// bytes go too, even if they no longer fail.
   Sequence part = 0;
   std::vector<uint64_t> positions = {};
 

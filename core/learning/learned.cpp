@@ -1,9 +1,11 @@
 #include "core/learning/learned.hpp"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <map>
 
 #include "core/base/text.hpp"
@@ -19,6 +21,8 @@ constexpr size_t kSeedsPerUser = 20;
 constexpr double kHalfBoostScore = 10;
 /// How much more it says that two items were bought together than that they were viewed together.
 constexpr double kBoughtWeight = 3;
+/// Added to an item's popularity, so that little evidence gives a low score.
+constexpr double kImaginedShoppers = 5;
 
 std::string_view take_until(std::string_view& text, char end) {
   const std::string_view taken = text.substr(0, text.find(end));
@@ -30,14 +34,48 @@ std::string take_hex(std::string_view& line) {
   return absl::HexStringToBytes(as_absl(take_until(line, ' ')));
 }
 
-Scored pair_in(std::string_view line) {
-  Scored pair{take_hex(line)};
-  std::from_chars(line.data(), line.data() + line.size(), pair.score);
-  return pair;
+double number_in(std::string_view text) {
+  double number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
+Scored pair_in(std::string_view line) { return {take_hex(line), number_in(line)}; }
+
+std::string in_hex(std::string_view text) {
+  std::string hex = absl::BytesToHexString(as_absl(text));
+  absl::AsciiStrToUpper(&hex);
+  return hex;
 }
 
 std::string line_start(Learned::List kind, std::string_view key) {
-  return static_cast<char>(kind) + absl::BytesToHexString(as_absl(key));
+  return static_cast<char>(kind) + in_hex(key) + ' ';
+}
+
+bool has_score(std::string_view after_key) { return after_key.find(' ') != std::string_view::npos; }
+
+/// Takes the lines that are before `text` off the front, and gives them.
+std::string_view take_before(std::string_view& lines, std::string_view text) {
+  // Both are where a line starts.
+  size_t low = 0;
+  size_t high = lines.size();
+  while (low < high) {
+    const size_t middle = low + (high - low) / 2;
+    const size_t start = lines.substr(0, middle).rfind('\n') + 1;
+    if (lines.substr(start, text.size()) < text) {
+      low = std::min(lines.find('\n', middle), lines.size() - 1) + 1;
+    } else {
+      high = start;
+    }
+  }
+  return std::exchange(lines, lines.substr(low)).substr(0, low);
+}
+
+/// Likewise, those that have this start.
+std::string_view take_with(std::string_view& lines, std::string_view start) {
+  const std::string_view all = lines;
+  while (!lines.empty() && lines.starts_with(start)) take_until(lines, '\n');
+  return all.substr(0, all.size() - lines.size());
 }
 
 using Sums = std::map<std::string, double>;
@@ -55,44 +93,65 @@ Ranking ranked(const Sums& sums) {
 
 }  // namespace
 
-Learned::Learned(std::string_view lines, std::shared_ptr<const void> owner)
-    : lines_(lines), owner_(std::move(owner)) {
-  for (const Scored& only : list(List::MaxBoost, "")) max_boost_ = only.score;
+void merge_layers(const Layer& older, const Layer& newer,
+                  const std::function<void(std::string_view)>& write) {
+  std::string_view kept = older.lines;
+  for (std::string_view rest = newer.lines; !rest.empty();) {
+    const std::string_view start = rest.substr(0, rest.find(' ') + 1);
+    write(take_before(kept, start));
+    take_with(kept, start);
+    write(take_with(rest, start));
+  }
+  write(kept);
 }
 
-std::string_view Learned::from(std::string_view text) const {
-  // Both are where a line starts.
-  size_t low = 0;
-  size_t high = lines_.size();
-  while (low < high) {
-    const size_t middle = low + (high - low) / 2;
-    const size_t start = lines_.substr(0, middle).rfind('\n') + 1;
-    if (lines_.substr(start, text.size()) < text) {
-      low = std::min(lines_.find('\n', middle), lines_.size() - 1) + 1;
-    } else {
-      high = start;
-    }
+std::optional<std::string_view> Learned::layer(std::string_view name) const {
+  const auto found = std::ranges::find(layers_, name, &Layer::name);
+  return found == layers_.end() ? std::nullopt : std::optional(found->lines);
+}
+
+std::string_view Learned::lines_from(std::string_view start) const {
+  for (auto layer = layers_.rbegin(); layer != layers_.rend(); ++layer) {
+    std::string_view lines = layer->lines;
+    take_before(lines, start);
+    if (lines.starts_with(start)) return lines;
   }
-  return lines_.substr(low);
+  return {};
 }
 
 Ranking Learned::list(List kind, std::string_view key, size_t most) const {
-  const std::string start = line_start(kind, key) + ' ';
-  std::string_view rest = from(start);
+  const std::string start = line_start(kind, key);
   Ranking ranking;
-  while (rest.starts_with(start) && ranking.size() < most)
-    ranking.push_back(pair_in(take_until(rest, '\n').substr(start.size())));
+  for (std::string_view rest = lines_from(start); rest.starts_with(start) && ranking.size() < most;) {
+    const std::string_view line = take_until(rest, '\n').substr(start.size());
+    if (!has_score(line)) continue;
+    ranking.emplace_back(pair_in(line)).score *=
+        kind == List::Trending ? scale_.trending_faded : scale_.faded;
+  }
+  return ranking;
+}
+
+/// Dividing by both items' popularity keeps best sellers from going with all. It is done only now, since
+/// otherwise each shopper of a best seller would change the lists of all its partners.
+Ranking Learned::partners(List kind, std::string_view id) const {
+  const auto size_of = [&](std::string_view item) {
+    const Ranking shoppers = list(kind == List::Bought ? List::Buyers : List::Viewers, item, 1);
+    return std::sqrt((shoppers.empty() ? 0 : shoppers.front().score) + kImaginedShoppers);
+  };
+  Ranking ranking = list(kind, id);
+  const double own = size_of(id);
+  for (Scored& item : ranking) item.score /= own * size_of(item.id);
   return ranking;
 }
 
 std::vector<find::LearnedBoost> Learned::boosts(std::string_view query) const {
   std::vector<find::LearnedBoost> boosts;
-  if (lines_.empty() || max_boost_ == 1) return boosts;
+  if (scale_.max_boost == 1) return boosts;
   Ranking chosen = list(List::Chosen, query_key(query), kBoostsPerQuery);
   boosts.reserve(chosen.size());
   for (Scored& item : chosen) {
     const double share = item.score / (chosen.front().score + kHalfBoostScore);
-    boosts.push_back({std::move(item.id), 1 + (max_boost_ - 1) * share});
+    boosts.push_back({std::move(item.id), 1 + (scale_.max_boost - 1) * share});
   }
   return boosts;
 }
@@ -100,12 +159,16 @@ std::vector<find::LearnedBoost> Learned::boosts(std::string_view query) const {
 std::vector<std::string> Learned::popular_queries(std::string_view start) const {
   std::string key = query_key(start);
   if (!key.empty() && start.ends_with(' ')) key += ' ';
-  const std::string prefix = line_start(List::Popular, key);
+  const std::string list_start = line_start(List::Popular, "");
+  const std::string prefix = list_start + in_hex(key);
+  std::string_view rest = lines_from(list_start);
+  take_before(rest, prefix);
   std::vector<std::pair<double, std::string_view>> found;
-  for (std::string_view rest = from(prefix); rest.starts_with(prefix);) {
-    std::string_view line = take_until(rest, '\n').substr(1);
+  while (rest.starts_with(prefix)) {
+    std::string_view line = take_until(rest, '\n').substr(list_start.size());
+    if (!has_score(line)) continue;
     const std::string_view query = take_until(line, ' ');
-    found.emplace_back(-pair_in(line).score, query);
+    found.emplace_back(-number_in(line), query);
   }
   const auto end = found.begin() + static_cast<ptrdiff_t>(std::min(found.size(), kPopularQueries));
   std::ranges::partial_sort(found, end);
@@ -117,10 +180,10 @@ std::vector<std::string> Learned::popular_queries(std::string_view start) const 
 Ranking Learned::for_query(std::string_view query) const { return list(List::Chosen, query_key(query)); }
 
 Ranking Learned::for_item(std::string_view id, Together together) const {
-  if (together != Together::Any) return list(together == Together::Bought ? List::Bought : List::Viewed, id);
   Sums sums;
-  add(sums, list(List::Viewed, id), 1);
-  add(sums, list(List::Bought, id), kBoughtWeight);
+  if (together != Together::Bought) add(sums, partners(List::Viewed, id), 1);
+  if (together != Together::Viewed)
+    add(sums, partners(List::Bought, id), together == Together::Any ? kBoughtWeight : 1);
   return ranked(sums);
 }
 
@@ -128,8 +191,8 @@ Ranking Learned::for_user(std::string_view user) const {
   const Ranking known = history(user);
   Sums sums;
   for (const Scored& seed : std::span(known).first(std::min(known.size(), kSeedsPerUser))) {
-    add(sums, list(List::Viewed, seed.id), seed.score);
-    add(sums, list(List::Bought, seed.id), seed.score * kBoughtWeight);
+    add(sums, partners(List::Viewed, seed.id), seed.score);
+    add(sums, partners(List::Bought, seed.id), seed.score * kBoughtWeight);
   }
   for (const Scored& item : known) sums.erase(item.id);
   return ranked(sums);

@@ -46,8 +46,11 @@ class Analyst {
   virtual std::string aggregate(const Sources& sources, Micros now) = 0;
   /// Never nullptr.
   virtual std::shared_ptr<const learning::Learned> learned(const std::string& site) = 0;
-  /// Replaces `learned` with the Learned::lines of another node.
-  virtual void adopt(const std::string& site, std::string_view lines) = 0;
+  /// Gives the lines of a layer, by its name.
+  using FetchLayer = std::function<std::string(const std::string& name)>;
+  /// Replaces `learned` with another node's, by its Learned::outline. It fetches only the layers that it
+  /// lacks.
+  virtual void adopt(const std::string& site, std::string_view outline, const FetchLayer& fetch) = 0;
 };
 
 }  // namespace skua

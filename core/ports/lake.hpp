@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <mutex>
+#include <optional>
 
 #include "core/base/problem.hpp"
 #include "core/catalog/ids.hpp"
@@ -60,6 +62,23 @@ struct Compacted {
   uint64_t files_written = 0;
 };
 
+/// A file that something else has deleted or changed.
+struct LostFile {
+  std::string key;
+  bool is_there = false;
+};
+
+/// What the catalog's history says of an item at its end.
+struct LastState {
+  ItemType type = ItemType::Product;
+  std::string_view id;
+  /// Of its last row.
+  Sequence sequence = 0;
+  bool exists = false;
+  /// Its price, sale price and stock: nothing if no row gives one, and NaN if the last took it away.
+  std::array<std::optional<double>, 3> values = {};
+};
+
 /// One table in object storage. Each change appears whole or not at all, together with its position in the
 /// log. Thread-safe, but see `take_turn`. Calls block, and fail with a Problem.
 class Lake {
@@ -85,9 +104,12 @@ class Lake {
   virtual Compacted compact(const Stop& stop) = 0;
   /// Deletes the files whose rows are all from before a day. Returns how many rows they had.
   virtual uint64_t expire(Day before, const Stop& stop) = 0;
-  /// The keys of the files that something else has deleted or changed. With `forget`, it goes on without
-  /// them.
-  virtual std::vector<std::string> find_lost(bool forget) = 0;
+  /// It reads each file once in a run of the server, and again if the store says that it was replaced.
+  virtual std::vector<LostFile> find_lost(const Stop& stop) = 0;
+  /// Goes on without these files.
+  virtual void forget(const std::vector<std::string>& keys) = 0;
+  /// Only for the catalog's table.
+  virtual void last_states(const std::function<void(const LastState&)>& visit, const Stop& stop) = 0;
 
  private:
   std::timed_mutex turn_;

@@ -31,14 +31,14 @@ Manifest read_manifest(const Json& root, const std::string& folder) {
   const auto key = [&](const Json& in) { return folder + std::string(in.at("path").as_string()); };
   Manifest manifest;
   manifest.tag = root.at("tag").as_string();
-  manifest.erasures = count(root, "erasures");
   for (const Json& position : root.at("positions").as_object()) {
     const std::string log(position.key);
     manifest.positions[log] = {log, count(position, "sequence"), position.at("time").as_integer()};
   }
   for (const Json& file : root.at("files").as_array()) {
     manifest.files.push_back({key(file), count(file, "rows"), count(file, "bytes"), day(file, "firstDay"),
-                              day(file, "lastDay"), file.at("path").as_string().starts_with("raw/")});
+                              day(file, "lastDay"), file.at("path").as_string().starts_with("raw/"),
+                              count(file, "checksum")});
   }
   for (const Json& run : root.at("ids").as_array())
     manifest.id_runs.push_back({key(run), count(run, "count"), day(run, "lastDay")});
@@ -58,7 +58,7 @@ Manifest Manifest::parse(std::string_view text, const std::string& folder) {
 
 std::string Manifest::text(const std::string& folder) const {
   JsonWriter out;
-  out.begin_object().member("version", kManifestVersion).member("tag", tag).member("erasures", erasures);
+  out.begin_object().member("version", kManifestVersion).member("tag", tag);
   out.key("positions").begin_object();
   for (const auto& [log, position] : positions)
     out.key(log)
@@ -70,7 +70,7 @@ std::string Manifest::text(const std::string& folder) const {
   for (const TableFile& file : files) {
     out.begin_object().member("path", file.key.substr(folder.size())).member("rows", file.rows);
     out.member("bytes", file.bytes).member("firstDay", file.first_day).member("lastDay", file.last_day);
-    out.end_object();
+    out.member("checksum", file.checksum).end_object();
   }
   out.end_array().key("ids").begin_array();
   for (const IdRun& run : id_runs) {

@@ -19,7 +19,6 @@ struct IdRun {
 struct Manifest {
   /// Starts the name of each object of this table, so that no other is ever taken for a leftover.
   std::string tag;
-  uint64_t erasures = 0;
   /// By log. A new data folder brings a new one.
   std::map<std::string, Position> positions = {};
   std::vector<TableFile> files = {};

@@ -17,8 +17,6 @@ constexpr Micros kEarliest = 946'684'800 * kSecond;
 /// No sum of counts overflows.
 constexpr int64_t kMaxCount = 1'000'000'000;
 
-bool is_count(int64_t count) { return count >= 0 && count <= kMaxCount; }
-
 /// A member's name may have dots too.
 const Json* at_path(const Json* object, std::string_view path) {
   while (object != nullptr && object->is_object()) {
@@ -43,6 +41,11 @@ void text_or_null(parquet::Row& row, std::string_view text) { text.empty() ? row
 
 Problem refusal(std::string code, std::string_view column, const std::string& message) {
   return {Fault::Invalid, std::move(code), message, std::string(column)};
+}
+
+void check_count(const Json& value, int64_t most) {
+  if (const int64_t count = integer_in(value, "count_i"); count < 0 || count > most)
+    throw refusal("out_of_range", "count_i", fmt::format("a count must be from 0 to {}", most));
 }
 
 }  // namespace
@@ -129,10 +132,15 @@ void SignalEncoder::take(const Json& member, std::string_view name, bool is_in_p
   if (!is_placed && !member.is_null()) rest_.emplace_back(name, &member);
 }
 
-Micros SignalEncoder::timestamp() const {
+Micros SignalEncoder::timestamp() {
   const Json* given = values_[column::kTimestamp];
   if (given == nullptr) return arrived_;
   const Micros time = time_in(*given, "timestamp");
+  if (from_page_ && (time < arrived_ - kMaxPageAge || time > arrived_ + kDay)) {
+    // A shopper's clock may be far out, and each day would cost a file.
+    rest_.emplace_back("_timestamp", given);
+    return arrived_;
+  }
   if (time < kEarliest) {
     throw refusal(
         "out_of_range", "timestamp",
@@ -155,9 +163,8 @@ void SignalEncoder::write_column(size_t place) {
     row_.cells(schema_.fallback_cell(place));
   } else if (place == column::kFilters && value->is_array()) {
     write_filters(*value);
-  } else if (place == column::kCount && !is_count(integer_in(*value, field.column.name))) {
-    throw refusal("out_of_range", field.column.name, fmt::format("a count must be from 0 to {}", kMaxCount));
   } else {
+    if (place == column::kCount) check_count(*value, from_page_ ? kMaxPageCount : kMaxCount);
     write_cell(row_, *value, field.column);
   }
 }
@@ -168,9 +175,17 @@ void SignalEncoder::write_filters(const Json& value) {
   text_or_null(row_, joined_filters(std::move(filters)));
 }
 
+bool SignalEncoder::is_surplus() const {
+  const auto text = [&](size_t place) { return values_[place] != nullptr ? values_[place]->text : ""; };
+  const std::string_view shopper = text(values_[column::kUser] != nullptr ? column::kUser : column::kSession);
+  return from_page_ && !from_page_({shopper, text(column::kDocId), text(column::kQuery)});
+}
+
 void SignalEncoder::write_params() {
-  if (rest_.empty()) return void(row_.null());
+  const bool is_marked = is_surplus();
+  if (rest_.empty() && !is_marked) return void(row_.null());
   params_.begin_object();
+  if (is_marked) params_.member(kSurplus, true);
   for (const auto& [name, value] : rest_) params_.member(name, *value);
   row_.text(params_.end_object().take());
 }

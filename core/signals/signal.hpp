@@ -1,11 +1,17 @@
 #pragma once
 
+#include "core/signals/pages.hpp"
 #include "core/signals/record.hpp"
 #include "core/signals/schema.hpp"
 
 namespace skua::signals {
 
 inline constexpr size_t kMaxSignalBytes = size_t{1} << 20;
+/// A signal that has this member in its `params` teaches nothing.
+inline constexpr std::string_view kSurplus = "_surplus";
+
+/// Whether a signal from a web page may teach what it says.
+using MayTeach = std::function<bool(const Interest&)>;
 
 /// A signal as a row of its table.
 struct Encoded {
@@ -21,8 +27,10 @@ IdHash hash_of_id(std::string_view id);
 /// thread.
 class SignalEncoder {
  public:
-  SignalEncoder(const Schema& schema, std::string_view site, Micros arrived, const Limits& limits)
-      : schema_(schema), site_(site), arrived_(arrived), limits_(limits) {}
+  /// With `from_page`, the signals are held to the limits of a web page's key.
+  SignalEncoder(const Schema& schema, std::string_view site, Micros arrived, const Limits& limits,
+                MayTeach from_page = {})
+      : schema_(schema), site_(site), arrived_(arrived), limits_(limits), from_page_(std::move(from_page)) {}
 
   /// `new_id` gives an id to a signal that has none. The result is valid until the next call. Throws a
   /// Problem (Invalid) whose field is the column at fault.
@@ -32,7 +40,8 @@ class SignalEncoder {
   const Json* params_of(const Json& signal);
   void sort_members(const Json& signal);
   void take(const Json& member, std::string_view name, bool is_in_params);
-  Micros timestamp() const;
+  Micros timestamp();
+  bool is_surplus() const;
   void write_column(size_t place);
   void write_filters(const Json& value);
   void write_params();
@@ -41,6 +50,7 @@ class SignalEncoder {
   std::string_view site_;
   Micros arrived_;
   Limits limits_;
+  MayTeach from_page_;
 
   /// By column.
   std::vector<const Json*> values_;

@@ -34,8 +34,6 @@ struct Table {
   /// raw. duckdb::select_sql reads the files as one table.
   parquet::Columns columns;
   std::vector<TableFile> files;
-  /// Rises, durably, each time an erasure has ended.
-  uint64_t erasures = 0;
   /// Gives one of the files on this machine, for as long as the result is held. Local copies are cached, so
   /// ask only for what is needed. It works for as long as a copy of this function lasts, and the compactor
   /// waits for that before it deletes the file: so fetch, drop the Table, and only then run the query.

@@ -171,5 +171,15 @@ TEST_F(Storage, EachKindOfFileIsRefusedByNameIfItIsNewer) {
   }
 }
 
+TEST(SiteFolder, ThatHasLostItsSignalsIsRefusedUntilThatIsAccepted) {
+  const test::TempDir folder;
+  sqlite::open_storage(folder.path());
+  std::filesystem::remove(folder.path() / "signals.db");
+  EXPECT_THAT([&] { sqlite::open_storage(folder.path()); },
+              testing::ThrowsMessage<Problem>(testing::HasSubstr("signals.db is missing")));
+  std::ofstream(folder.path() / "signals.db").close();
+  EXPECT_EQ(sqlite::open_storage(folder.path()).signal_log->last(), 0);
+}
+
 }  // namespace
 }  // namespace skua

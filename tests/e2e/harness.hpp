@@ -74,6 +74,7 @@ class Site {
       : client_(client), name_(std::move(name)) {}
 
   const std::string& name() const { return name_; }
+  const Client& client() const { return client_; }
   /// The same site, with another token.
   Site as(std::string token) const { return Site(client_.as(std::move(token)), name_); }
   /// `/SERVICE/v1/SITE` and the rest.

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <fstream>
 #include <future>
+#include <random>
 
 #include "core/base/time.hpp"
 #include "e2e/listeners.hpp"
@@ -147,7 +148,7 @@ TEST_F(Learning, WeighsByTypeAndHalvesInThirtyDays) {
   const std::string settings = site.path("signals", "learning");
   EXPECT_EQ(server.put(settings, R"({"halfLifeDays": "long"})"), 400);
   server.put(settings, R"({"weights": {"wish": 2, "click": 1}, "halfLifeDays": 15})").ok();
-  EXPECT_THAT(run("signals.aggregate"), HasSubstr("of which 0 had to be read"));
+  EXPECT_THAT(run("signals.aggregate"), HasSubstr("afresh"));
   EXPECT_NEAR(score("e"), 12, 0.01);
   EXPECT_NEAR(score("b"), 1, 0.01);
   server.put(settings, R"({"weights": {}, "purchaseTypes": []})").ok();
@@ -160,16 +161,186 @@ TEST_F(Learning, ReadsOnlyWhatIsNewAndStillCapsAUser) {
   EXPECT_EQ(run("signals.aggregate"), "There are no signals.");
   send(crowd(7, "u", "click", chose("b"), 30 * kDay));
   run("signals.compact");
-  EXPECT_EQ(run("signals.aggregate"), "Learned from 7 signals, of which 7 had to be read.");
+  EXPECT_EQ(run("signals.aggregate"), "Learned afresh from 7 signals.");
   EXPECT_EQ(run("signals.aggregate"), "Nothing is new among 7 signals.");
   server.restart();
   send(crowd(1, "u", "click", chose("b")));
-  EXPECT_EQ(run("signals.aggregate"), "Learned from 8 signals, of which 1 had to be read.");
+  EXPECT_EQ(run("signals.aggregate"), "Learned from 1 more signals, of 8 in all.");
   // Six old clicks, and one user's 1.5, which count as 1.2.
   EXPECT_NEAR(score("b"), 4.2, 0.01);
   run("signals.compact");
-  run("signals.aggregate");
+  EXPECT_EQ(run("signals.aggregate"), "Nothing is new among 8 signals.");
   EXPECT_NEAR(score("b"), 4.2, 0.01);
+
+  std::ofstream(server.data() / "learning/default/learned/memory.duckdb") << "damaged";
+  send(crowd(1, "v", "click", chose("b")));
+  EXPECT_EQ(run("signals.aggregate"), "Learned afresh from 9 signals.");
+  EXPECT_NEAR(score("b"), 5.2, 0.01);
+}
+
+/// Shoppers of every kind, whose signals come late, early, and before the searches that they name.
+class Increments : public Lamps {
+ protected:
+  static constexpr int kItems = 90;
+  static constexpr int kUsers = 30;
+  static constexpr int kQueries = 12;
+
+  Increments() {
+    site.put("product", products(0, kItems, R"("name": "lamp 0 1 2 3 4 5 6 7 8 9 10 11")"), "wait=find").ok();
+  }
+
+  /// Low numbers come most often.
+  int pick(int count) {
+    return static_cast<int>(std::pow(count + 1, std::generate_canonical<double, 32>(random_))) - 1;
+  }
+  bool one_in(unsigned count) { return random_() % count == 0; }
+
+  std::string traffic(int count) {
+    constexpr std::array kTypes{"response", "click", "click", "view", "cart", "purchase", "wish"};
+    std::string lines;
+    while (count-- > 0) {
+      const std::string_view type = kTypes.at(random_() % kTypes.size());
+      std::string params = fmt::format(R"("count": {}, "hits": {})", pick(3) + 1, random_() % 5);
+      if (type != "response")
+        params += ", " + item(fmt::format("p{}", one_in(2) ? pick(kItems) : random_() % kItems));
+      if (type == "response" || one_in(2)) params += fmt::format(R"(, "query": "lamp {}")", pick(kQueries));
+      if (!one_in(4))
+        params += fmt::format(R"(, "{}": "u{}")", one_in(8) ? "session" : "user_id", pick(kUsers));
+      if (one_in(2)) params += fmt::format(R"(, "queryId": "q{}")", random_() % 200);
+      // Whole hours, so that some are at the same moment.
+      const Micros age = one_in(100) ? -2 * kHour : static_cast<Micros>(random_() % 480) * kHour;
+      lines += event(type, params, age + system_time() % kHour);
+    }
+    return lines;
+  }
+
+  /// Each score, by its list and its item.
+  std::map<std::string, double> scores() {
+    std::vector<std::string> lists{"trending?"};
+    for (int n = 0; n < kQueries; ++n) lists.push_back(fmt::format("items-for-query?query=lamp+{}&", n));
+    for (int n = 0; n < kUsers; ++n) lists.push_back(fmt::format("items-for-user?user=u{}&", n));
+    for (int n = 0; n < kItems; ++n) {
+      for (const char* way : {"viewed", "bought"})
+        lists.push_back(fmt::format("items-for-item?id=p{}&together={}&", n, way));
+    }
+    std::map<std::string, double> all;
+    for (const std::string& list : lists) {
+      for (const Doc& found : recommend(list + "rows=100&fallback=false")["items"].children())
+        all[list + found["id"].str()] = found["score"].node().as_double();
+    }
+    double place = 0;
+    for (const Doc& found : server.get(site.path("find", "suggest", "query=lamp"))["suggestions"].children())
+      all[found["text"].str()] = ++place;
+    return all;
+  }
+
+  void learn_a_little() {
+    for (const int count : {40, 1, 40}) {
+      send(traffic(count));
+      if (count == 1) run("signals.compact");
+      EXPECT_THAT(run("signals.aggregate"), HasSubstr(fmt::format("from {} more", count)));
+    }
+  }
+
+  void expect_the_same_afresh() {
+    const auto stepwise = scores();
+    server.put(site.path("signals", "learning"), fmt::format(R"({{"maxBoost": {}}})", ++max_boost_)).ok();
+    ASSERT_THAT(run("signals.aggregate"), HasSubstr("afresh"));
+    auto afresh = scores();
+    EXPECT_GT(afresh.size(), 1000);
+    ASSERT_EQ(stepwise.size(), afresh.size());
+    // They fade a little between the two.
+    for (const auto& [entry, value] : stepwise) ASSERT_NEAR(value, afresh[entry], value * 1e-3) << entry;
+  }
+
+ private:
+  std::mt19937 random_{1};
+  int max_boost_ = 5;
+};
+
+TEST_F(Increments, GiveWhatAFullRunDoesThroughCompactionErasureAndRetention) {
+  learn(traffic(1000));
+  learn_a_little();
+  server.crash_and_restart();
+  learn_a_little();
+  expect_the_same_afresh();
+
+  // As many come as go, so the size of the table does not show it.
+  send(crowd(5, "gone", "click", chose("p1", "lamp 1")) + repeated(crowd(1, "gone", "cart", item("p2")), 4));
+  run("signals.aggregate");
+  send(traffic(5));
+  EXPECT_EQ(server.remove(site.path("signals", "users/gone0"))["erased"], "5");
+  learn_a_little();
+  expect_the_same_afresh();
+
+  server.set_config("signals: {retention: 17d}");
+  server.restart();
+  EXPECT_THAT(run("signals.compact"), HasSubstr("expired"));
+  EXPECT_THAT(run("signals.aggregate"), HasSubstr("afresh"));
+  server.set_config("");
+  server.restart();
+  learn_a_little();
+  expect_the_same_afresh();
+}
+
+class Pages : public Lamps {
+ protected:
+  Pages()
+      : Lamps(
+            "browsers: {address_header: X-Forwarded-For, daily_bytes_per_address: 300KiB}\nsignals: "
+            "{write_every: 50ms}") {}
+
+  Reply from(const std::string& address, const std::string& signals, std::string_view query = {}) {
+    return page.send("POST", site.path("signals", "", query), signals, {"X-Forwarded-For: " + address});
+  }
+
+  Client page = server.as(site.make_key(R"(["find", "signals"])"));
+};
+
+TEST_F(Pages, CannotOutvoteShoppersByInventingUsers) {
+  for (int n = 0; n < 10; ++n)
+    from(fmt::format("192.0.2.{}", n), crowd(1, fmt::format("real{}", n), "click", chose("b"))).ok();
+  // One network.
+  for (int n = 0; n < 5; ++n) {
+    from(fmt::format("2001:db8::{}", n),
+         crowd(100, fmt::format("fake{}", n), "click", chose("e")) + repeated(event("click", chose("e")), 20))
+        .ok();
+  }
+  for (int n = 0; n < 20; ++n)
+    page.get(site.path("find", "", fmt::format("query=brass+brass&session={}", n))).ok();
+  EXPECT_EQ(from("192.0.2.99", event("click", chose("e") + R"(, "count": 101)"))["counts"]["rejected"], "1");
+  run("signals.aggregate");
+  EXPECT_NEAR(score("b"), 10, 0.01);
+  EXPECT_NEAR(score("e"), 3, 0.01);
+  EXPECT_EQ(page.get(site.path("find", "suggest", "query=bra"))["suggestions"].pluck("text"), R"(["brass"])");
+  EXPECT_EQ(sql("SELECT count(*), count(params -> '_surplus') FROM signals")["rows"], "[[630, 614]]");
+}
+
+TEST_F(Pages, CannotFillTheDisk) {
+  EXPECT_EQ(from("192.0.2.1", repeated("1\n", 1001)), 413);
+  EXPECT_EQ(from("192.0.2.1", event("click", item(std::string(300'000, 'x')))), 413);
+
+  const auto kept = [&] { return server.get(site.path("batches"))["batches"].size(); };
+  from("192.0.2.1", repeated("1\n", 60)).ok();
+  EXPECT_EQ(kept(), 1);
+  const Reply unkept = from("192.0.2.1", repeated("1\n", 60) + event("click", item("a")));
+  EXPECT_EQ(kept(), 1);
+  EXPECT_EQ(unkept["errors"].size(), 60);
+  EXPECT_EQ(server.get(site.path("streaming-status", tracking_id(unkept)))["counts"], unkept["counts"]);
+
+  std::string history;
+  for (int days = 0; days < 1000; ++days) history += event("click", item("a"), days * 9 * kDay);
+  EXPECT_FALSE(from("192.0.2.2", history, "wait=all").ok().has("behind"));
+  run("signals.compact");
+  // Midnight may come between.
+  EXPECT_LE(server.get(site.path("signals"))["signals"]["compacted"]["files"].integer(), 2);
+  EXPECT_EQ(sql("SELECT count(params -> '_timestamp') FROM signals")["rows"], "[[999]]");
+
+  const std::string large = event("click", item(std::string(200'000, 'x')));
+  EXPECT_EQ(from("192.0.2.3", large), 200);
+  EXPECT_THAT(from("192.0.2.3", large).body, HasSubstr("browsers.daily_bytes_per_address"));
+  EXPECT_EQ(from("192.0.2.4", large), 200);
+  send(large + large);
 }
 
 TEST_F(Learning, AClickNeedsOnlyTheIdOfItsSearch) {
@@ -232,7 +403,7 @@ TEST_F(Learning, KeepsNoOverlongName) {
   const std::string name(100'000, 'x');
   learn(crowd(1, "u", "click", chose(name)) + crowd(1, name, "click", chose("c")));
   EXPECT_EQ(recommended("items-for-query?query=lamp"), R"(["c"])");
-  EXPECT_LT(std::filesystem::file_size(server.data() / "learning/default/learned-1.txt"), 1000);
+  EXPECT_EQ(files_with("xxxxxxxx") + files_with("7878787878"), 0);
 }
 
 TEST_F(Learning, ReportsRatesByVariant) {

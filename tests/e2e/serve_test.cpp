@@ -125,7 +125,7 @@ TEST_P(DataFiles, ANewerOrDamagedOneIsRefusedByName) {
   EXPECT_EQ(site.count("product"), 100);
 }
 
-INSTANTIATE_TEST_SUITE_P(Site, DataFiles, testing::Values("log.db", "site.db", "snapshot-2.db"),
+INSTANTIATE_TEST_SUITE_P(Site, DataFiles, testing::Values("log.db", "site.db", "signals.db", "snapshot-2.db"),
                          [](const auto& test) {
                            const std::string_view name = test.param;
                            return std::string(name.substr(0, name.find_first_of(".-")));

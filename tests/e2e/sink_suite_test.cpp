@@ -5,13 +5,24 @@
 #include <random>
 #include <thread>
 
+#include "core/base/json_merge.hpp"
+#include "e2e/minio_server.hpp"
 #include "e2e/postgres_server.hpp"
+#include "e2e/signals.hpp"
 
 namespace skua::e2e {
 namespace {
 
 /// By product id, its price and its price in the region `north`.
 using Contents = std::map<std::string, std::string>;
+
+/// From an item as View shows it.
+std::string prices_in(const Doc& item) {
+  Doc local = item;
+  for (const char* name : {"overrides", "region", "north", "properties"})
+    local = local.has(name) ? local[name] : item;
+  return fmt::format("{} {} ", item["price"].json(), local["price"].json());
+}
 
 class Subject {
  public:
@@ -82,9 +93,51 @@ class PostgresSubject final : public Subject {
   PostgresServer postgres_;
 };
 
+class StorageSubject final : public Subject {
+ public:
+  std::string config() const override { return storage_.config(); }
+  bool is_durable() const override { return true; }
+  /// Its cursor and its list of files are one object, so neither can go back alone.
+  void rewind() override {}
+
+  Contents contents(const Site& site) override {
+    std::map<std::string, std::string> items;
+    std::string whole_at;
+    for (const Doc& row : signal_rows(site.client(),
+                                      "SELECT id, op, changes, time FROM catalog WHERE item_type = 'product' "
+                                      "ORDER BY sequence, op = 'state', entry")
+                              .children()) {
+      if (row[1].str() == "state" && std::exchange(whole_at, row[3].str()) != row[3].str()) items.clear();
+      std::string& item = items.try_emplace(row[0].str(), "{}").first->second;
+      if (row[1].str() == "delete") {
+        items.erase(row[0].str());
+      } else {
+        item = apply_merge_patch(item, row[2].str());
+      }
+    }
+    Contents contents;
+    for (const auto& [id, item] : items) contents[id] = prices_in(Doc(item));
+    return contents;
+  }
+
+  void crash_within(Server& server, const std::function<void()>& write) override {
+    const std::string key = "catalog/default/_manifest.json";
+    const ObjectStorePtr objects = storage_.objects();
+    const std::string before = objects->get(key);
+    write();
+    EXPECT_TRUE(eventually([&] { return signal_rows(server, "FROM catalog WHERE id = 'new'").size() == 1; }));
+    server.kill();
+    objects->put(key, before);
+  }
+
+ private:
+  TestStorage storage_{StoreKind::Folder};
+};
+
 struct WithSubject {
   explicit WithSubject(const std::string& sink) {
     if (sink == "find") subject = std::make_unique<FindSubject>();
+    if (sink == "storage") subject = std::make_unique<StorageSubject>();
     if (sink == "postgres") subject = std::make_unique<PostgresSubject>();
   }
 
@@ -116,10 +169,7 @@ class EverySink : public testing::WithParamInterface<std::string>, protected Wit
 
   Contents stored() const {
     Contents contents;
-    for (const Doc& item : site.items("product")) {
-      const Doc local = item.has("overrides") ? item["overrides"]["region"]["north"]["properties"] : item;
-      contents[item["id"].str()] = fmt::format("{} {} ", item["price"].json(), local["price"].json());
-    }
+    for (const Doc& item : site.items("product")) contents[item["id"].str()] = prices_in(item);
     return contents;
   }
 
@@ -252,9 +302,11 @@ TEST_P(EverySink, APausedOneFallsBehindAndVerifyListsWhatItLacks) {
   catch_up();
   EXPECT_EQ(contents(), kAfterChanges);
   EXPECT_TRUE(eventually([&] { return status()["lag"] == R"({"items": 0, "since": null})"; }));
-  const Doc services = server.get(tracked)["services"];
-  // The last is `storage`.
-  const Doc stage = services[services.size() - 2];
+  const std::vector<Doc> services = server.get(tracked)["services"].children();
+  const auto own =
+      std::ranges::find(services, GetParam(), [](const Doc& doc) { return doc["service"].str(); });
+  ASSERT_NE(own, services.end());
+  const Doc& stage = *own;
   EXPECT_EQ(stage.without({"millis"}),
             fmt::format(R"({{"service": "{}", "state": "done", "items": 3}})", GetParam()));
   EXPECT_FALSE(stage["millis"].is_null());
@@ -290,7 +342,7 @@ TEST_P(EverySink, OnlyAnAdminCommandsItAndOnlyByItsName) {
   EXPECT_EQ(status()["state"], R"("running")");
 }
 
-INSTANTIATE_TEST_SUITE_P(Sinks, EverySink, testing::Values("find", "postgres"),
+INSTANTIATE_TEST_SUITE_P(Sinks, EverySink, testing::Values("find", "postgres", "storage"),
                          [](const auto& instance) { return instance.param; });
 
 }  // namespace

@@ -1,3 +1,4 @@
+#include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <fmt/format.h>
 #include <gmock/gmock.h>
@@ -16,9 +17,13 @@ namespace {
 
 using testing::ElementsAre;
 
+std::string hex(const std::string& text) { return absl::AsciiStrToUpper(absl::BytesToHexString(text)); }
+
 std::string line(char list, const std::string& key, const std::string& id, double score) {
-  return fmt::format("{}{} {} {}\n", list, absl::BytesToHexString(key), absl::BytesToHexString(id), score);
+  return fmt::format("{}{} {} {}\n", list, hex(key), hex(id), score);
 }
+
+Learned learned_from(const std::string& lines) { return {{{lines}}, {.max_boost = 5}}; }
 
 std::vector<std::string> ids(const Ranking& ranking) {
   std::vector<std::string> all;
@@ -34,30 +39,48 @@ TEST(QueryKey, IgnoresCaseWidthAndSpacing) {
     EXPECT_EQ(query_key(none), "");
 }
 
-TEST(Learned, FindsEachKeyAndNoOther) {
+TEST(Learned, GivesEachKeyItsNewestListWhetherLayersAreMergedOrNot) {
   std::mt19937 random(1);
   const auto word = [&] {
     std::string text;
-    for (size_t left = 1 + random() % 4; left > 0; --left) text += "a \n\xC3"[random() % 4];
+    for (size_t left = 1 + random() % 3; left > 0; --left) text += "a \n\xC3"[random() % 4];
     return text;
   };
-  for (size_t size = 0; size < 60; ++size) {
-    std::map<std::string, std::vector<std::string>> lists;
-    while (lists.size() < size) lists[word()].push_back(word());
-    std::string lines;
-    for (const auto& [key, items] : lists) {
-      for (const std::string& id : items) lines += line('v', key, id, 1);
+  using Lists = std::map<std::string, std::vector<std::string>>;
+  for (size_t size = 0; size < 40; ++size) {
+    Lists newest;
+    std::array<std::string, 2> layers;
+    for (std::string& lines : layers) {
+      Lists lists;
+      while (lists.size() < size) lists[word()].resize(random() % 3, word());
+      for (const auto& [key, items] : lists) {
+        if (items.empty()) lines += fmt::format("u{} \n", hex(key));
+        for (const std::string& id : items) lines += line('u', key, id, 1);
+        newest[key] = items;
+      }
     }
-    const Learned learned(lines);
-    for (int probe = 0; probe < 200; ++probe) lists[word()];
-    for (const auto& [key, items] : lists) ASSERT_EQ(ids(learned.for_item(key, Together::Viewed)), items);
+    std::string merged;
+    merge_layers({layers[0]}, {layers[1]}, [&](std::string_view lines) { merged += lines; });
+    for (int probe = 0; probe < 100; ++probe) newest[word()];
+    for (const Learned& learned : {Learned({{layers[0]}, {layers[1]}}, {}), learned_from(merged)}) {
+      for (const auto& [key, items] : newest) ASSERT_EQ(ids(learned.history(key)), items);
+    }
   }
 }
 
+TEST(Learned, DoesNotLetABestSellerGoWithEverything) {
+  const std::string lines = line('V', "best", "", 1000) + line('V', "bulb", "", 22) +
+                            line('V', "lamp", "", 40) + line('v', "lamp", "best", 30) +
+                            line('v', "lamp", "bulb", 20);
+  const Ranking partners = Learned({{lines}}, {.faded = 0.5}).for_item("lamp", Together::Viewed);
+  ASSERT_THAT(ids(partners), ElementsAre("bulb", "best"));
+  EXPECT_DOUBLE_EQ(partners[0].score, 10.0 / 5 / 4);
+}
+
 TEST(Learned, BoostsGrowWithEvidenceAndStayBounded) {
-  const std::string lines = line('m', "", "", 5) + line('q', "lamp", "a", 1e9) + line('q', "lamp", "b", 1) +
+  const std::string lines = line('q', "lamp", "a", 1e9) + line('q', "lamp", "b", 1) +
                             line('q', "sofa", "a", 10) + line('q', "sofa", "b", 5);
-  const Learned learned(lines);
+  const Learned learned = learned_from(lines);
   EXPECT_NEAR(learned.boosts("lamp")[0].factor, 5, 1e-6);
   EXPECT_NEAR(learned.boosts("lamp")[1].factor, 1, 1e-6);
   EXPECT_EQ(learned.boosts(" Sofa")[0].factor, 3);
@@ -66,9 +89,9 @@ TEST(Learned, BoostsGrowWithEvidenceAndStayBounded) {
 }
 
 TEST(Learned, CompletesPopularQueries) {
-  const std::string lines = line('p', "red hat", "", 1) + line('p', "redwood", "", 3) +
-                            line('p', "rug", "", 2) + line('q', "red", "a", 9);
-  const Learned learned(lines);
+  const std::string lines = "p \n" + line('p', "", "red hat", 1) + line('p', "", "redwood", 3) +
+                            line('p', "", "rug", 2) + line('q', "red", "a", 9);
+  const Learned learned = learned_from(lines);
   EXPECT_THAT(learned.popular_queries(""), ElementsAre("redwood", "rug", "red hat"));
   EXPECT_THAT(learned.popular_queries("RED"), ElementsAre("redwood", "red hat"));
   EXPECT_THAT(learned.popular_queries("red "), ElementsAre("red hat"));

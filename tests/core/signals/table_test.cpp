@@ -2,6 +2,7 @@
 
 #include "core/signals/cells.hpp"
 #include "core/signals/manifest.hpp"
+#include "core/signals/pages.hpp"
 #include "core/signals/signal.hpp"
 
 namespace skua::signals {
@@ -32,12 +33,13 @@ TEST(Compaction, KeepsABusyDayInFewFilesAndRewritesARowFewTimes) {
 }
 
 TEST(Manifest, IsReadBackUnderAnotherFolderButNotFromANewerSkua) {
-  Manifest manifest{.tag = "ab", .erasures = 2};
+  Manifest manifest{.tag = "ab"};
   manifest.positions["log"] = {"log", 7, 1234};
-  manifest.files = {{"a/raw/1.parquet", 3, 100, 5, 9, true}, {"a/compacted/2.parquet", 4, 200, 6, 6, false}};
+  manifest.files = {{"a/raw/1.parquet", 3, 100, 5, 9, true, 77},
+                    {"a/compacted/2.parquet", 4, 200, 6, 6, false}};
   std::string text = manifest.text("a/");
   const Manifest moved = Manifest::parse(text, "b/");
-  EXPECT_EQ(moved.files.front(), (TableFile{"b/raw/1.parquet", 3, 100, 5, 9, true}));
+  EXPECT_EQ(moved.files.front(), (TableFile{"b/raw/1.parquet", 3, 100, 5, 9, true, 77}));
   EXPECT_EQ(moved.text("b/"), text);
   text.replace(text.find(":1,"), 3, ":2,");
   EXPECT_THAT([&] { Manifest::parse(text, "a/"); }, ThrowsMessage<Problem>(HasSubstr("a newer Skua")));
@@ -64,6 +66,33 @@ TEST(Erasure, TakesAFailedSignalOnlyIfItIsTheUsers) {
     EXPECT_TRUE(is_theirs(signal, "1")) << signal;
   EXPECT_FALSE(is_theirs(R"({"user_id": "12", "count": 1, "doc_id": "1", "ranks": [1], "f": 1})", "1"));
   EXPECT_TRUE(is_theirs(R"({"shopper": "ann@example.com"})", "ann@example.com"));
+}
+
+TEST(DailyAllowance, ComesBackOverADayAndBoundsAllAddressesTogether) {
+  constexpr DailyAllowance::Limits kLimits{.each = 100, .all = 1000};
+  DailyAllowance allowance;
+  EXPECT_FALSE(allowance.take("a", 101, kLimits, kDay));
+  EXPECT_TRUE(allowance.take("a", 100, kLimits, kDay));
+  EXPECT_FALSE(allowance.take("a", 1, kLimits, kDay));
+  EXPECT_FALSE(allowance.take("a", 51, kLimits, kDay + 12 * kHour));
+  EXPECT_TRUE(allowance.take("a", 50, kLimits, kDay + 12 * kHour));
+  int taken = 0;
+  for (int address = 0; address < 50; ++address)
+    taken += allowance.take(std::to_string(address), 100, kLimits, 9 * kDay) ? 1 : 0;
+  EXPECT_EQ(taken, 10);
+}
+
+TEST(Crowds, AdmitAFewShoppersFromAnAddressForEachItemAndQuery) {
+  Crowds crowds;
+  for (const char* shopper : {"ann", "bob", "ann"})
+    EXPECT_TRUE(crowds.admits("here", {shopper, "A1", "tea"}, 2, kDay));
+  EXPECT_FALSE(crowds.admits("here", {"cy", "A1", ""}, 2, kDay));
+  EXPECT_FALSE(crowds.admits("here", {"", "A1", ""}, 2, kDay));
+  EXPECT_FALSE(crowds.admits("here", {"cy", "B2", " TEA"}, 2, 30 * kDay));
+  EXPECT_TRUE(crowds.admits("here", {"cy", "B2", "coffee"}, 2, kDay));
+  EXPECT_TRUE(crowds.admits("there", {"cy", "A1", "tea"}, 2, kDay));
+  EXPECT_TRUE(crowds.admits("here", {"cy", "A1", "tea"}, 0, kDay));
+  EXPECT_TRUE(crowds.admits("here", {"cy", "A1", "tea"}, 2, 32 * kDay));
 }
 
 }  // namespace
