@@ -5,7 +5,7 @@ from typing import Any
 
 import httpx
 import schemathesis
-from schemathesis.openapi.checks import AcceptedNegativeData
+from schemathesis.core.failures import AcceptedNegativeData
 
 # A bad record in a batch fails alone, so these answer 200 to any body.
 BATCHES = ("putItems", "patchItems", "rehearseItems", "importFile")
