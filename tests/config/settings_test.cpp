@@ -78,6 +78,38 @@ TEST(Settings, ABadValueSaysWhatItMustBe) {
   EXPECT_THAT(refusal("a: 1\nlimits: {nesting: 9"), HasSubstr("skua.yaml, line 2"));
 }
 
+TEST(Settings, KafkaTakesSourcesAndProperties) {
+  const KafkaSettings kafka = parse(R"(kafka:
+    brokers: [a:1, b:2]
+    properties: {ssl.ca.location: x, ssl.ca: y}
+    sources:
+      - {topic: prices, site: shop, target: {itemType: product, method: patch}}
+      - {topic: prices, name: again, target: signals, mapping: m})")
+                                  .kafka;
+  EXPECT_EQ(kafka.brokers, "a:1,b:2");
+  EXPECT_EQ(kafka.properties.at("ssl.ca.location"), "x");
+  ASSERT_EQ(kafka.sources.size(), 2);
+  const auto told = [](const KafkaSource& source) {
+    return std::tuple(source.name, source.site, source.method, source.is_signals, source.mapping);
+  };
+  EXPECT_EQ(told(kafka.sources[0]), std::tuple("prices", "shop", "PATCH", false, ""));
+  EXPECT_EQ(told(kafka.sources[1]), std::tuple("again", "default", "PUT", true, "m"));
+}
+
+TEST(Settings, ABadKafkaSourceIsNamed) {
+  const auto with = [](const std::string& sources) {
+    return refusal("kafka:\n  brokers: a:1\n  sources: " + sources);
+  };
+  EXPECT_THAT(with("[{topic: t, target: {itemtype: product}}]"),
+              AllOf(HasSubstr("line 3"), HasSubstr("itemType")));
+  EXPECT_THAT(with("[{topic: t}]"), HasSubstr("'target'"));
+  EXPECT_THAT(with("[{topic: t, target: product}]"), HasSubstr("{itemType: product"));
+  EXPECT_THAT(with("[{topic: a b, target: signals}]"), HasSubstr("letters"));
+  EXPECT_THAT(with("[{topic: t, target: signals}, {topic: t, target: signals}]"), HasSubstr("'name'"));
+  EXPECT_THAT(with("{topic: t}"), HasSubstr("a list"));
+  EXPECT_THAT(refusal("kafka: {sources: [{topic: t, target: signals}]}"), HasSubstr("kafka.brokers"));
+}
+
 TEST(Settings, TheEnvironmentIsReadAsText) {
   setenv("SKUA_TEST_FOLDER", "a: ${b} #c", 1);
   EXPECT_EQ(parse("data: /srv/${SKUA_TEST_FOLDER}/x").data, "/srv/a: ${b} #c/x");

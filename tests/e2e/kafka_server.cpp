@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include "adapters/kafka/admin.hpp"
 #include "adapters/kafka/cluster.hpp"
 #include "core/base/bytes.hpp"
 #include "core/base/problem.hpp"
@@ -64,6 +65,44 @@ std::string KafkaServer::config(std::string_view more) const {
   const config::KafkaSettings own = settings();
   return fmt::format("kafka: {{brokers: '{}', prefix: {}, out_topic: {}{}{}}}\n", own.brokers, own.prefix,
                      own.out_topic, more.empty() ? "" : ", ", more);
+}
+
+void KafkaServer::create(const std::string& topic, int partitions,
+                         const std::map<std::string, std::string>& config) const {
+  kafka::Admin(settings()).ensure(topic, partitions, config);
+}
+
+void KafkaServer::produce(const std::string& topic, const std::vector<TopicReader::Message>& messages) const {
+  const kafka::Client producer(settings(), RD_KAFKA_PRODUCER, {{"enable.idempotence", "true"}});
+  const kafka::TopicHandle handle = producer.topic(topic);
+  for (TopicReader::Message message : messages) {
+    auto& [partition, offset, key, value] = message;
+    if (rd_kafka_produce(handle.get(), partition, RD_KAFKA_MSG_F_COPY, value ? value->data() : nullptr,
+                         value ? value->size() : 0, key ? key->data() : nullptr, key ? key->size() : 0,
+                         nullptr) != 0)
+      producer.check(rd_kafka_last_error(), "take a test's message");
+  }
+  producer.check(rd_kafka_flush(producer.get(), 60'000), "take a test's messages");
+}
+
+std::vector<TopicReader::Message> KafkaServer::messages(const std::string& topic) const {
+  const int partitions = kafka::Admin(settings()).partitions_of(topic);
+  const auto consumer = kafka::plain_consumer(settings(), {{"fetch.wait.max.ms", "5"}});
+  kafka::Reader reader(*consumer, topic);
+  for (int partition = 0; partition < partitions; ++partition) reader.start(partition, 0);
+  std::vector<TopicReader::Message> messages;
+  for (std::set<int> ended; std::ssize(ended) < partitions;) {
+    const kafka::MessagePtr message = reader.next(std::chrono::minutes(1));
+    if (message && message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
+      // A commit is answered before each partition has its marker.
+      if (message->offset >= reader.seen_end(message->partition)) ended.insert(message->partition);
+      continue;
+    }
+    consumer->check(message ? message->err : RD_KAFKA_RESP_ERR__TIMED_OUT, "give a test its messages");
+    messages.push_back({message->partition, message->offset, std::string(kafka::key_of(*message)),
+                        std::string(kafka::value_of(*message))});
+  }
+  return messages;
 }
 
 }  // namespace skua::e2e

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "config/kafka.hpp"
+#include "core/ports/topics.hpp"
 #include "e2e/process.hpp"
 
 namespace skua::e2e {
@@ -30,6 +31,13 @@ class KafkaServer {
   config::KafkaSettings settings() const;
   /// The same as a line of a config file. `more` is further members, such as "sources: [...]".
   std::string config(std::string_view more = {}) const;
+
+  void create(const std::string& topic, int partitions,
+              const std::map<std::string, std::string>& config = {}) const;
+  /// As another program would. Their offsets are ignored.
+  void produce(const std::string& topic, const std::vector<TopicReader::Message>& messages) const;
+  /// All that has been committed, in order within each partition.
+  std::vector<TopicReader::Message> messages(const std::string& topic) const;
 
  private:
   KafkaServer();

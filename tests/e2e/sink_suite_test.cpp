@@ -5,7 +5,9 @@
 #include <random>
 #include <thread>
 
+#include "adapters/kafka/topics.hpp"
 #include "core/base/json_merge.hpp"
+#include "e2e/kafka_server.hpp"
 #include "e2e/minio_server.hpp"
 #include "e2e/postgres_server.hpp"
 #include "e2e/signals.hpp"
@@ -134,10 +136,62 @@ class StorageSubject final : public Subject {
   TestStorage storage_{StoreKind::Folder};
 };
 
+/// Its users apply the topic's messages in order.
+class KafkaSubject final : public Subject {
+ public:
+  std::string config() const override { return kafka_.config(); }
+  bool is_durable() const override { return true; }
+
+  void rewind() override {
+    const std::string cursor = Doc(kafka_.messages(topic_).front().value.value_or(""))["cursor"].str();
+    const std::string log = cursor.substr(0, cursor.find('-'));
+    kafka::open_topics(kafka_.settings())->publisher("default." + log)->publish({}, log + "-1-0");
+  }
+
+  Contents contents(const Site& /*site*/) override {
+    std::map<int, Items> partitions;
+    for (const TopicReader::Message& message : kafka_.messages(topic_))
+      partitions[message.partition].apply(Doc(message.value.value_or("")));
+    Contents contents;
+    for (const auto& [partition, items] : partitions) {
+      for (const auto& [id, text] : items.texts) contents[id] = prices_in(Doc(text));
+    }
+    return contents;
+  }
+
+  void crash_within(Server& server, const std::function<void()>& write) override {
+    write();
+    server.kill();
+  }
+
+ private:
+  struct Items {
+    void apply(const Doc& message) {
+      const std::string op = message["op"].str();
+      if (op == "resync_begin") heard.clear();
+      if (op == "resync_end")
+        std::erase_if(texts, [&](const auto& item) { return !heard.contains(item.first); });
+      if (!message.has("id") || message["itemType"].str() != "product") return;
+      const std::string id = message["id"].str();
+      heard.insert(id);
+      if (op != "upsert") texts.erase(id);
+      if (op != "delete")
+        texts[id] = apply_merge_patch(texts.contains(id) ? texts[id] : "{}", message["changes"].json());
+    }
+
+    std::map<std::string, std::string> texts;
+    std::set<std::string> heard;
+  };
+
+  KafkaServer& kafka_ = KafkaServer::shared();
+  std::string topic_ = kafka_.settings().out_topic;
+};
+
 struct WithSubject {
   explicit WithSubject(const std::string& sink) {
     if (sink == "find") subject = std::make_unique<FindSubject>();
     if (sink == "storage") subject = std::make_unique<StorageSubject>();
+    if (sink == "kafka") subject = std::make_unique<KafkaSubject>();
     if (sink == "postgres") subject = std::make_unique<PostgresSubject>();
   }
 
@@ -294,7 +348,8 @@ TEST_P(EverySink, APausedOneFallsBehindAndVerifyListsWhatItLacks) {
   EXPECT_EQ(found["differences"].only({"id", "kind"}),
             R"([{"id": "changed", "kind": "different"}, {"id": "deleted", "kind": "extra"},
                 {"id": "new", "kind": "missing"}])");
-  EXPECT_EQ(found["compared"], "5") << "three products and two regions";
+  // Three products and two regions. A topic is compared only on the changes that are on their way.
+  EXPECT_EQ(found["compared"], GetParam() == "kafka" ? "3" : "5");
   EXPECT_EQ(command("resync"), 409);
   EXPECT_EQ(contents(), before);
 
@@ -342,6 +397,8 @@ TEST_P(EverySink, OnlyAnAdminCommandsItAndOnlyByItsName) {
   EXPECT_EQ(status()["state"], R"("running")");
 }
 
+INSTANTIATE_TEST_SUITE_P(Kafka, EverySink, testing::Values("kafka"),
+                         [](const auto& instance) { return instance.param; });
 INSTANTIATE_TEST_SUITE_P(Sinks, EverySink, testing::Values("find", "postgres", "storage"),
                          [](const auto& instance) { return instance.param; });
 
