@@ -91,6 +91,45 @@ paths:
       scopes: [server]
       reply: Drain
 
+  /control/v1/backup:
+    post:
+      id: takeBackup
+      summary: Download a backup
+      description: Writes go on meanwhile. `skua restore` reads the file.
+      scopes: [server]
+      reply:
+        application/zstd: {type: string, format: binary}
+      responses:
+        409: Another backup is under way, or the server is part of a cluster.
+
+  /control/v1/clock:
+    put:
+      id: setClock
+      summary: Set the clock of an ephemeral server
+      description: It answers once the sales and jobs that have fallen due are done.
+      scopes: [server]
+      body:
+        description: Either `now` or `advance`.
+        only: &time
+          now?: LooseTime. What the clock is set to.
+          advance?: string. How far the clock moves on, such as `90m`.
+        example: {advance: 90m}
+      reply:
+        fields:
+          <<: &clock
+            now: Time
+            settable: {is: boolean, example: true}
+          jobs: {is: "string[]. Those that ran, as `SITE/JOB`.", example: [default/feeds.delta]}
+          behind: {is: "string[]. The jobs and sinks that are not done yet.", example: []}
+      responses:
+        409: The server was not started with `--ephemeral`, or the time lies back and a site has data.
+    get:
+      id: getClock
+      summary: Show the server's time
+      scopes: [server]
+      reply:
+        fields: *clock
+
   /control/v1/audit:
     get:
       id: listAudit
@@ -113,13 +152,14 @@ schemas:
     description: An action takes either `actor` or `sink`.
     only:
       id?: &id any. Comes back in the reply.
-      type: actors|sinks|jobs|pause|resume|restart|verify|resync|run|log-level|reload|drain|undrain|audit
+      type: actors|sinks|jobs|pause|resume|restart|verify|resync|run|log-level|reload|drain|undrain|clock|audit
       site?: SiteName. Without it, `actors` and `audit` cover the server, and the rest mean `default`.
       actor?: string
       sink?: string
       job?: string. For `run`.
       level?: Level. For `log-level`. Without it, the level is shown.
       wait?: integer. For `drain`.
+      <<: *time
       limit?: integer. For `audit`.
       cursor?: string. For `audit`.
     example: {id: 1, type: log-level, level: info}

@@ -15,6 +15,15 @@ paths:
         fields:
           sinks: Sink[]
 
+  /control/v1/{site}/sources:
+    get:
+      id: listSources
+      summary: Show each Kafka source's state and offsets
+      scopes: [admin]
+      reply:
+        fields:
+          sources: Source[]
+
   /control/v1/{site}/sinks/{name}/set-aside:
     get:
       id: listSetAside
@@ -67,6 +76,18 @@ schemas:
       overtaken: boolean. Whether it resyncs because the log was trimmed past its cursor.
       setAside: integer. The rows that its service refused.
     example: {name: find, state: running, lag: {items: 0, since: null}, overtaken: false, setAside: 0}
+  Source:
+    fields:
+      name: string
+      topic: string
+      state: running|waiting
+      error?: string. Why it waits.
+      waitingSince?: Time or null
+      behind: integer. The messages that it has yet to take.
+      offsets: integer{}. The next one, by partition.
+      counts: Counts
+    example: {name: prices, topic: prices, state: running, behind: 0, offsets: {"0": 3},
+              counts: {received: 3, changed: 2, unchanged: 1, stale: 0, rejected: 0}}
   SetAsideRow:
     description: The other members are the row's key.
     fields:

@@ -12,7 +12,7 @@ from tests.support.server import Server
 
 # What later operations read or name.
 FIRST = ["putMapping", "postSignals", "putItems", "patchItems", "search", "putPartner", "beginSync"]
-# The test's server has no channel for alerts, and keeps its data.
+# The test's server has no channel for alerts, and is not ephemeral.
 REFUSED = {"testChannels": 409, "setClock": 409}
 FAILING = [{"id": f"new-{number}", "price": {"amount": number}} for number in range(100)]
 
