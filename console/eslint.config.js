@@ -12,7 +12,10 @@ export default typescript.config(
     rules: {
       "no-restricted-syntax": [
         "error",
-        { selector: "JSXAttribute[name.name='dangerouslySetInnerHTML']", message: "Catalog text stays text." },
+        {
+          selector: "JSXAttribute[name.name='dangerouslySetInnerHTML']",
+          message: "Catalog text stays text.",
+        },
       ],
     },
   },

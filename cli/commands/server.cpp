@@ -1,6 +1,7 @@
 #include "cli/backup.hpp"
 #include "cli/commands/all.hpp"
 #include "cli/completion.hpp"
+#include "cli/console.hpp"
 #include "cli/terminal.hpp"
 
 namespace skua::cli {
@@ -54,6 +55,8 @@ void add_completion(Command root) {
 
 void add_server_commands(Command root, Serve run_server) {
   add_serve(root, run_server);
+  root.add_client({"console", "Print a link that signs in to the web console, once", "skua console"},
+                  [&common = root.common()] { print_console_link(common); });
   add_backup(root);
   add_completion(root);
 }

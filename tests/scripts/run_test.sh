@@ -17,6 +17,9 @@ follow() { env -u SKUA_DATA bash -ec "$(grep -E "^  ($2) " <<<"$1")"; }
 first=$("$root/scripts/run")
 has "$(follow "$first" 'export|skua')" "Barista oat milk"
 pid=$(<"$SKUA_DATA/lock")
+link=$(grep -o 'http://.*#code=.*' <<<"$first")
+has "$(curl -fs --noproxy '*' "$link")" /assets/console.js
+has "$(curl -fs --noproxy '*' "${link%#*}auth/v1/console/sessions" -d "{\"code\": \"${link#*=}\"}")" '"token"'
 
 echo '{"id": "z1", "name": "Zither strings, steel", "price": 12.5}' >"my file.jsonl"
 second=$("$root/scripts/run" "my file.jsonl")
