@@ -17,15 +17,13 @@ from pathlib import Path
 
 from bench import report
 from bench.client import HOST, BenchError, Request, expect
-from bench.engines.base import Launch
-from bench.engines.skua import Skua
 from bench.measure import percentile, seconds
+from bench.mirrored import MirroredSkua
 from bench.report import at_least, figure
-from bench.workload import Band, Workload, batches, product_id, spread
+from bench.workload import Band, Workload, batches, product_id
 
 PROGRAMS = Path("/usr/lib/postgresql/15/bin")
 NOBODY = 65534
-SINK = "/control/v1/default/sinks/postgres"
 # The product snapshot is the site's second.
 SCHEMA = "skua_default_s2"
 STORES = 20
@@ -78,37 +76,6 @@ def database() -> Iterator[Database]:
             server.wait()
 
 
-class MirroredSkua(Skua):
-    def __init__(self, url: str) -> None:
-        super().__init__()
-        self.url = url
-
-    def launch(self) -> Launch:
-        config = self.folder / "skua.yaml"
-        config.write_text(f"postgres: {{url: '{self.url}'}}\n")
-        launch = super().launch()
-        return dataclasses.replace(launch, command=[*launch.command, "--config", str(config)])
-
-    def write_through(self, request: Request) -> None:
-        """Returns once every sink has it, and so all writes before it."""
-        waiting = dataclasses.replace(request, path=request.path + "?wait=all")
-        while (reply := self.client.send(waiting)).get("behind"):
-            sinks = self.client.call("GET", "/control/v1/default/sinks")["sinks"]
-            expect("the sinks' states", {sink["state"] for sink in sinks}, {"running"})
-        expect("rejected records", reply["errors"], [])
-
-
-def sink_seconds(skua: MirroredSkua, db: Database, requests: Sequence[Request]) -> float:
-    """The sink is paused during ingest, so that like psql it has the machine to itself."""
-    skua.client.call("POST", f"{SINK}/pause")
-    skua.write(requests)
-    db.run("CHECKPOINT")
-    began = time.perf_counter()
-    skua.client.call("POST", f"{SINK}/resume")
-    skua.write_through(skua.patch([{"id": product_id(0)}]))
-    return time.perf_counter() - began
-
-
 def by_hand_seconds(db: Database, table: str, keys: str) -> float:
     """Upserts what the sink's table now holds into a table like it, from a file, in one transaction."""
     source = f"{SCHEMA}.{table}"
@@ -141,7 +108,7 @@ def measure(
     rates: dict[str, list[float]] = {}
 
     def compare(name: str, requests: Sequence[Request], table: str, rows: int, band: int) -> None:
-        taken = sink_seconds(skua, db, requests)
+        taken = skua.sink_seconds(requests, lambda: db.run("CHECKPOINT"))
         expect(
             f"the rows after {name}",
             db.run(f"SELECT count(*) FROM skua_default.{table} WHERE stock >= {band:d}"),
@@ -168,20 +135,14 @@ def measure(
             band,
         )
 
-    millis = []
-    changed = spread(products, changes)
-    for n in changed:
-        request = skua.patch([{"id": product_id(n), "stock": 1000}])
-        began = time.perf_counter()
-        skua.write_through(request)
-        millis.append(1000 * (time.perf_counter() - began))
+    millis = skua.single_change_millis(products, changes)
     expect(
         "single changes",
         db.run("SELECT count(*) FROM skua_default.products WHERE stock = 1000"),
-        str(len(changed)),
+        str(len(millis)),
     )
     began = time.perf_counter()
-    expect("differences", skua.client.call("POST", f"{SINK}/verify")["differences"], [])
+    skua.verify()
     report.progress(f"verify took {time.perf_counter() - began:.2f} s")
     return rates, millis
 
@@ -195,7 +156,7 @@ def main() -> int:
     parser.add_argument("--json", type=Path, metavar="FILE", help="also save the figures")
     options = parser.parse_args()
     try:
-        with database() as db, MirroredSkua(db.url) as skua:
+        with database() as db, MirroredSkua("postgres", db.url) as skua:
             rates, millis = measure(skua, db, options.products, options.changes)
     except BenchError as error:
         return report.finish(options.json, [str(error)])

@@ -20,6 +20,7 @@
 #include "adapters/learning/analyst.hpp"
 #include "adapters/notify/notify.hpp"
 #include "adapters/objects/open.hpp"
+#include "adapters/opensearch/mirror.hpp"
 #include "adapters/postgres/mirror.hpp"
 #include "adapters/sqlite/audit_log.hpp"
 #include "api/audit.hpp"
@@ -212,6 +213,8 @@ void serve(const ServeOptions& options) {
   if (!settings.postgres_url.empty())
     environment.mirrors["postgres"] = postgres::mirror_at(settings.postgres_url);
   if (!settings.kafka.brokers.empty()) environment.registry.topics = kafka::open_topics(settings.kafka);
+  if (!settings.opensearch.url.empty())
+    environment.mirrors["opensearch"] = opensearch::mirror_at(settings.opensearch);
   api::Service service{settings,
                        environment.live,
                        environment.clock,

@@ -13,7 +13,7 @@ function(skua_tests name folder)
   # Test code itself gains nothing from optimisation, and compiles three times faster without.
   target_compile_options(${name} PRIVATE -O0)
   target_link_libraries(${name} PRIVATE GTest::gmock_main ${ARGN})
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST TEST_FILTER -Minio*:Kafka* PROPERTIES TIMEOUT 600)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST TEST_FILTER -Minio*:Kafka*:OpenSearch* PROPERTIES TIMEOUT 600)
   if(name STREQUAL e2e_tests)
     gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST TEST_FILTER Minio* PROPERTIES TIMEOUT 600 LABELS all)
     # They share one broker, so they run in one process.
@@ -63,6 +63,8 @@ if(NOT SKUA_SANITIZE)
   set_tests_properties(Manual.Commands PROPERTIES LABELS "")
   script_test(OpenApi.Description scripts/openapi test)
   script_test(OpenApi.Schemathesis scripts/openapi fuzz --phases fuzzing --max-examples 5 --seed 1)
+  # They share one server, so they run in one process.
+  script_test(OpenSearch ${PYTHON} -m tests.scripts.with_opensearch $<TARGET_FILE:e2e_tests> --gtest_filter=OpenSearch*)
   script_test(Bench.Compare scripts/bench compare --products 4000 --seconds 1)
   script_test(Bench.Feeds scripts/bench feeds --products 2000 --stores 100 --offers-per-product 10 --seconds 1)
   script_test(Bench.Files scripts/bench files --products 2000)

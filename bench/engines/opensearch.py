@@ -33,6 +33,7 @@ SEARCHED = ["name^3", "brand.text^2", "description", "attributes"]
 class OpenSearch(Engine):
     name = "OpenSearch"
     needs_warming = True
+    java_options = "-Xms2g -Xmx2g"
 
     def launch(self) -> Launch:
         prefix = conda.install("opensearch", "3.5.0")
@@ -43,7 +44,7 @@ class OpenSearch(Engine):
         (self.folder / "logs" / "http.ports").unlink(missing_ok=True)
         environment = {
             "OPENSEARCH_JAVA_HOME": str(prefix / "lib" / "jvm"),
-            "OPENSEARCH_JAVA_OPTS": "-Xms2g -Xmx2g",
+            "OPENSEARCH_JAVA_OPTS": self.java_options,
             "OPENSEARCH_PATH_CONF": str(self.folder / "config"),
             "OPENSEARCH_TMPDIR": str(self.folder),
         }

@@ -165,6 +165,17 @@ void ScriptedServer::talk(Peer& peer) {
   peer.say(replies_[turn]);
 }
 
+void Gateway::talk(Peer& peer) {
+  if (!certificate_.empty()) peer.start_tls(certificate_);
+  Request request{peer.until(" "), peer.until(" "), peer.until("\r\n\r\n"), {}};
+  request.method.pop_back();
+  request.target.pop_back();
+  if (const size_t at = request.head.find(kLength); at != std::string::npos)
+    request.body.resize(std::stoul(request.head.substr(at + kLength.size())));
+  for (char& c : request.body) c = peer.byte();
+  peer.say(answer_(request));
+}
+
 MailServer::MailServer() { make_certificate(certificate()); }
 
 void MailServer::talk(Peer& peer) {

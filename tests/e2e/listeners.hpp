@@ -79,6 +79,30 @@ class ScriptedServer {
   Listener requests{[this](Peer& peer) { talk(peer); }};
 };
 
+/// Answers each HTTP request with the whole reply that a function gives, and hangs up.
+class Gateway {
+ public:
+  struct Request {
+    std::string method;
+    std::string target;
+    std::string head;
+    std::string body;
+  };
+
+  /// With a file from `make_certificate`, it speaks TLS.
+  Gateway(std::function<std::string(const Request&)> answer, std::filesystem::path certificate)
+      : answer_(std::move(answer)), certificate_(std::move(certificate)) {}
+
+  std::string url() const { return (certificate_.empty() ? "http://" : "https://") + listener_.address(); }
+
+ private:
+  void talk(Peer& peer);
+
+  std::function<std::string(const Request&)> answer_;
+  std::filesystem::path certificate_;
+  Listener listener_{[this](Peer& peer) { talk(peer); }};
+};
+
 /// An SMTP server that takes any login but a wrong one, and any recipient but gone@. It must outlive the
 /// server that sends to it.
 class MailServer {

@@ -9,6 +9,7 @@
 #include "core/base/json_merge.hpp"
 #include "e2e/kafka_server.hpp"
 #include "e2e/minio_server.hpp"
+#include "e2e/opensearch_server.hpp"
 #include "e2e/postgres_server.hpp"
 #include "e2e/signals.hpp"
 
@@ -187,12 +188,54 @@ class KafkaSubject final : public Subject {
   std::string topic_ = kafka_.settings().out_topic;
 };
 
+class OpenSearchSubject final : public Subject {
+ public:
+  std::string config() const override { return space_.config(); }
+  bool is_durable() const override { return true; }
+
+  void rewind() override {
+    std::vector<std::string> snapshots;
+    for (const Doc& snapshot : space_.get(space_.path("state/_doc/claim"))["_source"]["snapshots"].children())
+      snapshots.push_back(snapshot.without({"cursor"}).json().insert(1, R"("cursor":0,)"));
+    put_back(fmt::format("[{}]", fmt::join(snapshots, ",")));
+  }
+
+  Contents contents(const Site& /*site*/) override {
+    Contents contents;
+    for (const Doc& doc : space_.search().children()) {
+      const Doc local = doc.has("overrides") ? doc["overrides"][0] : doc;
+      contents[doc["id"].str()] = fmt::format("{} {} ", doc["price"].json(), local["price"].json());
+    }
+    return contents;
+  }
+
+  void crash_within(Server& server, const std::function<void()>& write) override {
+    const Doc before = space_.get(space_.path("state/_doc/claim"))["_source"]["snapshots"];
+    const Doc documents = space_.search();
+    write();
+    EXPECT_TRUE(eventually([&] { return space_.search() != documents; }));
+    server.kill();
+    put_back(before.json());
+  }
+
+ private:
+  void put_back(const std::string& cursors) const {
+    space_
+        .call("POST", space_.path("state/_update/claim?retry_on_conflict=5"),
+              fmt::format(R"({{"doc": {{"snapshots": {}}}}})", cursors))
+        .ok();
+  }
+
+  OpenSearchSpace space_;
+};
+
 struct WithSubject {
   explicit WithSubject(const std::string& sink) {
     if (sink == "find") subject = std::make_unique<FindSubject>();
     if (sink == "storage") subject = std::make_unique<StorageSubject>();
     if (sink == "kafka") subject = std::make_unique<KafkaSubject>();
     if (sink == "postgres") subject = std::make_unique<PostgresSubject>();
+    if (sink == "opensearch") subject = std::make_unique<OpenSearchSubject>();
   }
 
   std::unique_ptr<Subject> subject;
@@ -400,6 +443,8 @@ TEST_P(EverySink, OnlyAnAdminCommandsItAndOnlyByItsName) {
 INSTANTIATE_TEST_SUITE_P(Kafka, EverySink, testing::Values("kafka"),
                          [](const auto& instance) { return instance.param; });
 INSTANTIATE_TEST_SUITE_P(Sinks, EverySink, testing::Values("find", "postgres", "storage"),
+                         [](const auto& instance) { return instance.param; });
+INSTANTIATE_TEST_SUITE_P(OpenSearchSuite, EverySink, testing::Values("opensearch"),
                          [](const auto& instance) { return instance.param; });
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include "core/base/problem.hpp"
 #include "core/batches/part.hpp"
+#include "core/engine/apply.hpp"
+#include "core/site/legacy.hpp"
 #include "support/catalog.hpp"
 #include "support/model.hpp"
 
@@ -66,6 +68,43 @@ class RandomReplay : public testing::TestWithParam<uint32_t> {
     model.apply(late.batch);
   }
 
+  /// The same values, as a load from nothing that is older than every record would have left them.
+  Slot reloaded(const Item& item) const {
+    std::string steps;
+    const auto add = [&](const Chunk& chunk) {
+      for (PairReader pair(chunk.bytes()); pair; ++pair) {
+        std::string cells;
+        for (CellReader cell(pair.layer().cells); cell; ++cell) {
+          if (cell->value) CellWriter(cells).put(cell->property, cell->value);
+        }
+        if (!cells.empty()) put_step(steps, pair.key(), {false, cells});
+      }
+    };
+    add(item.head);
+    std::ranges::for_each(item.offers, add);
+    Item blank;
+    blank.id = item.id;
+    blank.clock = item.clock;
+    Slot slot;
+    slot.item = std::make_shared<Item>(apply(blank, steps, {kUnversioned, 1, 0}, *catalog.names));
+    return slot;
+  }
+
+  void rebuild() {
+    Store old(catalog.names);
+    old.restore(catalog.store.full_image());
+    old.finish_loading();
+    for (ItemNo number = 0; number < old.size(ItemType::Product); ++number) {
+      const ItemPtr& item = old.slot(ItemType::Product, number).item;
+      if (item) catalog.bench.overlay.put(ItemType::Product, number, item->exists ? reloaded(*item) : Slot());
+    }
+    catalog.commit({});
+    gather_legacy(old, catalog.store, 0, 2, catalog.ticks.take(), [&](const Carriage& carriage) {
+      const Plan plan = catalog.commit(plan_carriage(catalog.bench, carriage, {}, catalog.now));
+      EXPECT_EQ(plan.head.deltas, 0);
+    });
+  }
+
   std::map<std::string, Doc> viewed() const {
     std::map<std::string, Doc> items;
     catalog.store.scan(ItemType::Product, 0, [&](ItemNo, const ItemPtr& item) {
@@ -84,6 +123,15 @@ class RandomReplay : public testing::TestWithParam<uint32_t> {
 TEST_P(RandomReplay, EachValueEndsAsTheLastRecordToArriveHasIt) {
   for (int round = 0; round < 300 && !HasFailure(); ++round) {
     write();
+    while (!failed.empty() && random.one_in(2)) replay_one();
+    EXPECT_EQ(test::difference(viewed(), model.products()), "") << "round " << round;
+  }
+}
+
+TEST_P(RandomReplay, RebuildsFromNothingChangeNoOutcome) {
+  for (int round = 0; round < 300 && !HasFailure(); ++round) {
+    write();
+    if (random.one_in(3)) rebuild();
     while (!failed.empty() && random.one_in(2)) replay_one();
     EXPECT_EQ(test::difference(viewed(), model.products()), "") << "round " << round;
   }

@@ -1,0 +1,57 @@
+"""A Skua with a sink that writes to an outside service."""
+
+import dataclasses
+import time
+from collections.abc import Callable, Sequence
+
+from bench.client import Request, expect
+from bench.engines.base import Launch
+from bench.engines.skua import Skua
+from bench.workload import product_id, spread
+
+
+class MirroredSkua(Skua):
+    def __init__(self, sink: str, url: str) -> None:
+        super().__init__()
+        self.sink = sink
+        self.url = url
+
+    def launch(self) -> Launch:
+        config = self.folder / "skua.yaml"
+        config.write_text(f"{self.sink}: {{url: '{self.url}'}}\n")
+        launch = super().launch()
+        return dataclasses.replace(launch, command=[*launch.command, "--config", str(config)])
+
+    def steer(self, action: str) -> dict[str, object]:
+        return dict(self.client.call("POST", f"/control/v1/default/sinks/{self.sink}/{action}"))
+
+    def verify(self) -> None:
+        expect("differences", self.steer("verify")["differences"], [])
+
+    def write_through(self, request: Request) -> None:
+        """Returns once every sink has it, and so all writes before it."""
+        waiting = dataclasses.replace(request, path=request.path + "?wait=all")
+        while (reply := self.client.send(waiting)).get("behind"):
+            sinks = self.client.call("GET", "/control/v1/default/sinks")["sinks"]
+            expect("the sinks' states", {sink["state"] for sink in sinks}, {"running"})
+        expect("rejected records", reply["errors"], [])
+
+    def sink_seconds(self, requests: Sequence[Request], settle: Callable[[], object] = lambda: None) -> float:
+        """The sink is paused during ingest and `settle`, so that it then has the machine to itself."""
+        self.steer("pause")
+        self.write(requests)
+        settle()
+        began = time.perf_counter()
+        self.steer("resume")
+        self.write_through(self.patch([{"id": product_id(0)}]))
+        return time.perf_counter() - began
+
+    def single_change_millis(self, products: int, changes: int) -> list[float]:
+        """Sets the stock of some products to 1000, one at a time."""
+        millis = []
+        for n in spread(products, changes):
+            request = self.patch([{"id": product_id(n), "stock": 1000}])
+            began = time.perf_counter()
+            self.write_through(request)
+            millis.append(1000 * (time.perf_counter() - began))
+        return millis
