@@ -1,10 +1,9 @@
-"""Times the Kafka sink, a Kafka source, and a cluster's writer and follower, with one broker on loopback."""
+"""Times the Kafka sink and a Kafka source, with one broker on loopback."""
 
 import argparse
 import dataclasses
 import json
 import socket
-import statistics
 import subprocess
 import sys
 import time
@@ -20,13 +19,11 @@ from bench.client import HOST, BenchError, Request, expect
 from bench.engines.base import Launch
 from bench.engines.skua import Skua, find
 from bench.icecat import ROOT
-from bench.measure import percentile, seconds
+from bench.measure import seconds
 from bench.report import at_least, figure
-from bench.workload import Band, Workload, batches, product_id, spread
+from bench.workload import Band, Workload, batches
 
 SINK = "/control/v1/default/sinks/kafka"
-LEAST_SHARE = 0.5
-MOST_P99_MILLIS = 100
 PATIENCE_SECONDS = 300
 
 
@@ -132,23 +129,7 @@ def source_rate(skua: ConfiguredSkua, products: int) -> float:
     return left / taken
 
 
-def follower_millis(writer: Skua, follower: Skua, products: int, changes: int) -> list[float]:
-    """From the start of a write until a search on the follower shows it."""
-    millis = []
-    for stock, n in enumerate(spread(products, changes), 1000):
-        search = find(filter=f"stock:{stock}", rows=1)
-        began = time.perf_counter()
-        writer.client.send(writer.patch([{"id": product_id(n), "stock": stock}]))
-        until("the follower", partial(finds_one, follower, search), 0.0005)
-        millis.append(1000 * (time.perf_counter() - began))
-    return millis
-
-
-def finds_one(skua: Skua, search: Request) -> bool:
-    return bool(skua.client.send(search)["numFound"] == 1)
-
-
-def measure(brokers: str, storage: str, bodies: Bodies, changes: int) -> dict[str, Any]:
+def measure(brokers: str, bodies: Bodies) -> dict[str, Any]:
     figures: dict[str, Any] = {}
     with ConfiguredSkua({}) as skua:
         figures["alone"] = ingest_rates(skua, bodies)
@@ -157,25 +138,14 @@ def measure(brokers: str, storage: str, bodies: Bodies, changes: int) -> dict[st
     source = {"topic": "deltas", "target": {"itemType": "product"}, "mapping": "deltas"}
     with ConfiguredSkua({"kafka": {"brokers": brokers, "out_topic": "none", "sources": [source]}}) as skua:
         figures["source"] = source_rate(skua, bodies.products)
-
-    def cluster(name: str, out_topic: str) -> dict[str, Any]:
-        kafka = {"brokers": brokers, "prefix": name, "out_topic": out_topic}
-        return {"kafka": kafka, "storage": {"url": f"file://{storage}/{name}"}}
-
-    with ConfiguredSkua(cluster("publishing", "more"), "auto") as writer:
-        figures["publishing"] = ingest_rates(writer, bodies)
-    with ConfiguredSkua(cluster("plain", "none"), "auto") as writer:
-        figures["cluster"] = ingest_rates(writer, bodies)
-        with ConfiguredSkua(cluster("plain", "none"), "frontend", writer.token) as follower:
-            follower.wait_for("catch up", lambda: follower.count(Band.PATCHED) == bodies.products)
-            figures["follower_millis"] = follower_millis(writer, follower, bodies.products, changes)
+    with ConfiguredSkua({"kafka": {"brokers": brokers}}) as skua:
+        figures["publishing"] = ingest_rates(skua, bodies)
     return figures
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/bench kafka", description=__doc__)
     parser.add_argument("--products", type=at_least(1000), default=200_000, help="default: %(default)s")
-    parser.add_argument("--changes", type=at_least(100), default=500, help="single ones; default: %(default)s")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also save the figures")
     options = parser.parse_args()
     try:
@@ -185,28 +155,20 @@ def main() -> int:
             [maker.put(batch) for batch in batches(map(work.product, numbers))],
             [maker.patch(batch) for batch in batches(work.patch(n, Band.PATCHED) for n in numbers)],
         )
-        with broker() as brokers, TemporaryDirectory(prefix="skua-bench-") as storage:
-            figures = measure(brokers, storage, bodies, options.changes)
+        with broker() as brokers:
+            figures = measure(brokers, bodies)
     except BenchError as error:
         return report.finish(options.json, [str(error)])
 
-    rows = [["Products a second", "One node", "Cluster", "Share", f"Goal ({LEAST_SHARE:.0%})", "With the sink"]]
-    for name, alone, shared, publishing in zip(
-        ["load", "patch"], figures["alone"], figures["cluster"], figures["publishing"], strict=True
-    ):
-        verdict = "met" if shared / alone >= LEAST_SHARE else "missed"
-        rows.append([name, figure(alone), figure(shared), f"{shared / alone:.0%}", verdict, figure(publishing)])
-    millis = figures.pop("follower_millis")
-    p99 = percentile(millis, 99)
-    print(f"{options.products:,} products, on {report.machine()}\n\n{report.table(rows)}\n")
-    print(
-        f"The sink publishes {figure(figures['sink'])} new products a second, and a source ingests "
-        f"{figure(figures['source'])} through a mapping.\n"
-        f"A single change, from its request until a follower finds it: median "
-        f"{figure(statistics.median(millis))} ms, p99 {figure(p99)} ms. "
-        f"The goal ({MOST_P99_MILLIS} ms) is {'met' if p99 <= MOST_P99_MILLIS else 'missed'}."
-    )
-    return report.finish(options.json, [], products=options.products, p99_millis=p99, **figures)
+    rows = [
+        ["Products a second", "Load", "Patch"],
+        ["Ingest, without Kafka", *map(figure, figures["alone"])],
+        ["Ingest, while the sink publishes", *map(figure, figures["publishing"])],
+        ["The sink alone", figure(figures["sink"]), ""],
+        ["A source, through a mapping", figure(figures["source"]), ""],
+    ]
+    print(f"{options.products:,} products, on {report.machine()}\n\n{report.table(rows)}")
+    return report.finish(options.json, [], products=options.products, **figures)
 
 
 if __name__ == "__main__":
