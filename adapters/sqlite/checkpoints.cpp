@@ -7,6 +7,7 @@
 #include "adapters/sqlite/storage.hpp"
 #include "core/base/cores.hpp"
 #include "core/base/directory.hpp"
+#include "core/base/give_way.hpp"
 #include "core/base/problem.hpp"
 
 namespace skua::sqlite {
@@ -38,6 +39,7 @@ void write_image(Database& database, const Image& image) {
       database.run("DELETE FROM blocks WHERE type = ? AND block = ?", type, block.index);
       int part = 0;
       for (const Slot& slot : block.slots) {
+        give_way(&slot - block.slots.data(), kBlockSlots);
         put_slot(bytes, slot);
         if (bytes.size() < kPartBytes && &slot != &block.slots.back()) continue;
         database.run("INSERT INTO blocks VALUES (?, ?, ?, ?, ?)", type, block.index, part++,

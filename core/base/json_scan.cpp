@@ -1,5 +1,7 @@
 #include "core/base/json_scan.hpp"
 
+#include <cstdint>
+
 namespace skua::json_scan {
 namespace {
 
@@ -66,6 +68,24 @@ bool is_lines(std::string_view body, size_t start) {
   // A value that goes on over lines has a comma or a closing bracket after the object on its second line.
   const size_t after = skip_space(body, value_end(body, second));
   return after < body.size() ? body[after] == '{' : opens_object;
+}
+
+bool needs_escapes(std::string_view text) {
+  const auto any_in = [](const char* bytes, size_t size) {
+    uint8_t found = 0;
+    for (size_t at = 0; at < size; ++at) {
+      const auto byte = static_cast<uint8_t>(bytes[at]);
+      found |= static_cast<uint8_t>((byte < ' ') | (byte == '"') | (byte == '\\'));
+    }
+    return found != 0;
+  };
+  // The compiler tests a block of a fixed size with vector instructions.
+  constexpr size_t kBlock = 16;
+  if (text.size() < kBlock) return any_in(text.data(), text.size());
+  for (size_t at = 0; at + kBlock < text.size(); at += kBlock) {
+    if (any_in(&text[at], kBlock)) return true;
+  }
+  return any_in(&text[text.size() - kBlock], kBlock);
 }
 
 }  // namespace skua::json_scan

@@ -24,4 +24,7 @@ size_t member_value(std::string_view text, size_t at);
 /// Whether the body is one record a line, from `start` on. Its first line may be a bad one.
 bool is_lines(std::string_view body, size_t start);
 
+/// Whether some text has a byte that cannot stand in a JSON string as it is.
+bool needs_escapes(std::string_view text);
+
 }  // namespace skua::json_scan

@@ -4,7 +4,10 @@
 #include <rapidjson/stringbuffer.h>
 #include <rapidjson/writer.h>
 
+#include <algorithm>
 #include <cmath>
+
+#include "core/base/json_scan.hpp"
 
 namespace skua {
 
@@ -43,13 +46,23 @@ JsonWriter& JsonWriter::value(double number) {
   return std::isfinite(number) ? raw(fmt::to_string(number)) : null();
 }
 
+// RapidJSON writes a byte at a time. So where nothing needs escaping, it is given only the value's place.
+
 JsonWriter& JsonWriter::raw(std::string_view json) {
-  state_->writer.RawValue(json.data(), json.size(), rapidjson::kNumberType);
+  state_->writer.RawValue("", 0, rapidjson::kNumberType);
+  std::ranges::copy(json, state_->buffer.Push(json.size()));
   return *this;
 }
 
 JsonWriter& JsonWriter::value(std::string_view text) {
-  state_->writer.String(text.empty() ? "" : text.data(), static_cast<rapidjson::SizeType>(text.size()));
+  if (json_scan::needs_escapes(text)) {
+    state_->writer.String(text.data(), static_cast<rapidjson::SizeType>(text.size()));
+    return *this;
+  }
+  state_->writer.RawValue("", 0, rapidjson::kStringType);
+  char* out = state_->buffer.Push(text.size() + 2);
+  *out = '"';
+  *std::ranges::copy(text, out + 1).out = '"';
   return *this;
 }
 

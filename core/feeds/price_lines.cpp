@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/json_scan.hpp"
 #include "core/catalog/pricing.hpp"
 #include "core/feeds/lines.hpp"
 
@@ -13,7 +14,7 @@ constexpr std::string_view kKeyEnd = R"(,"price":)";
 constexpr double kMostPrice = 1e8;
 
 void add_text(std::string& out, std::string_view text) {
-  if (std::ranges::any_of(text, [](unsigned char c) { return c < ' ' || c == '"' || c == '\\'; })) {
+  if (json_scan::needs_escapes(text)) {
     out += JsonWriter().value(text).take();
   } else {
     out += '"';

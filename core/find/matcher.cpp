@@ -198,7 +198,9 @@ void Matcher::gather(size_t word, const Source& source, const Segment& segment) 
   Scratch& scratch = scratch_;
   // The readings of a word are often of the same text, so only separate properties add up.
   const bool adds_up = source.reading == Reading::Exact && !source.of_variant && !source.of_category;
-  for (const uint32_t hit : scratch.find_in(source.list)) {
+  const std::span<const uint32_t> hits = scratch.find_in(source.list);
+  for (const uint32_t hit : hits) __builtin_prefetch(&source.list.postings[hit]);
+  for (const uint32_t hit : hits) {
     Doc& doc = scratch.docs[scratch.slots[source.list.docs[hit]]];
     const Posting posting = source.list.postings[hit];
     if (source.of_variant && !is_shown(segment.first_row(source.list.docs[hit]) + posting.followers))
@@ -285,9 +287,9 @@ void Matcher::emit(size_t segment_number, const Segment& segment, size_t most_mi
   for (size_t slot = 0; slot < scratch.selected.size(); ++slot) {
     const DocNo number = scratch.selected[slot];
     const Doc& doc = scratch.docs[slot];
-    if (segment.alive[number] == 0) continue;
-    const uint32_t first = segment.first_rows[number];
-    const uint32_t rows = segment.first_rows[number + 1] - first;
+    if (segment.dead > 0 && segment.alive[number] == 0) continue;
+    const uint32_t first = segment.first_row(number);
+    const uint32_t rows = segment.first_row(number + 1) - first;
     uint64_t best = doc.common;
     const bool varies = doc.matched != doc.common;
     if (varies) {

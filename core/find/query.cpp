@@ -209,10 +209,13 @@ bool Query::sees(ScopeNo number) const {
 }
 
 void Query::find_lists(Term term, bool translated, Source source, std::vector<Source>& found) const {
+  for (const auto& segment : shelf_.segments) segment->text.prefetch_directory(term);
+  for (const auto& segment : shelf_.segments) segment->text.prefetch_keys(term);
   for (source.segment = 0; source.segment < shelf_.segments.size(); ++source.segment) {
     shelf_.segments[source.segment]->text.for_each_list(term, [&](const PostingList& list) {
       const Scope& scope = shelf_.scopes[list.scope];
       if (scope.language.empty() == translated || !sees(list.scope)) return;
+      __builtin_prefetch(list.docs);
       source.list = list;
       source.of_variant = scope.of_variant;
       found.push_back(source);
@@ -233,6 +236,8 @@ void Query::find_lists(std::span<const Term> terms, bool translated, Source sour
   }
   std::vector<Source> starts;
   find_lists(terms[0], translated, source, starts);
+  for (const Source& start : starts) shelf_.segments[start.segment]->text.prefetch_directory(terms[1]);
+  for (const Source& start : starts) shelf_.segments[start.segment]->text.prefetch_keys(terms[1]);
   for (Source& start : starts) {
     absl::InlinedVector<PostingList, 4> lists{start.list};
     for (size_t at = 1; at < terms.size() && lists.back().size > 0; ++at) {

@@ -1,6 +1,7 @@
 #include "core/find/search.hpp"
 
 #include "core/base/limits.hpp"
+#include "core/base/prefetch.hpp"
 
 namespace skua::find {
 namespace {
@@ -194,7 +195,7 @@ Hit Search::hit_of(const Page::Entry& entry, const Query& query, Matcher& matche
   const Candidate& candidate = entry.candidate;
   Hit hit;
   hit.item = shelf_.items[entry.position.item];
-  hit.variant = candidate.row - segment.first_rows[candidate.doc];
+  hit.variant = candidate.row - segment.first_row(candidate.doc);
   hit.score = candidate.score;
   if (candidate.tier != tier::kPinned) hit.dropped_words = texts_of(query, words_lacked(matcher, entry));
   if (!query.words.empty() && (request_.explain || query.reads_variants())) {
@@ -263,6 +264,8 @@ Result Search::run(Query& query) const {
   write_facets(facets, request_.facet_limit, result);
   const std::vector<Page::Entry> entries = page.finish();
   result.hits.reserve(entries.size());
+  for (const Page::Entry& entry : entries) prefetch_object(shelf_.items[entry.position.item].get());
+  for (const Page::Entry& entry : entries) prefetch_bytes(shelf_.items[entry.position.item]->head.bytes());
   for (size_t bytes = 0; result.hits.size() < entries.size() && bytes < kMaxPageBytes;) {
     bytes += result.hits.emplace_back(hit_of(entries[result.hits.size()], query, matcher))
                  .item->head.bytes()

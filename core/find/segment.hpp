@@ -39,6 +39,16 @@ struct Postings {
     for (size_t at = lower_bound(term); at < keys.size() && unstemmed(keys[at]) == term; ++at)
       visit(list(at));
   }
+  /// A lookup misses the processor's cache twice. Each of these starts one of the loads.
+  [[gnu::always_inline]] void prefetch_directory(Term term) const {
+    __builtin_prefetch(&directory_[term >> shift_]);
+  }
+  [[gnu::always_inline]] void prefetch_keys(Term term) const {
+    const size_t at = directory_[term >> shift_];
+    __builtin_prefetch(keys.data() + at);
+    __builtin_prefetch(keys.data() + std::min(at + 8, keys.size()));
+    __builtin_prefetch(starts.data() + at);
+  }
   /// Empty if no doc has the key.
   PostingList find(uint64_t key) const {
     const size_t at = lower_bound(key);

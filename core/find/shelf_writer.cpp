@@ -32,6 +32,8 @@ void ShelfWriter::apply(const Schema& schema, std::span<const ItemUpdate> update
 
 void ShelfWriter::apply_distinct(const Schema& schema, std::span<const ItemUpdate> updates) {
   const size_t threads = std::clamp<size_t>(updates.size() / kLeastUpdatesPerThread, 1, usable_cores());
+  // What a load made them keep, some megabytes each, goes once it has ended.
+  if (std::exchange(was_bulk_, updates.size() >= kLeastUpdatesPerThread) && !was_bulk_) stagers_.clear();
   while (stagers_.size() < threads) stagers_.emplace_back(shelf_, lexicon_);
   std::vector<std::vector<Batch>> staged(threads);
   in_parallel(threads, [&](size_t share) {

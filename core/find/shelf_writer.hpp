@@ -38,6 +38,7 @@ class ShelfWriter {
   Lexicon lexicon_;
   /// One for each thread.
   std::deque<Stager> stagers_;
+  bool was_bulk_ = false;
   size_t deaths_since_pruning_ = 0;
   size_t words_after_pruning_ = 0;
 };

@@ -119,6 +119,17 @@ TEST(JsonWriter, WritesEveryKindOfValue) {
   EXPECT_EQ(out.value(1).take(), "1") << "it starts afresh";
 }
 
+TEST(JsonWriter, EscapesAByteWhereverItStands) {
+  for (size_t size = 0; size < 50; ++size) {
+    for (size_t at = 0; at <= size; ++at) {
+      for (const auto& [byte, escaped] : {std::pair("\"", "\\\""), {"\\", "\\\\"}, {"\x1f", "\\u001F"}}) {
+        EXPECT_EQ(JsonWriter().value(std::string(size, 'x').insert(at, byte)).take(),
+                  '"' + std::string(size, 'x').insert(at, escaped) + '"');
+      }
+    }
+  }
+}
+
 TEST(CanonicalJson, IgnoresKeyOrderSpacingEscapesAndSpellingOfNumbers) {
   EXPECT_EQ(canonical(R"( {"b": [2.50, {"z": 1e1, "y": "\u0041"}], "a": 1, "a": null} )"),
             R"({"a":null,"b":[2.5,{"y":"A","z":10}]})");
