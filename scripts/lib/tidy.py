@@ -10,15 +10,19 @@ import functools
 import hashlib
 import json
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path.cwd()
 TIDY = "clang-tidy-22"
+# From this many on, the due sources of a folder are checked as one unit, so their headers are parsed once.
+LEAST_UNITED = 4
 
 
 @dataclass(frozen=True)
@@ -67,21 +71,40 @@ def select(commands: list[dict[str, str]], files: set[Path]) -> tuple[list[Sourc
 
 
 def cache_key(source: Source, version: str) -> str:
-    configuration = [folder / ".clang-tidy" for folder in source.path.parents if folder.is_relative_to(ROOT)]
-    files = [*source.inputs, *filter(Path.exists, configuration)]
+    files = [*source.inputs, ROOT / ".clang-tidy"]
     lines = [version, source.command, *(f"{path} {digest(path)}" for path in files)]
     portable = sorted(line.replace(str(ROOT), "") for line in lines)
     return hashlib.sha256("\n".join(portable).encode()).hexdigest()
 
 
-def check(source: Source, build: Path, passed: Path) -> bool:
-    command = [TIDY, "--quiet", "-p", str(build), str(source.path)]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
+def flags_of(source: Source) -> tuple[str, ...]:
+    words = shlex.split(source.command)
+    return tuple(words[1 : words.index("-o")])
+
+
+def units_of(sources: list[Source]) -> list[list[Source]]:
+    alike = defaultdict(list)
+    for source in sorted(sources, key=lambda source: source.path):
+        alike[source.path.parent, flags_of(source)].append(source)
+    units = [group for group in alike.values() if len(group) >= LEAST_UNITED]
+    units += ([source] for group in alike.values() if len(group) < LEAST_UNITED for source in group)
+    # The largest go first, so that no core is left alone with one at the end.
+    return sorted(units, key=lambda unit: -sum(len(source.inputs) for source in unit))
+
+
+def check(unit: list[Source], build: Path, marks: dict[Source, Path]) -> bool:
+    # By this name the static analyser knows that it is to look into the included sources.
+    with tempfile.NamedTemporaryFile("w", prefix="UnifiedSource", suffix=".cpp", dir=build) as file:
+        file.writelines(f'#include "{source.path}"  // NOLINT\n' for source in unit)
+        file.flush()
+        command = [TIDY, "--quiet", file.name if len(unit) > 1 else str(unit[0].path), "--", *flags_of(unit[0])]
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout or result.stderr, end="", flush=True)
         return False
-    if source.inputs:
-        passed.touch()
+    for source in unit:
+        if source.inputs:
+            marks[source].touch()
     return True
 
 
@@ -95,11 +118,10 @@ def main() -> int:
 
     version = subprocess.check_output([TIDY, "--version"], text=True).partition("\n")[0]
     marks = {source: cache / cache_key(source, version) for source in sources}
-    # The largest go first, so that no core is left alone with one at the end.
-    due = sorted((s for s in sources if not marks[s].exists()), key=lambda source: -len(source.inputs))
+    due = [source for source in sources if not marks[source].exists()]
     print(f"clang-tidy: {len(due)} sources to check, {len(sources) - len(due)} passed before", flush=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(lambda source: check(source, build, marks[source]), due))
+        results = list(pool.map(lambda unit: check(unit, build, marks), units_of(due)))
     return 0 if all(results) and not unreached else 1
 
 
