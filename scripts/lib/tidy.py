@@ -97,7 +97,8 @@ def check(unit: list[Source], build: Path, marks: dict[Source, Path]) -> bool:
     with tempfile.NamedTemporaryFile("w", prefix="UnifiedSource", suffix=".cpp", dir=build) as file:
         file.writelines(f'#include "{source.path}"  // NOLINT\n' for source in unit)
         file.flush()
-        command = [TIDY, "--quiet", file.name if len(unit) > 1 else str(unit[0].path), "--", *flags_of(unit[0])]
+        main_file = file.name if len(unit) > 1 else str(unit[0].path)
+        command = [TIDY, "--quiet", main_file, "--", *flags_of(unit[0])]
         result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout or result.stderr, end="", flush=True)
