@@ -271,7 +271,11 @@ test("failed records are mended in the mapping editor, and replayed", async () =
     "PUT",
     Array.from({ length: 30 }, (_, index) => ({ id: `p${index}`, price: { cents: 100 + index } })),
   );
+  await write("PUT", { id: "typo", wieght: 2 });
   await signIn("/batches");
+  await button("Discard wieght:undefined_property").click();
+  await textIn(dialog()).toContain("1 record that");
+  await button("Discard", dialog()).click();
   await textIn(row("price:wrong_type")).toContain("30");
   await link("Repair price:wrong_type").click();
   await textIn(card("Preview")).toContain("0 of 5 pass");

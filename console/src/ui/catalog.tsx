@@ -41,6 +41,7 @@ export function TraceLink({ id }: { id: string }) {
 /** Text, and a link only if it is a web address. */
 export function Value({ of }: { of: Json | undefined }) {
   const url = webAddress(of);
+  if (typeof of === "string" && of.startsWith("data:")) return <span className="clamp muted">{of}</span>;
   if (!url) return textOf(of);
   return (
     <a href={url.href} target="_blank" rel="noopener noreferrer">

@@ -1,3 +1,4 @@
+import { useQuery } from "@tanstack/react-query";
 import { CircleCheck, Download, History, Shuffle, Trash2, Wrench } from "lucide-react";
 import { Link } from "wouter";
 import { download, path, remove, withQuery } from "../../lib/api";
@@ -27,10 +28,25 @@ const NOTHING_FAILED = (
   </Empty>
 );
 
+/** The server counts, since a reason with no property takes in its code on every property. */
+function Discarded({ address }: { address: string }) {
+  const { data } = useQuery({
+    queryKey: [address, "discarded"],
+    queryFn: () => remove<{ discarded: number }>(withQuery(address, { dryRun: true })),
+  });
+  return <strong>{data ? plural(data.discarded, "record") : "the records"}</strong>;
+}
+
 function CauseActions({ cause }: { cause: Cause }) {
   const batches = useService("batches");
   const reason = reasonOf(cause);
-  const text = `The records that failed with ${reason} are dropped for good. ${cause.property ? "" : "That includes those with this code on any property."}`;
+  // A discard must not reach records that come after the user has looked.
+  const shown = withQuery(batches, { reason, to: new Date(Date.parse(cause.latest) + 1).toISOString() });
+  const text = (
+    <>
+      For good, with no way back: <Discarded address={shown} /> that failed with {reason}.
+    </>
+  );
   return (
     <>
       <Action
@@ -45,9 +61,9 @@ function CauseActions({ cause }: { cause: Cause }) {
         kind="ghost"
         icon={Trash2}
         label={`Discard ${reason}`}
-        run={() => remove(withQuery(batches, { reason }))}
+        run={() => remove(shown)}
         done="Discarded"
-        confirm={{ title: `Discard ${plural(cause.count, "record")}?`, text, verb: "Discard" }}
+        confirm={{ title: "Discard failed records?", text, verb: "Discard" }}
       />
       <Link className="button small" aria-label={`Repair ${reason}`} href={withQuery("/repair", { reason })}>
         <Wrench /> Repair
@@ -57,15 +73,15 @@ function CauseActions({ cause }: { cause: Cause }) {
 }
 
 function Causes() {
-  const found = useApi<{ records: number; batches: number; causes: Cause[] }>(
-    `${useService("batches")}/causes?samples=0&limit=1000`,
+  const found = useApi<{ records: number; batches: number; causes: Cause[]; cursor: string | null }>(
+    `${useService("batches")}/causes?samples=0&limit=100`,
     { every: 5000 },
   );
   const totals = found.data?.records
     ? `${plural(found.data.records, "record")} in ${plural(found.data.batches, "batch", "batches")}`
     : undefined;
   return (
-    <Card title="Causes" about={totals}>
+    <Card title={found.data?.cursor ? "The 100 commonest causes" : "Causes"} about={totals}>
       <Loaded from={found}>
         {({ causes, records }) => (
           <Table

@@ -79,7 +79,10 @@ function Path({ id }: { id: string }) {
                     "tight",
                   ],
                   ["State", (stage) => <State of={stage.state} />, "tight"],
-                  ["Timeline", ({ millis }) => <Bar share={(millis ?? 0) / longest} />],
+                  [
+                    "Time, on a logarithmic scale",
+                    ({ millis }) => <Bar share={Math.log1p(10 * (millis ?? 0)) / Math.log1p(10 * longest)} />,
+                  ],
                   [
                     "Since arrival",
                     ({ millis, state: own }) =>

@@ -1,7 +1,7 @@
 import { History as Clock, Layers as LayersIcon, PackageSearch, Store } from "lucide-react";
 import type { ReactNode } from "react";
 import { path, Problem, withQuery } from "../../lib/api";
-import { money } from "../../lib/format";
+import { money, sentence } from "../../lib/format";
 import { useApi, usePages, useParameters, useRegions, useService } from "../../lib/hooks";
 import { isObject, textOf, valueAt, type Json, type JsonObject } from "../../lib/json";
 import type { Item } from "../../lib/types";
@@ -60,7 +60,7 @@ function Layers({
     MOST_COLUMNS,
   );
   const column = (name: string): Column<Layer> => [
-    name,
+    sentence(name),
     ({ own, inherited }) => {
       const values: JsonObject = resolved(inherited, own);
       return (

@@ -2,7 +2,7 @@ import { BellOff } from "lucide-react";
 import { useState } from "react";
 import { useApi, useService, useSnapshots } from "../../lib/hooks";
 import { sentence } from "../../lib/format";
-import type { Alert } from "../../lib/types";
+import type { Alert, Counts } from "../../lib/types";
 import { NoCatalog } from "../../ui/catalog";
 import { Chart } from "../../ui/Chart";
 import { Select } from "../../ui/fields";
@@ -76,6 +76,43 @@ function Alerts() {
   );
 }
 
+interface Source {
+  topic: string;
+  state: string;
+  error?: string;
+  behind: number;
+  counts: Counts;
+}
+
+/** Most sites have none. */
+function Sources() {
+  const sources = useApi<{ sources: Source[] }>(`${useService("control")}/sources`, { every: 3000 }).data
+    ?.sources;
+  if (!sources?.length) return null;
+  return (
+    <Card title="Kafka sources">
+      <Table
+        rows={sources}
+        columns={[
+          ["State", ({ state }) => <State of={state} />, "tight"],
+          [
+            "Topic",
+            ({ topic, error }) => (
+              <>
+                <strong>{topic}</strong>
+                <small>{error}</small>
+              </>
+            ),
+          ],
+          ["Behind", ({ behind }) => behind, "number"],
+          ["Received", ({ counts }) => counts.received, "number"],
+          ["Rejected", ({ counts }) => counts.rejected, "number"],
+        ]}
+      />
+    </Card>
+  );
+}
+
 function Live() {
   const readings = useReadings();
   const snapshots = useSnapshots(3000).data;
@@ -119,6 +156,7 @@ function Live() {
         </Card>
       </div>
       <Alerts />
+      <Sources />
     </>
   );
 }

@@ -45,7 +45,9 @@ function Values({ values, chosen, toggle, parent }: ValuesProps) {
   const isOpen = (facet: FacetValue) =>
     [termOf(facet), ...termsBelow(facet)].some((term) => chosen.includes(term));
   const found = values.filter((facet) => facet.count > 0 || isOpen(facet));
-  const shown = found.filter((facet, index) => isWhole || index < VALUES_SHOWN || isOpen(facet));
+  const shown = found.filter(
+    (facet, index) => isWhole || found.length === VALUES_SHOWN + 1 || index < VALUES_SHOWN || isOpen(facet),
+  );
   return (
     <ul>
       {shown.map((facet) => (
