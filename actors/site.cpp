@@ -66,7 +66,7 @@ class Keeper final : public SiteActor {
     self_.every(kArchiveStay / 4, [this] { unload_archives(); });
     if (site_->writes) {
       start_documents();
-      start_scheduler();
+      start_own_work();
     } else {
       site_->actor.send(Reconsider());
     }
@@ -206,10 +206,10 @@ class Keeper final : public SiteActor {
   void start_documents() {
     match_collections();
     start_partners(self_, site_);
-    start_sources(self_, site_);
   }
 
-  void start_scheduler() {
+  void start_own_work() {
+    start_sources(self_, site_);
     self_.supervise({site_->name + "/scheduler"}, site_->scheduler, scheduler_actor(site_));
   }
 
@@ -245,7 +245,7 @@ class Keeper final : public SiteActor {
     for (const auto& [number, live] : site_->snapshots.all()) live->actor.send(Reconsider());
     remove_stray_checkpoints();
     list();
-    start_scheduler();
+    start_own_work();
   }
 
   static void attempt(const Operation& operation, auto&& step) {

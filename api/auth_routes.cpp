@@ -3,7 +3,7 @@
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
-#include "api/routes.hpp"
+#include "api/forwarding.hpp"
 #include "api/target.hpp"
 #include "core/base/archive.hpp"
 #include "core/base/text.hpp"
@@ -91,6 +91,7 @@ std::string grant_token(Call& call) {
                   "'grant_type' must be client_credentials", "grant_type");
   }
   const auto [id, secret] = read_credentials(call.request, form);
+  await_client(call.service, id);
   const SitePtr site = call.service.find_site(site_in(id));
   const SiteViewPtr view = site ? site->view.get() : std::make_shared<SiteView>();
   const auto found = view->clients().find(id);

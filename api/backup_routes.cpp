@@ -5,6 +5,10 @@ namespace {
 
 Response take_backup(Call& call) {
   Operations& operations = *call.service.operations;
+  if (call.service.registry.node != nullptr) {
+    throw Problem(Fault::Conflict, "in_cluster",
+                  "a node's folder is only a copy: a cluster's data is in Kafka and in object storage");
+  }
   // Each holds a copy of the data on the server's disk until it is sent.
   if (operations.is_backing_up.exchange(true))
     throw Problem(Fault::Conflict, "backup_running", "another backup is under way");

@@ -62,6 +62,20 @@ class Bodies::Body {
   size_t counted_ = 0;
 };
 
+std::shared_ptr<Bodies::Body> Bodies::receive(Request& request, size_t limit) const {
+  auto body = std::make_shared<Body>(*this);
+  body->text = request.read_body([&](size_t bytes) {
+    check_size(bytes, limit);
+    body->grow_to(bytes);
+  });
+  return body;
+}
+
+std::shared_ptr<const std::string> Bodies::read_as_sent(Request& request, size_t limit) {
+  const std::shared_ptr<Body> body = receive(request, limit);
+  return {body, &body->text};
+}
+
 std::shared_ptr<const std::string> Bodies::read(Request& request, size_t limit) {
   const std::string encoding = absl::AsciiStrToLower(as_absl(request.header("Content-Encoding")));
   const bool is_declared = encoding == "gzip" || encoding == "x-gzip" || encoding == "zstd";
@@ -69,11 +83,7 @@ std::shared_ptr<const std::string> Bodies::read(Request& request, size_t limit) 
     throw Problem(Fault::Unsupported, "unsupported_encoding",
                   fmt::format("a body may be gzip or zstd, not {}", quoted(encoding)), "Content-Encoding");
   }
-  const auto body = std::make_shared<Body>(*this);
-  body->text = request.read_body([&](size_t bytes) {
-    check_size(bytes, limit);
-    body->grow_to(bytes);
-  });
+  const std::shared_ptr<Body> body = receive(request, limit);
   if (is_compressed(body->text)) {
     body->expand(limit);
   } else if (is_declared && !body->text.empty()) {

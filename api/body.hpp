@@ -16,9 +16,13 @@ class Bodies {
   /// Reads a body, and expands it if it is gzip or zstd. It counts until its last owner lets go.
   /// Throws a Problem: TooLarge if it has more than `limit` bytes, and Overloaded if there is no room now.
   std::shared_ptr<const std::string> read(Request& request, size_t limit);
+  /// The same, but it expands nothing.
+  std::shared_ptr<const std::string> read_as_sent(Request& request, size_t limit);
 
  private:
   class Body;
+
+  std::shared_ptr<Body> receive(Request& request, size_t limit) const;
 
   size_t max_bytes_;
   /// Shared, since an actor may be the last to hold a body.

@@ -63,6 +63,8 @@ void write_tracker(JsonWriter& out, const Call& call, const Sent& sent) {
   Trace::note_batch(id, sent.receipt.counts);
   out.key("statusTracker").begin_object().member("trackingId", id);
   out.member("trackingInstant", format_time(batch.arrived)).end_object();
+  if (const Log& log = *call.site->storage.log; call.site->storage.replica)
+    out.member("cursor", DeltaCursor::after(log.last()).text(log));
   const std::optional<std::string_view> wait = call.parameters.one("wait");
   if (!wait || !sent.receipt.reaches_find || !sent.live) return;
   const std::vector<std::string> behind = await_sinks(call, *sent.live, sent.through, wait == "find");

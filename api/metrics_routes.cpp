@@ -6,6 +6,8 @@
 #include <filesystem>
 #include <fstream>
 
+#include "api/cluster.hpp"
+#include "api/forwarding.hpp"
 #include "api/logs.hpp"
 #include "api/operations.hpp"
 
@@ -123,6 +125,17 @@ void scrape_sinks(Scrape& scrape, const Site& site, Micros now) {
   }
 }
 
+void scrape_replica(Scrape& scrape, const Site& site) {
+  if (!site.storage.replica) return;
+  const MetricLabels labels{{"site", site.name}};
+  const Staleness lag = staleness_of(site);
+  scrape.add("skua_cluster_writer", "1 while this node is the site's writer.", labels, is_writer(site) ? 1 : 0);
+  scrape.add("skua_cluster_lag_records", "Known records of the log that this node has not applied.", labels,
+             lag.records);
+  scrape.add("skua_cluster_lag_seconds", "For how long this node may have lacked records.", labels,
+             as_seconds(lag.time));
+}
+
 void scrape_jobs(Scrape& scrape, const Site& site) {
   const auto jobs = site.jobs.get();
   if (!jobs) return;
@@ -161,6 +174,7 @@ Response get_metrics(Call& call) {
     scrape_intake(scrape, *site);
     scrape_sinks(scrape, *site, call.arrived);
     scrape_jobs(scrape, *site);
+scrape_replica(scrape, *site);
   }
   return {std::move(scrape).text(std::string(site_in(call.caller.id()))), 200,
           "text/plain; version=0.0.4; charset=utf-8"};

@@ -4,8 +4,10 @@
 #include <spdlog/spdlog.h>
 
 #include "api/audit.hpp"
+#include "api/cluster.hpp"
 #include "api/console.hpp"
 #include "api/downloads.hpp"
+#include "api/forwarding.hpp"
 #include "api/learning.hpp"
 #include "api/logs.hpp"
 #include "api/operations.hpp"
@@ -41,7 +43,9 @@ bool is_monitor(const Call& call, std::string_view bearer) {
 }
 
 Caller authenticate(const Call& call, const std::optional<std::string>& key) {
-  if (const auto bearer = bearer_in(call.request.header("Authorization")))
+  const std::optional<std::string_view> bearer = bearer_in(call.request.header("Authorization"));
+  if (bearer || key) await_client(call.service, client_in(bearer ? *bearer : *key));
+  if (bearer)
     return is_monitor(call, *bearer) ? Caller{nullptr, scope::kAdmin} : call.service.caller_with(*bearer);
   if (!key) throw unauthenticated("this address needs the header 'Authorization: Bearer TOKEN'");
   Caller caller = call.service.caller_with(*key);
@@ -61,18 +65,25 @@ void authorise(const Caller& caller, Scopes needed) {
 }
 
 void enter_site(Call& call, const std::string& name) {
+  if (call.caller.may(scope::kAdmin) && !call.caller.client) await_site(call.service, name);
   call.check_site(name);
   call.site = call.service.find_site(name);
   call.refresh_view();
 }
 
-/// Fills in the call's parameters, and returns `key`, which is not one of them.
-std::optional<std::string> read_query(Call& call, std::string_view query) {
+/// The parameters that every address takes.
+struct CommonParameters {
+  std::optional<std::string> key;
+  std::optional<std::string> min_cursor;
+};
+
+/// Fills in the call's parameters with the others.
+CommonParameters read_query(Call& call, std::string_view query) {
   const Parameters all = parse_query(query);
   for (const auto& [name, value] : all.pairs()) {
-    if (name != "key") call.parameters.add(name, value);
+    if (name != "key" && name != "minCursor") call.parameters.add(name, value);
   }
-  return std::optional<std::string>(all.one("key"));
+  return {std::optional<std::string>(all.one("key")), std::optional<std::string>(all.one("minCursor"))};
 }
 
 bool is_handshake(const Request& request) {
@@ -122,7 +133,7 @@ Routes all_routes() {
         site_routes(),     delta_routes(),         ingest_socket_routes(), audit_routes(),
         dataflow_routes(), job_routes(),           alert_routes(),         feed_routes(),
         partner_routes(),  download_routes(),      learning_routes(),      console_routes(),
-        backup_routes(),   clock_routes(),         metrics_routes()}) {
+        backup_routes(),   clock_routes(),         metrics_routes(),       cluster_routes()}) {
     all.insert(all.end(), routes.begin(), routes.end());
   }
   return all;
@@ -132,7 +143,9 @@ Router::Router(Service& service) : service_(service) {
   for (const Route& route : all_routes()) entries_.push_back({route, parse_path(route.pattern)});
 }
 
-Response Router::handle(Request& request) const {
+Response Router::handle(Request& received) const {
+  std::optional<Forwarded> forwarded = Forwarded::of(service_, received);
+  Request& request = forwarded ? *forwarded : received;
   Call call(*this, service_, request);
   Trace trace(call);
   Response response = answer(call);
@@ -218,7 +231,7 @@ Response Router::dispatch(Call& call) const {
   }
   call.is_for_pages = !page_methods.empty();
   if (call.is_for_pages && call.request.method() == "OPTIONS") return preflight(std::move(page_methods));
-  const std::optional<std::string> key = read_query(call, target.substr(std::min(mark + 1, target.size())));
+  const auto [key, min_cursor] = read_query(call, target.substr(std::min(mark + 1, target.size())));
   const std::string_view method = call.request.method() == "HEAD" ? "GET" : call.request.method();
 
   const Entry* entry = is_handshake(call.request) ? find(kSocket, path) : nullptr;
@@ -242,7 +255,9 @@ Response Router::dispatch(Call& call) const {
     if (part == "{site}") enter_site(call, path[i]);
   }
   if (route.parameters) call.parameters.allow_only(*route.parameters);
-  return run(call, route);
+  if (min_cursor && call.site) await_cursor(call, *min_cursor);
+  if (service_.registry.node == nullptr) return run(call, route);
+  return on_the_right_node(call, [&] { return run(call, route); });
 }
 
 }  // namespace skua::api

@@ -16,7 +16,7 @@ class Router {
   explicit Router(Service& service);
 
   /// Whatever goes wrong becomes a problem document.
-  Response handle(Request& request) const;
+  Response handle(Request& received) const;
 
  private:
   struct Entry {

@@ -2,13 +2,40 @@
 
 #include <thread>
 
+#include "api/cluster.hpp"
 #include "api/embedded.hpp"
-#include "api/routes.hpp"
+#include "core/ports/node.hpp"
 
 namespace skua::api {
 namespace {
 
+/// A node that may write is of no use until some node has become the writer.
+bool is_ready_in_cluster(const Call& call, const SitePtr& site) {
+  return site && site->has_recovered() &&
+         (call.service.settings.cluster.role == "frontend" ||
+          !site->storage.replica->standing().writer.empty());
+}
+
+/// A node that is cut off or behind still serves reads. Nor does a site that another node adds take every
+/// node out of service.
+Response health_of_node(Call& call) {
+  static std::atomic<bool> was_healthy = false;
+  Micros lag = 0;
+  for (const auto& [name, site] : call.service.registry.sites.all()) {
+    if (is_ready_in_cluster(call, site)) {
+      lag = std::max(lag, staleness_of(*site).time);
+    } else if (!was_healthy || name == kDefaultSite) {
+      throw Problem(Fault::Unavailable, "starting", "the server is recovering");
+    }
+  }
+  was_healthy = true;
+  JsonWriter out;
+  return {
+      out.begin_object().member("status", "ok").member("lagMillis", lag / kMillisecond).end_object().take()};
+}
+
 Response health(Call& call) {
+  if (call.service.registry.node != nullptr) return health_of_node(call);
   for (const auto& [name, site] : call.service.registry.sites.all()) {
     // Anyone may ask, so it names no site.
     if (!site || !site->running || !site->has_recovered()) {
@@ -34,8 +61,12 @@ Response add_site(Call& call) {
                   fmt::format("{} cannot name a site: a name matches [a-z][a-z0-9]{{0,23}}", quoted(name)));
   }
   Registry& registry = call.service.registry;
-  registry.supervisor.ask(AddSite{name});
-  while (!registry.sites.find(name).value_or(nullptr) && call.service.clock() < call.arrived + kPatience) {
+  registry.node != nullptr ? registry.node->add_site(name) : void(registry.supervisor.ask(AddSite{name}));
+  const auto is_ready = [&](const SitePtr& site) {
+    return registry.node != nullptr ? is_ready_in_cluster(call, site) : site != nullptr;
+  };
+  while (!is_ready(registry.sites.find(name).value_or(nullptr)) && !registry.stopping &&
+         call.service.clock() < call.arrived + kPatience) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
   return object_with("name", call.service.find_site(name)->name);

@@ -1,4 +1,4 @@
-skua_module(USES skua_loader skua_adapters skua_config skua_protocol skua_core PRIVATE CURL::libcurl ICU::uc OpenSSL::Crypto ${XXHASH_LIBRARY}
+skua_module(USES skua_loader skua_adapters skua_config skua_protocol skua_core PRIVATE CURL::libcurl ICU::uc OpenSSL::Crypto spdlog::spdlog ${XXHASH_LIBRARY}
             EXCLUDE main.cpp serve.cpp)
 
 add_executable(skua main.cpp serve.cpp)

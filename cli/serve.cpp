@@ -13,6 +13,7 @@
 #include "actors/learning.hpp"
 #include "actors/signals.hpp"
 #include "adapters/backup/archive.hpp"
+#include "adapters/cluster/joining.hpp"
 #include "adapters/data_folder.hpp"
 #include "adapters/ephemeral_folder.hpp"
 #include "adapters/kafka/topics.hpp"
@@ -25,6 +26,7 @@
 #include "adapters/sqlite/audit_log.hpp"
 #include "api/audit.hpp"
 #include "api/channel.hpp"
+#include "api/cluster.hpp"
 #include "api/console.hpp"
 #include "api/logs.hpp"
 #include "api/operations.hpp"
@@ -33,6 +35,7 @@
 #include "api/server.hpp"
 #include "api/session.hpp"
 #include "api/tls.hpp"
+#include "cli/node.hpp"
 #include "cli/terminal.hpp"
 #include "core/dataflows/dataflow.hpp"
 #include "loader/dataflow.hpp"
@@ -96,9 +99,33 @@ SiteStorage add_site(const DataFolder& folder, const std::string& name) {
                 "site");
 }
 
-std::string admin_token(const DataFolder& folder) {
+/// Before the server starts, so that a file that cannot be read stops it.
+std::map<std::string, SiteStorage> open_sites(const DataFolder& folder) {
+  cluster::refuse_cluster_folder(folder);
+  std::map<std::string, SiteStorage> sites;
+  for (const std::string& name : folder.sites()) sites[name] = folder.open_site(name);
+  if (const std::string name(kDefaultSite); !sites.contains(name)) sites[name] = folder.open_site(name);
+  return sites;
+}
+
+std::string given_admin_token() {
   const char* given = std::getenv("SKUA_ADMIN_TOKEN");
-  if (given != nullptr && *given != '\0') return given;
+  return given != nullptr ? given : "";
+}
+
+/// Call it once the environment has its object storage and its mirrors.
+std::unique_ptr<cluster::Member> become_node(actors::Environment& environment, const DataFolder& folder,
+                                             const std::shared_ptr<duckdb::Workshop>& workshop) {
+  std::vector<std::string_view> secrets{config::kSigningKeyFile};
+  if (given_admin_token().empty()) secrets.push_back(config::kTokenFile);
+  auto node = join_cluster(environment.settings, folder, secrets, environment.registry,
+                           [workshop](ObjectStorePtr objects) { return lake::lakes_in(std::move(objects), workshop); });
+  for (auto& [name, connect] : environment.mirrors) connect = for_writer_only(*node, connect);
+  return node;
+}
+
+std::string admin_token(const DataFolder& folder) {
+  if (std::string given = given_admin_token(); !given.empty()) return given;
   spdlog::info("the admin token is in {}", (folder.path() / config::kTokenFile).string());
   return folder.secret(config::kTokenFile);
 }
@@ -186,10 +213,9 @@ void serve(const ServeOptions& options) {
   if (certificate) folder.write(config::kPublicKeyFile, certificate->public_key());
   const std::filesystem::path address_file = folder.path() / config::kAddressFile;
   std::filesystem::remove(address_file);
-  // Opened here, so that a file that cannot be read stops the start.
+  const bool is_node = !settings.cluster.role.empty();
   std::map<std::string, SiteStorage> sites;
-  for (const std::string& name : folder.sites()) sites[name] = folder.open_site(name);
-  if (const std::string name(kDefaultSite); !sites.contains(name)) sites[name] = folder.open_site(name);
+  if (!is_node) sites = open_sites(folder);
 
   api::ShiftedClock clock;
   actors::Environment environment{settings, [&] { return clock.now(); },
@@ -215,6 +241,7 @@ void serve(const ServeOptions& options) {
   if (!settings.kafka.brokers.empty()) environment.registry.topics = kafka::open_topics(settings.kafka);
   if (!settings.opensearch.url.empty())
     environment.mirrors["opensearch"] = opensearch::mirror_at(settings.opensearch);
+  const auto node = is_node ? become_node(environment, folder, workshop) : nullptr;
   api::Service service{settings,
                        environment.live,
                        environment.clock,
@@ -236,6 +263,8 @@ void serve(const ServeOptions& options) {
   const actors::Tree tree(environment, actors::supervisor_actor(environment.registry, std::move(sites)));
   const api::Server server(settings.listen, settings.limits.connections, environment.live, certificate.get(),
                            [&](api::Request& request) { return router.handle(request); });
+  if (node) node->start(settings.cluster.advertise.empty() ? server.url() : settings.cluster.advertise);
+  const auto relay = node ? std::jthread(std::bind_front(api::relay_between_nodes, std::cref(service))) : std::jthread();
   folder.write(config::kAddressFile, server.url() + "\n");
   spdlog::info("Skua {} is listening on {}, with its data in {}", SKUA_VERSION, server.url(),
                folder.path().string());

@@ -55,6 +55,14 @@ void run_job(const CommonOptions& common, const std::string& job) {
   common.json ? print_json(reply.root()) : print_line(reply.root().at("message").text);
 }
 
+void show_cluster(const CommonOptions& common) {
+  const JsonDocument document = Client().get("/cluster/v1");
+  const Json& reply = document.root();
+  if (common.json) return print_json(reply);
+  print_line(fmt::format("{}, with the role {}", reply.at("advertise").text, reply.at("role").text));
+  print_rows(reply.at("sites"), {"site", "role", "writer", "lagRecords", "lagMillis", "error"});
+}
+
 void list_alerts(const CommonOptions& common, bool all) {
   Client client;
   Parameters query = kOnePage;

@@ -171,3 +171,10 @@ kafka:
   # sources:
   #   - {topic: prices, site: default, target: {itemType: product, method: PATCH}}
   #   - {topic: clicks, target: signals, mapping: tracker}
+
+# With this section the server is a node of a cluster, whose logs are in Kafka. See docs/cluster.md.
+# cluster:
+#   role: auto                        # Or frontend, which never becomes a site's writer.
+#   advertise: http://10.0.0.5:7582   # Where the other nodes reach this one. By default where it listens.
+#   ca_file: /etc/ssl/private-ca.pem  # For other nodes' https addresses.
+#   checkpoint_every: 10m             # How often a site that has changed is copied to storage.url.

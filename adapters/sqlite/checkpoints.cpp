@@ -30,6 +30,8 @@ constexpr Format kCheckpointFormat{.id = 0x534b4350,
 constexpr size_t kPartBytes = size_t{4} << 20;
 constexpr std::string_view kFilePrefix = "snapshot-";
 
+std::string file_name_of(SnapshotNo snapshot) { return fmt::format("{}{}.db", kFilePrefix, snapshot); }
+
 void write_image(Database& database, const Image& image) {
   database.transaction([&] {
     database.run("UPDATE checkpoint SET sequence = ?, books = ?", image.sequence, encode(image.books));
@@ -72,13 +74,11 @@ class SqliteCheckpoints final : public Checkpoints {
  public:
   explicit SqliteCheckpoints(fs::path folder) : folder_(std::move(folder)) {
     for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {
-      const std::string name = entry.path().filename();
-      if (!name.starts_with(kFilePrefix)) continue;
-      const auto snapshot = static_cast<SnapshotNo>(std::strtoul(&name[kFilePrefix.size()], nullptr, 10));
-      if (entry.path() != path_of(snapshot)) continue;
+      const std::optional<SnapshotNo> snapshot = snapshot_in(entry.path());
+      if (!snapshot) continue;
       // A kill may have cut its creation short; then no snapshot has the number, and it is removed.
       Database database(entry.path(), kCheckpointFormat, Database::Open::Create);
-      files_.put(snapshot, std::make_shared<File>(database.integer("SELECT sequence FROM checkpoint")));
+      files_.put(*snapshot, std::make_shared<File>(database.integer("SELECT sequence FROM checkpoint")));
     }
   }
 
@@ -135,9 +135,7 @@ class SqliteCheckpoints final : public Checkpoints {
     std::atomic<Sequence> sequence;
   };
 
-  fs::path path_of(SnapshotNo snapshot) const {
-    return folder_ / fmt::format("{}{}.db", kFilePrefix, snapshot);
-  }
+  fs::path path_of(SnapshotNo snapshot) const { return folder_ / file_name_of(snapshot); }
 
   std::shared_ptr<File> file_of(SnapshotNo snapshot) const {
     if (const auto file = files_.find(snapshot)) return *file;
@@ -155,6 +153,13 @@ class SqliteCheckpoints final : public Checkpoints {
 };
 
 }  // namespace
+
+std::optional<SnapshotNo> snapshot_in(const fs::path& file) {
+  const std::string name = file.filename();
+  if (!name.starts_with(kFilePrefix)) return std::nullopt;
+  const auto snapshot = static_cast<SnapshotNo>(std::strtoul(&name[kFilePrefix.size()], nullptr, 10));
+  return name == file_name_of(snapshot) ? std::optional(snapshot) : std::nullopt;
+}
 
 std::shared_ptr<Checkpoints> open_checkpoints(const fs::path& folder) {
   return std::make_shared<SqliteCheckpoints>(folder);

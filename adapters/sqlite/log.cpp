@@ -25,11 +25,12 @@ constexpr size_t kRowBytes = 48;
 
 class SqliteLog final : public Log {
  public:
-  SqliteLog(const std::filesystem::path& file, Trimmed trimmed)
+  SqliteLog(const std::filesystem::path& file, Trimmed trimmed, const std::string& id)
       : writer_(file, kFormat, Database::Open::Create),
         reader_(file, kFormat, Database::Open::Existing),
         wipes_(trimmed == Trimmed::Wiped) {
     overwrite_freed_pages(false);
+    if (!id.empty()) writer_.run("UPDATE log SET id = ?1 WHERE id != ?1", id);
     Rows row = writer_.query("SELECT id, trimmed FROM log");
     if (!row.next()) writer_.damaged("it has no id");
     id_ = row.bytes(0);
@@ -131,6 +132,7 @@ class SqliteLog final : public Log {
         trimmed_ = before;
         throw;
       }
+      if (end > last_) last_ = end;
       // Appends soon overwrite the old pages in the journal, but none may come.
       if (wipes_ && end == last_) writer_.run("PRAGMA wal_checkpoint(TRUNCATE)");
     }
@@ -187,8 +189,8 @@ class SqliteLog final : public Log {
 
 }  // namespace
 
-std::shared_ptr<Log> open_log(const std::filesystem::path& file, Trimmed trimmed) {
-  return std::make_shared<SqliteLog>(file, trimmed);
+std::shared_ptr<Log> open_log(const std::filesystem::path& file, Trimmed trimmed, const std::string& id) {
+  return std::make_shared<SqliteLog>(file, trimmed, id);
 }
 
 }  // namespace skua::sqlite

@@ -98,6 +98,8 @@ void add_alerts(Command root) {
   group.flag("--all", all, "Also those that are resolved");
   group.add_client({"test", "Send a test message by each channel", "skua alerts test"},
                    [&] { return test_alerts(common); });
+  root.add_client({"cluster", "Show each site's writer, and how far this node is behind", "skua cluster"},
+                  [&] { show_cluster(common); });
 }
 
 }  // namespace

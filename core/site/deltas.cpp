@@ -125,13 +125,19 @@ class DeltaPage {
 }  // namespace
 
 DeltaCursor DeltaCursor::parse(std::string_view text, const Log& log) {
+  const DeltaCursor cursor = parse_ahead(text, log);
+  if (cursor.sequence > log.last() + 1) throw expired();
+  return cursor;
+}
+
+DeltaCursor DeltaCursor::parse_ahead(std::string_view text, const Log& log, std::string_view field) {
   const std::vector<absl::string_view> parts = absl::StrSplit(as_absl(text), '-');
   DeltaCursor cursor;
   if (parts.size() != 3 || !absl::SimpleAtoi(parts[1], &cursor.sequence) ||
       !absl::SimpleAtoi(parts[2], &cursor.entry) || cursor.sequence == 0) {
-    throw invalid("after", fmt::format("{} is not a delta cursor", quoted(text)));
+    throw invalid(field, fmt::format("{} is not a delta cursor", quoted(text)));
   }
-  if (parts[0] != log.id() || cursor.sequence > log.last() + 1) throw expired();
+  if (parts[0] != log.id()) throw expired();
   return cursor;
 }
 

@@ -17,6 +17,8 @@ struct DeltaCursor {
   static DeltaCursor after(Sequence sequence) { return {sequence + 1, 0}; }
   /// Throws a Problem: Invalid if it is no cursor, Expired if it is not a place in this log.
   static DeltaCursor parse(std::string_view text, const Log& log);
+  /// The same, but it may be past the end of this copy of the log. `field` is for the Problem.
+  static DeltaCursor parse_ahead(std::string_view text, const Log& log, std::string_view field = "after");
   std::string text(const Log& log) const;
 };
 

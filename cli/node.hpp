@@ -1,0 +1,17 @@
+#pragma once
+
+#include "adapters/cluster/member.hpp"
+#include "protocol/site.hpp"
+
+namespace skua::cli {
+
+/// Makes the server a node of the cluster in its settings, and guards the registry's object storage against a
+/// writer that has been replaced. `lakes_in` opens the sites' tables in a store. A folder that has not joined yet waits up to a minute for Kafka.
+std::unique_ptr<cluster::Member> join_cluster(
+    const config::Settings& settings, const DataFolder& folder, const std::vector<std::string_view>& secrets,
+    protocol::Registry& registry, std::function<decltype(registry.lakes)(ObjectStorePtr)> lakes_in);
+
+/// A mirror that connects only while the node is the site's writer, since connecting ousts the last one.
+ConnectMirror for_writer_only(const cluster::Member& node, ConnectMirror connect);
+
+}  // namespace skua::cli
