@@ -246,6 +246,9 @@ class Keeper final : public SiteActor {
     remove_stray_checkpoints();
     list();
     start_own_work();
+    // With no shared storage, the partners' files stayed with the last writer. This makes them again.
+    if (self_.environment().settings.storage.url.empty())
+      site_->feeds->actor.send(RunFeeds{FeedTask::Reconcile});
   }
 
   static void attempt(const Operation& operation, auto&& step) {

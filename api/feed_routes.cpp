@@ -198,7 +198,7 @@ Routes feed_routes() {
   const Accepts usual{"category", "partner"};
   return {
       {"GET", "/feeds/v1/{site}/realtime", scope::kFeeds, realtime,
-       Accepts{"id", "region", "category", "partner"}},
+       Accepts{"id", "region", "minCursor", "category", "partner"}},
       {"GET", "/feeds/v1/{site}/taxonomy", scope::kFeeds, taxonomy, usual},
       {"GET", "/feeds/v1/{site}/products", scope::kFeeds, snapshot<feeds::Stream::Products>, usual},
       {"GET", "/feeds/v1/{site}/price-availability", scope::kFeeds, snapshot<feeds::Stream::Prices>, usual},

@@ -119,10 +119,10 @@ Response history(Call& call) {
 
 Routes view_routes() {
   return {{"GET", "/streaming-view/v1/{site}/{itemType}", scope::kRead, list_items,
-           Accepts{"snapshotId", "responseStyle", "limit", "cursor"}},
-          {"GET", "/streaming-view/v1/{site}/{itemType}/{id}", scope::kRead, get_item, Accepts{"snapshotId"}},
+           Accepts{"snapshotId", "minCursor", "responseStyle", "limit", "cursor"}},
+          {"GET", "/streaming-view/v1/{site}/{itemType}/{id}", scope::kRead, get_item, Accepts{"snapshotId", "minCursor"}},
           {"GET", "/streaming-view/v1/{site}/{itemType}/{id}/history", scope::kRead, history,
-           Accepts{"snapshotId", "limit", "cursor"}}};
+           Accepts{"snapshotId", "minCursor", "limit", "cursor"}}};
 }
 
 }  // namespace skua::api

@@ -60,6 +60,7 @@ paths:
       query:
         id: {is: "ItemId[]", minItems: 1, maxItems: 100}
         region?: string. For each variant, only the line that holds in this store.
+        minCursor?: MinCursor
         <<: *view
       reply:
         fields:

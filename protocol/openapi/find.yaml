@@ -33,6 +33,7 @@ paths:
         highlight?: &highlight {is: boolean. Adds `_highlights`., default: false}
         explain?: {is: boolean. Adds `_explain`., default: false}
         snapshotId?: &snapshot SnapshotId. A complete snapshot, in place of the active one. Needs `read`.
+        minCursor?: MinCursor
         user_id?: string. For the record of the search.
         session?: string. For the record of the search.
         experiment?: string. Splits the reports.
@@ -59,6 +60,7 @@ paths:
         boost?: *boost
         highlight?: *highlight
         snapshotId?: *snapshot
+        minCursor?: MinCursor
       reply: Suggestions
       responses: *unsearchable
 
@@ -74,6 +76,7 @@ paths:
         sku?: string. Only this variant.
         rows?: {is: integer, minimum: 0, maximum: 1000, default: 10}
         snapshotId?: *snapshot
+        minCursor?: MinCursor
       reply: NearbyStores
       responses: *unsearchable
 

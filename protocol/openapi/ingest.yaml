@@ -200,6 +200,7 @@ schemas:
   WriteResult:
     fields: &result
       statusTracker: StatusTracker
+      cursor?: &cursor string. In a cluster, for `minCursor` on another node.
       counts: Counts
       errors: Rejection[]. The first 100.
       behind?: &behind string[]. With `wait`, the sinks that do not have the batch yet.
@@ -228,6 +229,7 @@ schemas:
   SyncResult:
     fields:
       statusTracker: StatusTracker
+      cursor?: *cursor
       received: {is: integer. The records that the sync was sent., example: 52}
       deleted: {is: integer, example: 1}
       behind?: *behind

@@ -21,7 +21,7 @@ servers:
   - url: /
 
 services: [find, merchandising, recommendations, ingest, view, deltas, status, properties, snapshots, batches, mappings,
-           files, partners, feeds, signals, analysis, access, control, sinks, jobs, server, console]
+           files, partners, feeds, signals, analysis, access, control, sinks, jobs, server, cluster, console]
 
 components:
   securitySchemes:

@@ -17,6 +17,7 @@ paths:
           filter?: string[]. As in a search.
           fallback?: {is: boolean. Whether trending items stand in when there are no others., default: true}
           snapshotId?: SnapshotId. A complete snapshot, in place of the active one. Needs `read`.
+          minCursor?: MinCursor
       reply: Recommendations
       responses: &unsearchable
         409: The snapshot is neither complete nor active.

@@ -12,6 +12,7 @@ paths:
       reply:
         fields:
           status: {type: string, const: ok, example: ok}
+          lagMillis?: integer. In a cluster, the most that a site on this node is behind.
 
   /metrics:
     get:

@@ -15,6 +15,7 @@ paths:
       paged: true
       query:
         snapshotId?: &snapshot SnapshotId. By default the active one.
+        minCursor?: MinCursor
         responseStyle?: full|id|count. Whole items, only their ids, or only how many there are.
       reply: ItemPage or Count
 
@@ -25,6 +26,7 @@ paths:
       scopes: [read]
       query: &in-snapshot
         snapshotId?: *snapshot
+        minCursor?: MinCursor
       reply: Item
 
   /streaming-view/v1/{site}/{itemType}/{id}/history:

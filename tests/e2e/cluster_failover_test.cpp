@@ -160,6 +160,12 @@ TEST_F(KafkaFailover, WhatIsKeptBesideTheCatalogOutlivesTheWritersDiskWithNoShar
   post_signals(second, click_line("c2", "bob")).ok();
   second.post("/control/v1/default/jobs/batches.archive/run").ok();
   const Doc job = second.get("/control/v1/default/jobs/batches.archive").ok();
+  second.put("/partners/v1/default/acme", "{}").ok();
+  const auto download = [&] {
+    const std::string url = second.get("/feeds/v1/default/products?partner=acme")["files"][0]["url"].str();
+    return second.get(url.substr(second.url().size()));
+  };
+  ASSERT_EQ(download(), 200);
 
   ASSERT_EQ(&writer(), &first);
   destroy(first);
@@ -169,6 +175,7 @@ TEST_F(KafkaFailover, WhatIsKeptBesideTheCatalogOutlivesTheWritersDiskWithNoShar
   EXPECT_EQ(tracking_id(send()), tracking_id(sent));
   EXPECT_EQ(Doc(second.get(site.path("batches", "failed")).lines()).pluck("id"), R"(["A2"])");
   EXPECT_EQ(count_signals(second), 2);
+  EXPECT_TRUE(eventually([&] { return download() == 200; }));
   EXPECT_THAT(job.json(), testing::HasSubstr("Batches moved"));
   EXPECT_TRUE(eventually([&] {
     const Reply reply = second.get("/control/v1/default/jobs/batches.archive");
