@@ -21,7 +21,7 @@ import { useEffect, useRef, useState } from "react";
 import { Link, Route, Switch, useLocation } from "wouter";
 import { navigate } from "wouter/use-browser-location";
 import { path, Problem, put, signOut } from "./lib/api";
-import { compact } from "./lib/format";
+import { compact, sentence } from "./lib/format";
 import { useAll, useApi, useService, useSite } from "./lib/hooks";
 import { lastSite, theme } from "./lib/stored";
 import type { Alert } from "./lib/types";
@@ -218,7 +218,7 @@ function Missing({ title, text }: { title: string; text: string }) {
     <Page title={title}>
       <Card>
         <Empty icon={Compass} title="Nothing here">
-          Choose another on the left: {text}.
+          {sentence(text)}.
         </Empty>
       </Card>
     </Page>

@@ -265,6 +265,22 @@ test("a changed definition goes live in a snapshot, which is compared, activated
   expect((await product("apples")).name).toBe("Apples");
 });
 
+test("the guard stops an activation that would empty the catalog, until it is forced", async () => {
+  importSample();
+  skua("snapshot", "create", "bare");
+  await signIn("/snapshots");
+  await button("Complete s3").click();
+  await button("Activate s3").click();
+  await textIn(dialog()).toContain("would fall from 52 to 0");
+  expect(await button("Activate", dialog()).isDisabled()).toBe(true);
+  await page.keyboard.press("Escape");
+  expect(await page.locator(":focus").getAttribute("aria-label")).toBe("Activate s3");
+  await page.keyboard.press("Enter");
+  await field("That is meant: force it").check();
+  await button("Activate", dialog()).click();
+  await textIn(row("bare")).toContain("active");
+});
+
 test("failed records are mended in the mapping editor, and replayed", async () => {
   importSample();
   await write(
@@ -320,9 +336,14 @@ test("a new partner gets credentials that work, feeds and checks", async () => {
 test("signals show in reports and a chart, and answer SQL", async () => {
   const search = (user_id: string, query: string, hits: number) => ({
     type: "search",
+    timestamp: Date.now() - 2000,
     params: { query, hits, user_id },
   });
-  const click = { type: "click", params: { query: "tea", doc_id: "a", user_id: "ann" } };
+  const click = {
+    type: "click",
+    timestamp: Date.now(),
+    params: { query: "tea", doc_id: "a", user_id: "ann" },
+  };
   await api("POST", "/signals/v1/{site}", [
     search("ann", "tea", 3),
     search("bob", "tea", 3),

@@ -30,7 +30,7 @@ function Rules({ drafts, onChange }: { drafts: Draft[]; onChange: (drafts: Draft
         onChange(drafts.with(index, { ...draft, [member]: event.target.value })),
     });
     return (
-      <div className="row" key={index}>
+      <div className="row wrap rule" key={index}>
         <Select bare label={`Kind of source ${index + 1}`} options={SOURCES} {...bound("sourceType")} />
         <input
           className="grow mono"

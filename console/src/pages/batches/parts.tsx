@@ -43,7 +43,7 @@ export function BatchTable({ address, empty }: { address: string; empty: ReactNo
       columns={[
         ["Tracking id", ({ trackingId }) => <TraceLink id={trackingId} />, "tight"],
         ["Came", ({ time }) => <Time at={time} />, "tight"],
-        ["Write", ({ method, itemType }) => `${method ?? ""} ${itemType ?? ""}`],
+        ["Write", ({ method, itemType }) => `${method ?? ""} ${itemType ?? ""}`, "tight"],
         ["Client", ({ client }) => client],
         ["Causes", ({ reasons }) => <code className="clamp">{reasons?.map(reasonOf).join(", ")}</code>],
         ["Received", ({ counts }) => counts.received, "number"],

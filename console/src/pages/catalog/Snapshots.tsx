@@ -21,13 +21,14 @@ const useAddress = () => `${useService("streaming-snapshot")}/snapshots`;
 
 function Activation({ snapshot, onClose }: { snapshot: Snapshot; onClose: () => void }) {
   const [carry, setCarry] = useState(true);
-  const [force, setForce] = useState(false);
+  const [isMeant, setMeant] = useState(false);
   const [isSent, setSent] = useState(false);
   const address = withQuery(`${useAddress()}/${snapshot.id}/activate`, { carry });
   const trial = useApi<{ changes: Difference; carried: Counts; refusal?: string }>(
     isSent ? undefined : withQuery(address, { dryRun: true }),
     { body: {}, keep: true },
   );
+  const force = isMeant && Boolean(trial.data?.refusal);
   const isRollback = snapshot.state === "archive";
   const submit = async () => {
     setSent(true);
@@ -64,7 +65,7 @@ function Activation({ snapshot, onClose }: { snapshot: Snapshot; onClose: () => 
             )}
             {refusal && <Notice tone="warn">{refusal}</Notice>}
             {refusal && (
-              <Check label="That is meant: force it" checked={force} onChange={() => setForce(!force)} />
+              <Check label="That is meant: force it" checked={force} onChange={() => setMeant(!isMeant)} />
             )}
           </>
         )}

@@ -37,7 +37,8 @@ function addressFor(
 function Review({ file, at, onClear }: Chosen & { onClear: () => void }) {
   const [choices, setChoices] = useState<Choices>({ map: {} });
   const wanted = addressFor(useService("imports"), file, choices);
-  const address = useSettled(wanted, 400);
+  const settled = useSettled(wanted, 400);
+  const [address, setAddress] = useState(wanted);
   const real = useChange(() => post<Report>(address, file));
   const rehearsal = useQuery({
     queryKey: [address, at],
@@ -48,6 +49,8 @@ function Review({ file, at, onClear }: Chosen & { onClear: () => void }) {
     refetchOnWindowFocus: false,
     gcTime: 0,
   });
+  // The server finishes a dry run even if nobody waits for it, so they take turns.
+  if (address !== settled && !rehearsal.isFetching && !real.isPending) setAddress(settled);
   if (real.data) return <Imported report={real.data} name={file.name} onAnother={onClear} />;
 
   const isChecking = rehearsal.isFetching || address !== wanted;
