@@ -8,6 +8,17 @@ namespace {
 constexpr size_t kBytesBesidesText = 64;
 constexpr signals::DailyAllowance::Limits kKeptRejections{.each = 100, .all = 10'000};
 
+/// While there is no catalog to ask, any may be.
+bool may_be_item(const Site& site, std::string_view id) {
+  const SiteViewPtr view = site.view.get();
+  const Snapshot* active = view->active(holder_of(ItemType::Product));
+  const LiveSnapshotPtr live =
+      active != nullptr ? site.snapshots.find(active->number).value_or(nullptr) : nullptr;
+  if (!live || !live->stored.has(0)) return true;
+  const auto store = live->store.get();
+  return exists(store->find(ItemType::Product, id)) || exists(store->find(ItemType::Content, id));
+}
+
 }  // namespace
 
 std::optional<Page> Page::of(const Call& call) {
@@ -30,6 +41,8 @@ bool Page::may_keep_rejected(size_t signals) const {
 }
 
 bool Page::may_teach(const signals::Interest& interest) const {
+  // Made-up items would push real ones off the lists, which have a fixed length.
+  if (!interest.item.empty() && shoppers_ != 0 && !may_be_item(shared_->site, interest.item)) return false;
   return shared_->crowds.admits(address_, interest, shoppers_, now_);
 }
 

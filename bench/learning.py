@@ -117,22 +117,22 @@ def cost(options: argparse.Namespace) -> Rows:
     ]
 
 
-def history(count: int) -> Iterator[Request]:
-    """30 days of visits. Each is a search and two clicks, and one in two ends with a cart or a purchase."""
-    chance = random.Random(1).random
-    began = time.time() * 1000 - 30 * DAY_MS
+def history(count: int, users: int, days: float = 30, seed: int = 0) -> Iterator[Request]:
+    """Visits up to now. Each is a search and two clicks, and one in two ends with a cart or a purchase."""
+    chance = random.Random(seed + 1).random
+    began = time.time() * 1000 - days * DAY_MS
     lines: list[str] = []
     sent = visit = 0
     while sent < count:
         visit += 1
-        at = int(began + 30 * DAY_MS * (sent + len(lines)) / count)
+        at = int(began + days * DAY_MS * (sent + len(lines)) / count)
         # A few queries and products get most of the traffic.
         query = int(50_000 ** chance())
         first, second = (
             product_id((query * 7919 + int(200 ** chance()) * 104_729) % 200_000) for _ in range(2)
         )
-        start = f'{{"timestamp":{at},"params":{{"user_id":"user{int(chance() * count / 20)}",'
-        search = f'{start}"query":"some query {query}","fusion_query_id":"q{visit}",'
+        start = f'{{"timestamp":{at},"params":{{"user_id":"user{int(chance() * users)}",'
+        search = f'{start}"query":"some query {query}","fusion_query_id":"q{seed}-{visit}",'
         lines += [
             f'{search}"hits":20}},"type":"response"}}',
             f'{search}"doc_id":"{first}"}},"type":"click"}}',
@@ -177,6 +177,18 @@ def sampled_memory(pid: int) -> Iterator[list[int]]:
         thread.join()
 
 
+def after_more(skua: Skua, signals: int, turn: int, compacts: bool) -> float:
+    """Aggregates 1,000 more signals, from shoppers who have a history."""
+    skua.client.send_all(history(1000, signals // 20, days=0.01, seed=turn + 1))
+    if compacts:
+        run(skua, "signals.compact")
+    began = time.perf_counter()
+    message = skua.client.call("POST", "/control/v1/default/jobs/signals.aggregate/run")["message"]
+    took = time.perf_counter() - began
+    expect("a run that took only the new signals", "from 1000 more" in message, True)
+    return took
+
+
 def scale(options: argparse.Namespace) -> Rows:
     with Skua() as skua:
 
@@ -186,7 +198,7 @@ def scale(options: argparse.Namespace) -> Rows:
         skua.create()
         favourite = product_id((7919 + 104_729) % 200_000)
         skua.write([skua.put([{"id": favourite}])])
-        for group in rounds(history(options.signals)):
+        for group in rounds(history(options.signals, options.signals // 20)):
             skua.client.send_all(group)
         skua.client.close()
         expect("the signals", count(), [[options.signals]])
@@ -199,13 +211,16 @@ def scale(options: argparse.Namespace) -> Rows:
         expect("the items for the top query", [item["id"] for item in found["items"]], [favourite])
         query = seconds(lambda: expect("the signals after compaction", count(), [[options.signals]]))
         report = seconds(lambda: skua.client.call("GET", f"{SIGNALS}/reports/top-queries"))
-        send(skua, [click(f"late{n}", "some query 1", favourite) for n in range(1000)])
-        again = run(skua, "signals.aggregate")
+        disk = sum(file.stat().st_size for file in (skua.data / "learning").rglob("*") if file.is_file())
+        again = [after_more(skua, options.signals, turn, compacts=False) for turn in range(3)]
+        compacted = after_more(skua, options.signals, 3, compacts=True)
     return [
         [f"compacting {options.signals:,} signals, s", figure(compact)],
         ["aggregating them, s (goal for both: under 60)", figure(aggregate)],
         ["peak memory of the server and its children, MB (goal: under 2,000)", figure(max(memory) / 1e6)],
-        ["aggregating again after 1,000 more, s", figure(again)],
+        ["what was learned on disk, MB", figure(disk / 1e6)],
+        ["aggregating again after 1,000 more, s (median of 3)", figure(statistics.median(again))],
+        ["the same, with a compaction in between, s", figure(compacted)],
         ["counting them in SQL, s", figure(query)],
         ["the report top-queries, s", figure(report)],
     ]

@@ -174,20 +174,22 @@ constexpr std::string_view kInterests = R"(
            row_number() OVER (PARTITION BY sign, unit ORDER BY latest DESC, tie) AS place
     FROM interests JOIN items USING (item) WHERE unit > 0 AND bought QUALIFY place <= 20)";
 
-/// A table of sums has a row for each key and item, with the count of its shoppers. The view NAME_changes
-/// has those that this lesson changed.
+/// A table of sums has a row for each key and item, with the count of its shoppers. NAME_changes has what a
+/// lesson added to earlier sums, and NAME_after the rows that it wrote.
 constexpr std::string_view kFirstSums = R"(
   CREATE TABLE {name} AS SELECT key, item, sum(score) AS score, count(*)::INT AS n FROM ({terms}) GROUP BY key, item;
-  CREATE TEMP VIEW {name}_changes AS FROM {name} LIMIT 0)";
+  CREATE TEMP VIEW {name}_changes AS FROM {name} LIMIT 0;
+  CREATE TEMP VIEW {name}_after AS FROM {name})";
 constexpr std::string_view kChangeSums = R"(
   CREATE TEMP TABLE {name}_changes AS
     SELECT key, item, sum(sign * score) AS score, sum(sign)::INT AS n FROM ({terms}) t GROUP BY key, item
     HAVING sum(sign) <> 0 OR abs(sum(sign * t.score)) > 1e-14 * max(t.score);
   CREATE TEMP TABLE {name}_before AS SELECT rowid AS place, * FROM {name} SEMI JOIN {name}_changes USING (key, item);
   DELETE FROM {name} WHERE rowid IN (SELECT place FROM {name}_before);
-  INSERT INTO {name}
-    SELECT key, item, sum(score), sum(n) FROM (FROM {name}_changes UNION ALL BY NAME FROM {name}_before)
-    GROUP BY key, item HAVING sum(n) > 0)";
+  CREATE TEMP TABLE {name}_after AS
+    SELECT key, item, sum(score) AS score, sum(n)::INT AS n FROM (FROM {name}_changes UNION ALL BY NAME FROM {name}_before)
+    GROUP BY key, item HAVING sum(n) > 0;
+  INSERT INTO {name} FROM {name}_after)";
 
 // The lists. `subjects` has the keys to write, and `entries` what each of them has now.
 
@@ -199,24 +201,32 @@ constexpr std::string_view kLists = R"(
     SELECT 'q', key, item, score FROM chosen SEMI JOIN subjects USING (key) JOIN items USING (item)
     QUALIFY row_number() OVER (PARTITION BY key ORDER BY rounded(score) DESC, tie) <= 100)";
 
-/// For an item that ten know, what only one of them did is chance.
+/// For an item that ten know, what only one of them did is chance. That goes for most pairs, so the others
+/// are also in NAME_listed, once for each of their items. It may still have those of an item that was rare
+/// once.
 constexpr std::string_view kPartners = R"(
+  CREATE TABLE IF NOT EXISTS {name}_listed AS FROM {name} LIMIT 0;
+  CREATE OR REPLACE TEMP MACRO both_ways(pairs) AS TABLE
+    SELECT key, item, score, n FROM query_table(pairs) UNION ALL SELECT item, key, score, n FROM query_table(pairs);
   CREATE OR REPLACE TEMP TABLE concerned AS
-    SELECT key, coalesce(t.n, 0) AS n, t.score
-    FROM (SELECT key FROM {name}_changes UNION SELECT item FROM {name}_changes
-          UNION SELECT item FROM totals{changes} WHERE key = ascii('{letter}'))
-    LEFT JOIN (SELECT item AS key, n, score FROM totals WHERE totals.key = ascii('{letter}')) t USING (key);
+    SELECT key, t.score, coalesce(t.n, 0) < 10 AS is_rare, is_rare AND coalesce(t.n, 0) - coalesce(c.n, 0) >= 10 AS has_sunk
+    FROM (SELECT key FROM both_ways('{name}_changes') UNION SELECT item FROM totals{changes} WHERE key = ascii('{letter}'))
+    LEFT JOIN (SELECT item AS key, n, score FROM totals WHERE totals.key = ascii('{letter}')) t USING (key)
+    LEFT JOIN (SELECT item AS key, n FROM totals_changes WHERE totals_changes.key = ascii('{letter}')) c USING (key);
+  CREATE OR REPLACE TEMP TABLE sunk AS SELECT key FROM concerned WHERE has_sunk;
+  CREATE OR REPLACE TEMP TABLE rare AS SELECT key FROM concerned WHERE is_rare AND NOT has_sunk;
+  DELETE FROM {name}_listed l USING both_ways('{name}_changes') c WHERE l.key = c.key AND l.item = c.item;
+  DELETE FROM {name}_listed WHERE n = 1 AND key IN (FROM sunk);
+  INSERT INTO {name}_listed
+    FROM both_ways('{name}_after') WHERE n > 1 OR key IN (FROM rare)
+    UNION ALL SELECT key, item, score, n FROM {name} SEMI JOIN sunk USING (key) WHERE n = 1
+    UNION ALL SELECT item, p.key, score, n FROM {name} p SEMI JOIN sunk ON sunk.key = item WHERE n = 1;
+
   INSERT INTO subjects SELECT unnest(['{letter}', upper('{letter}')]), key FROM concerned;
-  INSERT INTO entries SELECT upper('{letter}'), key, key, score FROM concerned WHERE n > 0;
-  CREATE OR REPLACE TEMP TABLE rare AS SELECT key FROM concerned WHERE n < 10;
+  INSERT INTO entries SELECT upper('{letter}'), key, key, score FROM concerned WHERE score IS NOT NULL;
   INSERT INTO entries
-    WITH counted AS (
-      FROM (SELECT unnest([key, item]) AS key, unnest([p.item, p.key]) AS item, score FROM {name} p WHERE n > 1)
-      SEMI JOIN concerned USING (key)
-      UNION ALL SELECT key, item, score FROM {name} SEMI JOIN rare USING (key) WHERE n = 1
-      UNION ALL SELECT item, p.key, score FROM {name} p SEMI JOIN rare ON rare.key = item WHERE n = 1)
-    SELECT '{letter}', key, item, score FROM counted JOIN items USING (item)
-    QUALIFY row_number() OVER (PARTITION BY key ORDER BY rounded(score) DESC, tie) <= 50)";
+    SELECT '{letter}', key, item, l.score FROM {name}_listed l JOIN concerned USING (key) JOIN items USING (item)
+    WHERE n > 1 OR is_rare QUALIFY row_number() OVER (PARTITION BY key ORDER BY rounded(l.score) DESC, tie) <= 50)";
 
 /// See Learned for the lines.
 constexpr std::string_view kWrite = R"(

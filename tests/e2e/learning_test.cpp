@@ -309,11 +309,12 @@ TEST_F(Pages, CannotOutvoteShoppersByInventingUsers) {
   for (int n = 0; n < 20; ++n)
     page.get(site.path("find", "", fmt::format("query=brass+brass&session={}", n))).ok();
   EXPECT_EQ(from("192.0.2.99", event("click", chose("e") + R"(, "count": 101)"))["counts"]["rejected"], "1");
+  from("192.0.2.99", crowd(1, "fake", "purchase", chose("no such item"))).ok();
   run("signals.aggregate");
   EXPECT_NEAR(score("b"), 10, 0.01);
   EXPECT_NEAR(score("e"), 3, 0.01);
   EXPECT_EQ(page.get(site.path("find", "suggest", "query=bra"))["suggestions"].pluck("text"), R"(["brass"])");
-  EXPECT_EQ(sql("SELECT count(*), count(params -> '_surplus') FROM signals")["rows"], "[[630, 614]]");
+  EXPECT_EQ(sql("SELECT count(*), count(params -> '_surplus') FROM signals")["rows"], "[[631, 615]]");
 }
 
 TEST_F(Pages, CannotFillTheDisk) {
