@@ -8,7 +8,7 @@ include(cmake/toolchain.cmake)
 include(cmake/libraries.cmake)
 include(cmake/module.cmake)
 
-foreach(module core config protocol adapters loader actors api cli bench)
+foreach(module core config protocol adapters loader actors api cli bench packaging)
   add_subdirectory(${module})
 endforeach()
 

@@ -18,14 +18,17 @@ class Load:
     p99_ms: float
 
 
-def replay(client: Client, requests: Iterable[Request], connections: int, seconds: int) -> Load:
+def replay(
+    client: Client, requests: Iterable[Request], connections: int, seconds: int, scheme: str = "http"
+) -> Load:
     """Sends the requests in a loop to the client's server. Raises BenchError if any of them fails."""
     with tempfile.NamedTemporaryFile(prefix="skua-requests-") as file:
         file.writelines(b"%d\n%s" % (len(wire), wire) for wire in map(client.wire, requests))
         file.flush()
         script = Path(__file__).with_name("replay.lua")
         options = ["-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=60s", f"--script={script}"]
-        output = subprocess.check_output(["wrk", *options, f"http://{HOST}:{client.port}", "--", file.name])
+        url = f"{scheme}://{HOST}:{client.port}"
+        output = subprocess.check_output(["wrk", *options, url, "--", file.name])
     summary = json.loads(output.splitlines()[-1])
     expect("requests that failed under wrk", summary["errors"], 0)
     if summary["requests"] == 0:

@@ -232,7 +232,7 @@ std::vector<std::string> CommandLine::completions(const std::vector<std::string>
     if (!arguments.empty()) found = choices_of(*arguments.front());
     for (const CLI::App* below : commands_below(*command)) found.push_back(below->get_name());
   }
-  std::erase_if(found, [&](const std::string& word) { return !word.starts_with(typed); });
+  std::erase_if(found, [&](const std::string& word) { return word.empty() || !word.starts_with(typed); });
   return found;
 }
 

@@ -57,6 +57,8 @@ config::Settings read_settings(const ServeOptions& options) {
   if (options.is_ephemeral && !settings.data.empty())
     throw invalid("data",
                   "--ephemeral keeps no data, but the config sets 'data', as a lasting server's does");
+  if (options.is_ephemeral && !settings.cluster.role.empty())
+    throw invalid("cluster", "an ephemeral server cannot join a cluster, whose log would outlast it");
   if (options.is_ephemeral && !settings.given.contains("listen")) settings.listen = "127.0.0.1:0";
   if (options.listen) settings.listen = *options.listen;
   if (options.data_folder) settings.data = *options.data_folder;

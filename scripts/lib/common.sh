@@ -72,6 +72,7 @@ install_duckdb() {
     *) fail "install DuckDB's libduckdb.so and duckdb.h under /usr/local" ;;
   esac
   unpack_npm "@duckdb/node-bindings-linux-$platform@1.5.6-r.1" "$checksum" libduckdb.so "$folder"
+  unpack_npm "@duckdb/node-bindings-linux-$platform@1.5.6-r.1" "$checksum" LICENSE "$folder"
   unpack_npm duckdb@1.4.4 5bb967dcbcd517670ba5f169f238fb9d6787e53752c60ebe24386169d76941ed \
     src/duckdb/src/include/duckdb.h "$folder"
 }
@@ -104,6 +105,18 @@ install_kafka() (
   [[ $(cd jars && LC_ALL=C && sha256sum -- *.jar | sha256sum) == "$checksum"* ]] ||
     fail "Kafka's jars do not have the checksum $checksum"
   mv --no-target-directory jars "$kafka_jars" || [[ -d $kafka_jars ]]
+)
+
+# Debian's package would also start a Prometheus server, so only this file is taken from it.
+promtool=$SKUA_CACHE/promtool/usr/bin/promtool
+install_promtool() (
+  [[ ! -x $promtool ]] || exit 0
+  echo "Fetching promtool"
+  mkdir -p "$SKUA_CACHE/promtool"
+  cd "$SKUA_CACHE/promtool"
+  apt-get download -qq -o APT::Sandbox::User="$(id -un)" prometheus || fail "run apt-get update, and try again"
+  dpkg-deb --fsys-tarfile prometheus_*.deb | tar x ./usr/bin/promtool
+  rm prometheus_*.deb
 )
 
 # A reader of Parquet that shares no code with Skua's. The tests look for it in this folder.

@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <openssl/ssl.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+#include <csignal>
 
 namespace skua::e2e {
 namespace {
@@ -29,6 +32,13 @@ WebSocket::WebSocket(const Client& server, std::string_view target, std::string_
   address.sin_port = htons(std::stoi(server.url().substr(server.url().rfind(':') + 1)));
   if (connect(descriptor_, reinterpret_cast<sockaddr*>(&address), sizeof address) != 0)
     throw NoReply("cannot connect to " + server.url());
+  if (server.url().starts_with("https")) {
+    std::signal(SIGPIPE, SIG_IGN);
+    const std::shared_ptr<SSL_CTX> context(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
+    tls_.reset(SSL_new(context.get()), SSL_free);
+    SSL_set_fd(tls_.get(), descriptor_);
+    if (SSL_connect(tls_.get()) != 1) throw NoReply("no TLS at " + server.url());
+  }
   write(fmt::format(
       "GET {} HTTP/1.1\r\nHost: localhost\r\nConnection: keep-alive, Upgrade\r\nUpgrade: websocket\r\n"
       "Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: c2l4dGVlbiBieXRlcyEhIQ==\r\n{}\r\n",
@@ -42,13 +52,15 @@ WebSocket::~WebSocket() { close(descriptor_); }
 
 void WebSocket::write(std::string_view bytes) const {
   // A server that has hung up is noticed by the next read.
-  std::ignore = ::send(descriptor_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+  std::ignore = tls_ ? SSL_write(tls_.get(), bytes.data(), bytes.size())
+                     : ::send(descriptor_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
 }
 
 std::optional<std::string> WebSocket::take(size_t bytes) const {
   std::string taken(bytes, '\0');
   for (size_t done = 0; done < bytes;) {
-    const ssize_t got = recv(descriptor_, &taken[done], bytes - done, 0);
+    const ssize_t got = tls_ ? SSL_read(tls_.get(), &taken[done], bytes - done)
+                             : recv(descriptor_, &taken[done], bytes - done, 0);
     if (got < 0 && errno == EAGAIN) throw NoReply("the socket has been silent for a minute");
     if (got <= 0) return std::nullopt;
     done += got;

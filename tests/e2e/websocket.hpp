@@ -4,6 +4,8 @@
 
 #include "e2e/harness.hpp"
 
+struct ssl_st;
+
 namespace skua::e2e {
 
 /// A WebSocket client, written from RFC 6455 so that it shares no code with the server. It reads only when it
@@ -42,6 +44,8 @@ class WebSocket {
   void write(std::string_view bytes) const;
 
   int descriptor_;
+  /// For an https server.
+  std::shared_ptr<ssl_st> tls_;
   int status_ = 0;
   int close_code_ = 0;
 };
