@@ -120,8 +120,9 @@ std::unique_ptr<cluster::Member> become_node(actors::Environment& environment, c
                                              const std::shared_ptr<duckdb::Workshop>& workshop) {
   std::vector<std::string_view> secrets{config::kSigningKeyFile};
   if (given_admin_token().empty()) secrets.push_back(config::kTokenFile);
-  auto node = join_cluster(environment.settings, folder, secrets, environment.registry,
-                           [workshop](ObjectStorePtr objects) { return lake::lakes_in(std::move(objects), workshop); });
+  auto node = join_cluster(
+      environment.settings, folder, secrets, environment.registry,
+      [workshop](ObjectStorePtr objects) { return lake::lakes_in(std::move(objects), workshop); });
   for (auto& [name, connect] : environment.mirrors) connect = for_writer_only(*node, connect);
   return node;
 }
@@ -218,6 +219,10 @@ void serve(const ServeOptions& options) {
   const bool is_node = !settings.cluster.role.empty();
   std::map<std::string, SiteStorage> sites;
   if (!is_node) sites = open_sites(folder);
+  for (const config::KafkaSource& source : settings.kafka.sources) {
+    if (!is_node && !sites.contains(source.site))
+      spdlog::warn("the source {} waits until there is a site {}", source.name, source.site);
+  }
 
   api::ShiftedClock clock;
   actors::Environment environment{settings, [&] { return clock.now(); },
@@ -266,7 +271,8 @@ void serve(const ServeOptions& options) {
   const api::Server server(settings.listen, settings.limits.connections, environment.live, certificate.get(),
                            [&](api::Request& request) { return router.handle(request); });
   if (node) node->start(settings.cluster.advertise.empty() ? server.url() : settings.cluster.advertise);
-  const auto relay = node ? std::jthread(std::bind_front(api::relay_between_nodes, std::cref(service))) : std::jthread();
+  const auto relay =
+      node ? std::jthread(std::bind_front(api::relay_between_nodes, std::cref(service))) : std::jthread();
   folder.write(config::kAddressFile, server.url() + "\n");
   spdlog::info("Skua {} is listening on {}, with its data in {}", SKUA_VERSION, server.url(),
                folder.path().string());

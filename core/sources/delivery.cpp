@@ -1,13 +1,20 @@
 #include "core/sources/delivery.hpp"
 
+#include <algorithm>
+
 #include "core/base/json_scan.hpp"
 #include "core/base/json_writer.hpp"
 #include "core/base/text.hpp"
+#include "core/mapping/program.hpp"
 
 namespace skua {
 namespace {
 
-std::string as_json_string(std::string_view text) { return JsonWriter().value(text).take(); }
+/// A key as a JSON string. Producers that write keys as JSON have quoted it already.
+std::string as_json_string(std::string_view key) {
+  const bool is_quoted = key.starts_with('"') && json_scan::string_end(key, 0) == key.size();
+  return is_quoted ? std::string(key) : JsonWriter().value(key).take();
+}
 
 bool looks_like_object(std::string_view text) { return text.starts_with('{') && text.ends_with('}'); }
 
@@ -35,14 +42,42 @@ bool names_its_id(std::string_view object) {
   return false;
 }
 
-/// Makes a record the deletion of an item whatever the mapping makes of it, since it has only a key to read.
+void add_paths_of(const mapping::Node& node, std::vector<uint32_t>& paths) {
+  if (node.op == mapping::Node::Op::Path) paths.push_back(node.path);
+  for (const mapping::Node& argument : node.arguments) add_paths_of(argument, paths);
+}
+
+/// A record that has only the key, in the one field from which the mapping makes ids. Empty if there is no
+/// such field.
+std::string record_with_key(const mapping::Program& program, std::string_view key) {
+  std::vector<uint32_t> paths;
+  for (const mapping::Rule& rule : program.rules) {
+    if (rule.top == program.envelope.front()) add_paths_of(rule.source, paths);
+  }
+  const auto anchor_of = [&](uint32_t path) { return program.paths[path].anchor; };
+  if (paths.empty() || std::ranges::count(paths, anchor_of(paths.front()), anchor_of) != std::ssize(paths))
+    return {};
+  const mapping::Steps& steps = program.paths[paths.front()].steps;
+  JsonWriter out;
+  for (const mapping::Step& step : steps) {
+    if (step.kind != mapping::Step::Kind::Member) return {};
+    out.begin_object().key(step.name);
+  }
+  out.raw(key);
+  for (size_t i = 0; i < steps.size(); ++i) out.end_object();
+  return out.take();
+}
+
+/// A deletion has only its key to read, so no rule of the mapping counts but the one for the id.
 void force_deletion(Slice& slice, Slice::Record& record, mapping::Mapper& mapper) {
+  const RawRecord& raw = record.raw;
+  const std::string keyed =
+      raw.key.empty() ? std::string(raw.text) : record_with_key(slice.rules.mapping->program(), raw.key);
   JsonDocument document;
   const Json* id = nullptr;
   try {
-    const Json& key = document.parse(record.raw.text, slice.rules.limits.nesting);
-    // A plain key is the id. One that is an object goes through the mapping's rule for the id.
-    id = record.raw.key.empty() ? mapper.map_id(key, {}) : key.find("id");
+    id = keyed.empty() ? &document.parse(raw.key)
+                       : mapper.map_id(document.parse(keyed, slice.rules.limits.nesting), {});
   } catch (const Problem&) {
     return;
   }

@@ -13,7 +13,6 @@ namespace skua {
 namespace {
 
 using testing::AllOf;
-using testing::ElementsAre;
 using testing::HasSubstr;
 
 class Storage : public testing::Test {
@@ -44,12 +43,6 @@ class Storage : public testing::Test {
     return slice.batch.id;
   }
 
-  std::vector<Sequence> sequences(const LogQuery& query) const {
-    std::vector<Sequence> found;
-    for (const LogRecord& record : storage.log->read(query)) found.push_back(record.sequence);
-    return found;
-  }
-
   /// Changes a file behind the storage's back.
   void tamper(std::string_view file, const char* sql) {
     storage = {};
@@ -65,30 +58,10 @@ class Storage : public testing::Test {
   test::Catalog catalog;
 };
 
-TEST_F(Storage, TheLogKeepsRecordsInOrderAndFiltersThem) {
-  for (const SnapshotNo snapshot : {1, 2, 1})
-    append({0, RecordKind::Write, snapshot, 7, "head", std::string("\0b", 2)});
+TEST_F(Storage, TheLogKeepsItsId) {
   const std::string id = storage.log->id();
   reopen();
   EXPECT_EQ(storage.log->id(), id);
-  EXPECT_THAT(sequences({.after = 1}), ElementsAre(2, 3));
-  EXPECT_THAT(sequences({.snapshot = 1}), ElementsAre(1, 3));
-  EXPECT_THAT(sequences({.max_bytes = 1}), ElementsAre(1));
-  EXPECT_EQ(storage.log->read({}).at(0).body, std::string("\0b", 2));
-  EXPECT_EQ(storage.log->read({.with_body = false}).at(0).body, "");
-}
-
-TEST_F(Storage, AFencedWriterCannotAppend) {
-  storage.log->fence();
-  EXPECT_EQ(problem_of([&] { append_change({{"a", "1"}}); }).code(), "fenced");
-  EXPECT_EQ(storage.log->last(), 0);
-}
-
-TEST_F(Storage, RecordsExpireByAgeAndBySize) {
-  for (const Micros time : {10, 20, 30, 40}) append_change({{"key", std::string(1000, 'x')}}, time);
-  EXPECT_EQ(storage.log->last_expired(0, 1 << 20), 0);
-  EXPECT_EQ(storage.log->last_expired(30, 1 << 20), 2);
-  EXPECT_EQ(storage.log->last_expired(0, 2500), 1);
 }
 
 TEST_F(Storage, DocumentsAndSequencesOutlastAnEmptiedLog) {

@@ -125,8 +125,8 @@ TEST_F(KafkaTopics, ASourceWritesDeletesAndKeepsBadMessagesAsFailedRecords) {
   connect("target: {itemType: product, method: PATCH}");
   send({keyed_message("a store", R"({"id": "p0", "price": 2})"),
         keyed_message("p1", "{\n  \"price\": 3\n}\n"), keyed_message("p1", "not\nJSON \xff"),
-        keyed_message({}, R"({"id": "p0", "price": "free"})"), keyed_message("p2", {}), keyed_message({}, {}),
-        keyed_message("p0", ""),
+        keyed_message({}, R"({"id": "p0", "price": "free"})"), keyed_message(R"("p2")", {}),
+        keyed_message({}, {}), keyed_message("p0", ""),
         keyed_message({}, R"([{"id": "p3", "price": 4}, {"id": "p3", "stock": 5}])")});
   catch_up();
   EXPECT_EQ(Doc(site.items("product")).only({"id", "price", "colour", "stock"}),
@@ -158,7 +158,7 @@ TEST_F(KafkaTopics, ASourceWaitsForItsTopicAndMappingAndForTheEndOfADrain) {
   catch_up();
 
   server.post("/control/v1/drain").ok();
-  send({keyed_message("P1", {}), keyed_message(R"({"sku": "2"})", {})});
+  send({keyed_message("1", {}), keyed_message(R"({"sku": "2"})", {})});
   EXPECT_TRUE(waits_for("drained"));
   EXPECT_EQ(site.count("product"), 3);
   server.remove("/control/v1/drain").ok();

@@ -36,6 +36,9 @@ void make_certificate(const std::filesystem::path& path) {
   X509_NAME_add_entry_by_txt(X509_get_subject_name(x), "CN", MBSTRING_ASC,
                              reinterpret_cast<const unsigned char*>("127.0.0.1"), -1, -1, 0);
   X509_set_issuer_name(x, X509_get_subject_name(x));
+  const std::unique_ptr<X509_EXTENSION, Free<X509_EXTENSION_free>> address(
+      X509V3_EXT_conf_nid(nullptr, nullptr, NID_subject_alt_name, "IP:127.0.0.1"));
+  X509_add_ext(x, address.get(), -1);
   X509_sign(x, key.get(), EVP_sha256());
   const std::unique_ptr<BIO, Free<BIO_free>> file(BIO_new_file(path.c_str(), "w"));
   PEM_write_bio_X509(file.get(), x);
