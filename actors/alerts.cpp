@@ -2,6 +2,7 @@
 
 #include "actors/jobs.hpp"
 #include "actors/restart_budget.hpp"
+#include "core/alerts/vigil.hpp"
 #include "core/alerts/watches.hpp"
 #include "core/base/archive.hpp"
 #include "core/jobs/retry.hpp"
@@ -78,12 +79,13 @@ class Desk {
   void look_inside(const SitePtr& site, const AlertSettings& settings, Micros now) {
     if (site != watched_.lock()) {
       watched_ = site;
-      watched_since_ = now;
-      sinks_.reset();
+      vigil_ = Vigil(now);
     }
+    const Micros since = vigil_.since(now);
+    if (since == now) sinks_.reset();
     if (!sinks_ && site->has_recovered()) sinks_.emplace(now);
     if (sinks_) sinks_->look(site->sinks.all(), working_sinks(*site), settings, book, now);
-    if (const auto jobs = site->jobs.get()) watch_jobs(*jobs, watched_since_, book, now);
+    if (const auto jobs = site->jobs.get()) watch_jobs(*jobs, since, book, now);
     if (site->storage.replica) watch_replica(*site->storage.replica, settings, now);
     rejections_.look(site->intake.take(), settings, book, now);
   }
@@ -147,7 +149,7 @@ class Desk {
   std::map<uint64_t, uint32_t> logged_;
 
   std::weak_ptr<Site> watched_;
-  Micros watched_since_ = 0;
+  Vigil vigil_{0};
   std::optional<SinkWatch> sinks_;
   RejectionWatch rejections_;
   /// By actor, its restarts and since when they have not changed.

@@ -2,6 +2,7 @@
 #include <spdlog/spdlog.h>
 
 #include "actors/feeds.hpp"
+#include "core/alerts/vigil.hpp"
 
 namespace skua::actors {
 namespace {
@@ -142,7 +143,8 @@ class Partners final : public FeedsActor {
     const auto look = [&](const char* job, std::string_view what, Micros last) {
       const JobTiming& timing = self_.environment().live.get().jobs.at(job);
       // What fell due while the server was down gets the usual time from the start.
-      const Micros due = std::max(std::max(last, member.partner->created) + timing.every, started_);
+      const Micros due =
+          std::max(std::max(last, member.partner->created) + timing.every, vigil_.since(self_.now()));
       if (timing.every == 0 || self_.now() <= due + timing.patience()) return;
       faults.push_back(last == 0 ? fmt::format("there has been no {}", what)
                                  : fmt::format("the last {} was at {}", what, format_time(last)));
@@ -166,7 +168,7 @@ class Partners final : public FeedsActor {
   Self& self_;
   SitePtr site_;
   Feeds& shared_;
-  Micros started_ = self_.now();
+  Vigil vigil_{self_.now()};
   std::shared_ptr<const feeds::Partners> followed_;
   std::map<std::string, Member> members_;
 };

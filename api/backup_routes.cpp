@@ -4,9 +4,6 @@ namespace skua::api {
 namespace {
 
 Response take_backup(Call& call) {
-  if (!call.service.settings.cluster.role.empty())
-    throw Problem(Fault::Conflict, "in_cluster",
-                  "a cluster's data is in Kafka and its bucket, and not on one node; back those up");
   Operations& operations = *call.service.operations;
   if (call.service.registry.node != nullptr) {
     throw Problem(Fault::Conflict, "in_cluster",

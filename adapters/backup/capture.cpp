@@ -112,16 +112,17 @@ class Capturer {
     });
   }
 
-  /// The secrets, and what was learned. That may be newer than the instant, and the next run of its job mends
-  /// it.
+  /// The secrets, and what was learned. The learner's working memory changes in place, and stays behind:
+  /// without it, the next lesson starts afresh.
   void link_other_files() {
     std::vector<fs::path> files{data_ / config::kTokenFile, data_ / config::kSigningKeyFile};
     std::error_code gone;
     for (fs::recursive_directory_iterator entry(data_ / "learning", gone), end; entry != end;
          entry.increment(gone)) {
-      if (entry->path().filename().native().starts_with('.')) {
+      const fs::path name = entry->path().filename();
+      if (name.native().starts_with('.')) {
         entry.disable_recursion_pending();
-      } else if (entry->is_regular_file(gone)) {
+      } else if (name == "state" || name.extension() == ".layer" || name.extension() == ".parquet") {
         files.push_back(*entry);
       }
     }

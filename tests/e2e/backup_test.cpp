@@ -109,6 +109,9 @@ TEST_F(Backup, BringsBackEverything) {
   EXPECT_EQ(copy.get(site.path("batches", failed + "/failed")).lines().at(0)["price"], R"("free")");
   EXPECT_EQ(count_signals(copy, "type = 'click'"), 5);
   EXPECT_EQ(copy.get(learned)["items"].pluck("id"), R"(["A1"])");
+  post_signals(copy, click_line("fay", "fay")).ok();
+  EXPECT_THAT(copy.post(site.path("control", "jobs/signals.aggregate/run")).body, HasSubstr("afresh"));
+  EXPECT_EQ(copy.get(learned)["items"].pluck("id"), R"(["A1"])");
   EXPECT_EQ(copy.get(site.path("streaming-delta", {}, "after=" + cursor)), 200);
   EXPECT_THAT(copy.get("/control/v1/audit").body, HasSubstr("/control/v1/backup"));
   EXPECT_EQ(fs::status(file).permissions(), fs::perms::owner_read | fs::perms::owner_write);
