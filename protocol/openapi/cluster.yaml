@@ -26,7 +26,7 @@ paths:
       description: Only for the cluster's own nodes, which sign their requests.
       scopes: []
       body:
-        application/octet-stream: {is: string}
+        application/octet-stream: {is: string, format: binary}
       reply: {is: object, example: {}}
       responses: &for-nodes
         "403": The request is not from a node of this cluster.

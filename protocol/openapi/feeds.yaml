@@ -65,6 +65,8 @@ paths:
       reply:
         fields:
           items: PriceLine[]
+      responses:
+        410: '`minCursor` is of another log.'
 
   /downloads/v1/{site}/{key}:
     placeholders:

@@ -42,6 +42,7 @@ paths:
       reply: SearchResult
       responses: &unsearchable
         409: The snapshot is neither complete nor active.
+        410: '`minCursor` is of another log.'
 
   /find/v1/{site}/suggest:
     get:

@@ -21,6 +21,7 @@ paths:
       reply: Recommendations
       responses: &unsearchable
         409: The snapshot is neither complete nor active.
+        410: '`minCursor` is of another log.'
 
   /recommend/v1/{site}/items-for-item:
     get:

@@ -18,6 +18,8 @@ paths:
         minCursor?: MinCursor
         responseStyle?: full|id|count. Whole items, only their ids, or only how many there are.
       reply: ItemPage or Count
+      responses: &foreign
+        410: '`minCursor` is of another log.'
 
   /streaming-view/v1/{site}/{itemType}/{id}:
     get:
@@ -28,6 +30,7 @@ paths:
         snapshotId?: *snapshot
         minCursor?: MinCursor
       reply: Item
+      responses: *foreign
 
   /streaming-view/v1/{site}/{itemType}/{id}/history:
     get:
@@ -40,6 +43,7 @@ paths:
       reply:
         page:
           history: Change[]
+      responses: *foreign
 
 schemas:
   Item:

@@ -38,11 +38,13 @@ def objects_in(value: Any) -> Iterator[Node]:
 class Description:
     def __init__(self, server: Server) -> None:
         self.served: Node = server.client.call("GET", "/openapi.json")
-        # A client must allow for new members, but a test should fail at one that is not described.
+        # A client must allow for new members and statuses, but a test should fail at one that is not described.
         self.strict = copy.deepcopy(self.served)
         for node in objects_in(self.strict):
             if node.get("type") == "object" and "properties" in node:
                 node.setdefault("additionalProperties", False)
+            if "operationId" in node:
+                del node["responses"]["default"]
         self.operations = [
             Operation(method.upper(), path, about)
             for path, methods in self.strict["paths"].items()

@@ -12,8 +12,8 @@ from tests.support.server import Server
 
 # What later operations read or name.
 FIRST = ["putMapping", "postSignals", "putItems", "patchItems", "search", "putPartner", "beginSync"]
-# The test's server has no channel for alerts, and is not ephemeral.
-REFUSED = {"testChannels": 409, "setClock": 409}
+# The test's server has no channel for alerts, and is neither ephemeral nor in a cluster.
+REFUSED = {"testChannels": 409, "setClock": 409, "getNode": 404, "relaySearches": 403, "relayLearned": 403}
 FAILING = [{"id": f"new-{number}", "price": {"amount": number}} for number in range(100)]
 
 
