@@ -155,7 +155,8 @@ schemas:
       lon: number
     example: {lat: 52.52, lon: 13.405}
   TokenMessage:
-    description: With no `Authorization` header, a socket's first message, within 5 s. Later, a fresh token of the same client.
+    description: >-
+      With no `Authorization` header, a socket's first message, within 5 s. Later, a fresh token of the same client.
     fields:
       token: string
     example: {token: the-token}

@@ -37,6 +37,12 @@ def named_type(name: str) -> Node:
     return {"$ref": REFERENCE + name}
 
 
+def object_of(fields: Node) -> Node:
+    properties = {name.rstrip("?"): schema(short) for name, short in fields.items()}
+    required = [name for name in fields if not name.endswith("?")]
+    return {"type": "object", "properties": properties} | ({"required": required} if required else {})
+
+
 def schema(short: str | Node) -> Node:
     if isinstance(short, str):
         name, _, description = short.partition(". ")
@@ -46,13 +52,9 @@ def schema(short: str | Node) -> Node:
         if key == "is":
             full |= schema(value)
         elif key in ("fields", "only"):
-            full |= {"type": "object", "properties": {n.rstrip("?"): schema(s) for n, s in value.items()}}
-            if required := [name for name in value if not name.endswith("?")]:
-                full["required"] = required
-            if key == "only":
-                full["additionalProperties"] = False
+            full |= object_of(value) | ({"additionalProperties": False} if key == "only" else {})
         elif key == "page":
-            full |= schema({"fields": value | {"cursor": "NextCursor"}})
+            full |= object_of(value | {"cursor": "NextCursor"})
         elif key == "example":
             full["examples"] = [value]
         elif key in ("items", "additionalProperties") and not isinstance(value, bool):

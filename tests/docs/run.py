@@ -19,7 +19,8 @@ from tests.support.server import ROOT, Server, sample_server
 PATIENCE_SECONDS = 120
 BLOCK = re.compile(
     r"^<!-- setup\n(?P<setup>.*?)^-->$"
-    r"|^(?:<!-- not run: (?P<reason>[^\n]+) -->\n+)?(?P<indent> *)```(?P<kind>\w*)\n(?P<text>.*?)^(?P=indent)```$",
+    r"|^(?:<!-- not run: (?P<reason>[^\n]+) -->\n+)?"
+    r"(?P<indent> *)```(?P<kind>\w*)\n(?P<text>.*?)^(?P=indent)```$",
     re.MULTILINE | re.DOTALL,
 )
 # Only the page's own server may be called.
@@ -66,7 +67,9 @@ def execute(steps: list[Step], server: Server) -> None:
     results = server.folder / "results"
     results.mkdir()
     shutil.copytree(ROOT / "sample", server.folder / "work/sample")
-    script = [line for line in (ROOT / "docs/start.md").read_text().splitlines() if line.startswith("api() {")]
+    script = [
+        line for line in (ROOT / "docs/start.md").read_text().splitlines() if line.startswith("api() {")
+    ]
     script += ["""trap 'echo "This failed: $BASH_COMMAND" >&2' ERR"""]
     script += [f"{{\n{step.commands}}} >{results}/{step.line} 2>{results}/errors" for step in steps]
     (results / "script").write_text("\n".join([*script, f"touch {results}/done"]))
@@ -88,7 +91,9 @@ def execute(steps: list[Step], server: Server) -> None:
     for step in begun:
         printed = (results / str(step.line)).read_text()
         if step is begun[-1] and not (results / "done").exists():
-            raise PageError(f"{step.line}: the commands did not finish\n{printed}{(results / 'errors').read_text()}")
+            raise PageError(
+                f"{step.line}: the commands did not finish\n{printed}{(results / 'errors').read_text()}"
+            )
         if step.shown is not None and not matches(step.shown, printed):
             raise PageError(f"{step.line}: the page shows\n{step.shown}but the commands print\n{printed}")
 
@@ -97,10 +102,14 @@ def check_links(path: Path, page: str) -> None:
     prose = BLOCK.sub(lambda block: "\n" * block[0].count("\n"), page)
     for link in LINK.finditer(prose):
         target = path.parent / link[1] if link[1] else path
-        headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if link[2] and target.exists() else []
+        headings = (
+            re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if link[2] and target.exists() else []
+        )
         anchors = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
         if not target.exists() or (link[2] and link[2] not in anchors):
-            raise PageError(f"{prose.count(chr(10), 0, link.start()) + 1}: the link {link[0][1:]} leads nowhere")
+            raise PageError(
+                f"{prose.count(chr(10), 0, link.start()) + 1}: the link {link[0][1:]} leads nowhere"
+            )
 
 
 def passes(path: Path) -> bool:

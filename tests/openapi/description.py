@@ -23,7 +23,9 @@ class Operation:
         return str(self.about["operationId"])
 
     def examples(self, place: str) -> Node:
-        return {p["name"]: p["example"] for p in self.about["parameters"] if p["in"] == place and "example" in p}
+        return {
+            p["name"]: p["example"] for p in self.about["parameters"] if p["in"] == place and "example" in p
+        }
 
 
 def objects_in(value: Any) -> Iterator[Node]:
@@ -38,7 +40,7 @@ def objects_in(value: Any) -> Iterator[Node]:
 class Description:
     def __init__(self, server: Server) -> None:
         self.served: Node = server.client.call("GET", "/openapi.json")
-        # A client must allow for new members and statuses, but a test should fail at one that is not described.
+        # A client must allow for new members and statuses, but a test should fail at them.
         self.strict = copy.deepcopy(self.served)
         for node in objects_in(self.strict):
             if node.get("type") == "object" and "properties" in node:

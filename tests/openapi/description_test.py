@@ -46,7 +46,10 @@ class DescriptionTest(unittest.TestCase):
         """For those that the route table leaves to their handlers, which name them in a refusal."""
         http = Tour(self.server, self.description).http
         for operation in self.description.operations:
-            if operation.about["tags"][0] not in ("Find", "Recommendations") and operation.name != "getReport":
+            if (
+                operation.about["tags"][0] not in ("Find", "Recommendations")
+                and operation.name != "getReport"
+            ):
                 continue
             path = operation.path.format(**operation.examples("path"))
             described = {p["name"] for p in operation.about["parameters"] if p["in"] == "query"}
@@ -59,7 +62,9 @@ class DescriptionTest(unittest.TestCase):
         """The server's answer to each message, after the token. All are checked against their schemas."""
         operation = next(each for each in self.description.operations if each.name == name)
         schemas = operation.about["x-websocket"]
-        socket = WebSocket(self.server.client.port, operation.path.format(**operation.examples("path")) + query, {})
+        socket = WebSocket(
+            self.server.client.port, operation.path.format(**operation.examples("path")) + query, {}
+        )
         self.addCleanup(socket.socket.close)
         for message in [{"token": self.server.token}, *messages]:
             if message is not None:
@@ -74,21 +79,27 @@ class DescriptionTest(unittest.TestCase):
         return self.description.served["components"]["schemas"][schema]["examples"][0]
 
     def test_the_sockets_send_the_described_messages(self) -> None:
-        written, pong = self.converse("openIngestSocket", "", self.example("Batch"), self.example("PingMessage"))
+        written, pong = self.converse(
+            "openIngestSocket", "", self.example("Batch"), self.example("PingMessage")
+        )
         self.assertEqual(written["counts"]["changed"], 1)
         self.assertEqual(pong, self.example("PongMessage"))
         [page] = self.converse("readDeltas", "?category=bakery", None)
         self.assertIn("sourdough-loaf", [delta["id"] for delta in page["deltas"]])
         [problem] = self.converse("readDeltas", "?after=nonsense", None)
         self.assertEqual(problem["status"], 400)
-        answers = self.converse("openControlSocket", "", *map(self.example, ["ControlMessage", "ControlRequest"]))
+        answers = self.converse(
+            "openControlSocket", "", *map(self.example, ["ControlMessage", "ControlRequest"])
+        )
         self.assertEqual([answer["status"] for answer in answers], [200, 200])
 
     def test_a_generated_client_ingests_and_searches(self) -> None:
         """With the commands and the program that docs/clients.md shows."""
         tools = Path(sys.executable).parent
         page = (ROOT / "docs/clients.md").read_text()
-        commands, program, shown = (page.split(f"```{kind}\n")[1].split("```")[0] for kind in ("sh", "python", "text"))
+        commands, program, shown = (
+            page.split(f"```{kind}\n")[1].split("```")[0] for kind in ("sh", "python", "text")
+        )
         (self.server.folder / "shop.py").write_text(program)
         environment = self.server.environment | {"PATH": f"{tools}:{self.server.environment['PATH']}"}
         result = subprocess.run(

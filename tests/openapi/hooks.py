@@ -8,8 +8,8 @@ import schemathesis
 from schemathesis.core.failures import AcceptedNegativeData
 
 # A bad record in a batch fails alone, so these answer 200 to any body.
-BATCHES = ("putItems", "patchItems", "rehearseItems", "importFile")
-BATCHES += ("postSignals", "postFusionSignals", "postFusionAppSignals")
+BATCHES = {"putItems", "patchItems", "rehearseItems", "importFile"}
+BATCHES |= {"postSignals", "postFusionSignals", "postFusionAppSignals"}
 SNAPSHOTS = "/streaming-snapshot/v1/default/snapshots"
 BACK_TO_THE_SAMPLE = [("POST", f"{SNAPSHOTS}/{each}/activate?force=true") for each in ("s1", "s2")]
 UNDO = {
@@ -19,7 +19,9 @@ UNDO = {
     "activateSnapshot": BACK_TO_THE_SAMPLE,
     "archiveSnapshot": BACK_TO_THE_SAMPLE,
 }
-HTTP = httpx.Client(base_url=os.environ["SKUA_URL"], headers={"Authorization": "Bearer " + os.environ["SKUA_TOKEN"]})
+HTTP = httpx.Client(
+    base_url=os.environ["SKUA_URL"], headers={"Authorization": "Bearer " + os.environ["SKUA_TOKEN"]}
+)
 
 
 def name_of(case: Any) -> str:
@@ -40,7 +42,9 @@ def before_call(_context: Any, case: Any, **_options: Any) -> None:
 def after_call(_context: Any, case: Any, response: Any) -> None:
     if response.status_code == 200 and response.request.method == "POST":
         for method, path in UNDO.get(name_of(case), []):
-            HTTP.request(method, path.format(**response.json()), json=response.json(), timeout=60).raise_for_status()
+            HTTP.request(
+                method, path.format(**response.json()), json=response.json(), timeout=60
+            ).raise_for_status()
 
 
 def filter_failure(_context: Any, failure: Any, case: Any, _response: Any) -> bool:

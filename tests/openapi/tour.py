@@ -1,9 +1,8 @@
 """Sends each operation's example, in an order in which all can succeed."""
 
-import json
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 import httpx
 
@@ -14,6 +13,7 @@ from tests.support.server import Server
 FIRST = ["putMapping", "postSignals", "putItems", "patchItems", "search", "putPartner", "beginSync"]
 # The test's server has no channel for alerts, and is neither ephemeral nor in a cluster.
 REFUSED = {"testChannels": 409, "setClock": 409, "getNode": 404, "relaySearches": 403, "relayLearned": 403}
+BODY_ARGUMENTS = {"application/json": "json", "application/x-www-form-urlencoded": "data"}
 FAILING = [{"id": f"new-{number}", "price": {"amount": number}} for number in range(100)]
 
 
@@ -28,7 +28,9 @@ class Tour:
     def __init__(self, server: Server, description: Description) -> None:
         self.server = server
         self.description = description
-        self.http = httpx.Client(base_url=server.url, headers=server.client.headers, timeout=60, trust_env=False)
+        self.http = httpx.Client(
+            base_url=server.url, headers=server.client.headers, timeout=60, trust_env=False
+        )
         self.replies: Node = {}
         self.feed = server.folder / "feeds/default"
         self.feed.mkdir(parents=True, exist_ok=True)
@@ -87,12 +89,11 @@ class Tour:
         example = Example(operation.examples("path"), operation.examples("query"), media.get("example"))
         self.fit_ids(operation, example)
         self.prepare(operation, example)
-        encode = {"application/json": json.dumps, "application/x-www-form-urlencoded": urlencode}.get(kind)
         reply = self.http.request(
             operation.method,
             operation.path.format(**example.path),
             params=example.query,
-            content=encode(example.body) if encode else example.body,
+            **{BODY_ARGUMENTS.get(kind, "content"): example.body},
         )
         if reply.status_code != REFUSED.get(operation.name, 200):
             raise AssertionError(f"{operation.name} got {reply.status_code}: {reply.text}")

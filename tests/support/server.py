@@ -54,7 +54,9 @@ def sample_server() -> Iterator[Server]:
     """It holds the sample catalog. Its sites' dataflows may read `feeds/SITE` in its folder."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "skua.yaml").write_text(f'dataflows: {{sources: ["{folder}/feeds/{{site}}"], settle: 1ms}}\n')
+        (folder / "skua.yaml").write_text(
+            f'dataflows: {{sources: ["{folder}/feeds/{{site}}"], settle: 1ms}}\n'
+        )
         environment = {"PATH": f"{PROGRAM.parent}:{os.defpath}", "HOME": name, "LANG": "C.UTF-8"}
         command = [str(PROGRAM), "serve", "--listen", f"{HOST}:0", "--config", f"{name}/skua.yaml"]
         with (folder / "serve.log").open("w") as log:
