@@ -38,6 +38,7 @@ class DescriptionTest(unittest.TestCase):
     def test_each_example_request_succeeds_with_the_described_reply(self) -> None:
         with sample_server() as server:
             tour = Tour(server, self.description)
+            self.addCleanup(tour.http.close)
             for operation in tour.stops():
                 with self.subTest(operation.name):
                     tour.visit(operation)
@@ -45,6 +46,7 @@ class DescriptionTest(unittest.TestCase):
     def test_handlers_take_the_described_parameters(self) -> None:
         """For those that the route table leaves to their handlers, which name them in a refusal."""
         http = Tour(self.server, self.description).http
+        self.addCleanup(http.close)
         for operation in self.description.operations:
             if (
                 operation.about["tags"][0] not in ("Find", "Recommendations")

@@ -40,8 +40,9 @@ class Server:
 def await_health(process: subprocess.Popen[bytes], folder: Path) -> Client:
     while process.poll() is None:
         try:
-            client = Client(int((folder / DATA / "address").read_text().rpartition(":")[2]), {})
-            client.call("GET", "/health")
+            port = int((folder / DATA / "address").read_text().rpartition(":")[2])
+            with closing(Client(port, {})) as client:
+                client.call("GET", "/health")
         except (OSError, ValueError, BenchError):
             time.sleep(0.01)
         else:
