@@ -13,6 +13,9 @@ paths:
       responses: &cached
         304: The file has the ETag in `If-None-Match`.
 
+  /console:
+    get: {<<: *page, id: getConsoleStart, summary: Get the console's page}
+
   /console/{page}:
     placeholders:
       page: {is: string. A place in the console. It may hold slashes., example: storefront}
