@@ -60,7 +60,7 @@ describe("signing in", () => {
     await page.keyboard.press("Enter");
     await textIn(field("Site")).toBe(site);
     await page.goto(`${server.url}/console/default/items`);
-    await textIn(page.getByRole("main")).toContain("the token is for another site");
+    await textIn(page.getByRole("main")).toContain("The token is for another site");
   });
 });
 
