@@ -2,21 +2,18 @@
 
 import argparse
 import dataclasses
-import socket
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from bench import report
-from bench.client import HOST, BenchError, Request, expect
-from bench.engines.base import Launch, Query
+from bench.client import BenchError, Request, expect
+from bench.engines.base import Query
 from bench.engines.skua import Skua
-from bench.icecat import ROOT
+from bench.kafka import ConfiguredSkua, broker
 from bench.measure import check_count, percentile, timed_write
 from bench.report import at_least, figure
 from bench.workload import Band, Workload, batches, model_number, product_id, spread
@@ -32,48 +29,13 @@ class Broker:
     folder: Path
 
     def log_bytes(self, prefix: str) -> int:
-        return sum(file.stat().st_size for file in self.folder.glob(f"data/{prefix}.*/*.log"))
+        return sum(file.stat().st_size for file in self.folder.glob(f"*/data/{prefix}.*/*.log"))
 
 
-@contextmanager
-def broker() -> Iterator[Broker]:
-    with tempfile.TemporaryDirectory(prefix="skua-bench-") as name, ExitStack() as stack:
-        ports = []
-        for _ in range(2):
-            reservation = stack.enter_context(socket.socket())
-            reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            reservation.bind((HOST, 0))
-            ports.append(reservation.getsockname()[1])
-        server = subprocess.Popen([ROOT / "scripts/kafka", name, *map(str, ports)], stdout=sys.stderr)
-        try:
-            while not is_listening(ports[0]):
-                expect("the status of Kafka", server.poll(), None)
-                time.sleep(0.1)
-            yield Broker(f"{HOST}:{ports[0]}", Path(name))
-        finally:
-            server.kill()
-            server.wait()
-
-
-def is_listening(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex((HOST, port)) == 0
-
-
-class Node(Skua):
-    def __init__(self, kafka: Broker, prefix: str, role: str = "auto") -> None:
-        super().__init__()
-        self.token = "the-token-of-every-node"
-        # The deltas' own topic is a sink, which the single node that it is compared with lacks.
-        self.config = (
-            f"kafka: {{brokers: '{kafka.address}', prefix: {prefix}, out_topic: none}}\n"
-            f"cluster: {{role: {role}}}\n"
-        )
-
-    def launch(self) -> Launch:
-        (self.folder / "skua.yaml").write_text(self.config)
-        launch = super().launch()
-        return dataclasses.replace(launch, command=[*launch.command, "--config", "skua.yaml"])
+class Node(ConfiguredSkua):
+    def __init__(self, kafka: Broker, prefix: str, role: str = "auto", out_topic: str = "none") -> None:
+        settings = {"brokers": kafka.address, "prefix": prefix, "out_topic": out_topic}
+        super().__init__({"kafka": settings}, role, "the-token-of-every-node")
 
     def cursor(self) -> str:
         return str(self.client.call("GET", "/cluster/v1")["sites"][0]["cursor"])
@@ -198,20 +160,23 @@ def main() -> int:
         with Skua() as single:
             load = make_load(single, options.products)
             alone = ingest_rates(single, load, options.products)
-        with broker() as kafka:
+        with tempfile.TemporaryDirectory(prefix="skua-bench-") as folder, broker(folder) as address:
+            kafka = Broker(address, Path(folder))
             # This goes first, and so warms the broker's JVM.
             millis, costs = measure_following(kafka, load, options)
             with Node(kafka, "alone") as node:
                 shared = ingest_rates(node, load, options.products)
+            with Node(kafka, "publishing", out_topic="deltas") as node:
+                publishing = ingest_rates(node, load, options.products)
             if options.sites:
                 costs |= measure_sites(kafka, options.sites)
     except BenchError as error:
         return report.finish(options.json, [str(error)])
 
-    rows = [["Records a second, until searchable", "Single node", "Through Kafka", "Share", f"Goal ({LEAST_SHARE:.0%})"]]
+    rows = [["Records a second, until searchable", "Single node", "Through Kafka", "Share", f"Goal ({LEAST_SHARE:.0%})", "With the Kafka sink"]]
     for name, rate in alone.items():
         share = shared[name] / rate
-        rows.append([name, figure(rate), figure(shared[name]), f"{share:.0%}", "met" if share >= LEAST_SHARE else "missed"])
+        rows.append([name, figure(rate), figure(shared[name]), f"{share:.0%}", "met" if share >= LEAST_SHARE else "missed", figure(publishing[name])])
     p99 = percentile(millis, 99)
     print(f"{options.products:,} products, on {report.machine()}\n\n{report.table(rows)}\n")
     print(
@@ -220,7 +185,7 @@ def main() -> int:
         f"The goal ({MOST_P99_MILLIS} ms) is {'met' if p99 <= MOST_P99_MILLIS else 'missed'}.\n"
     )
     print(report.table([["Cost", ""], *([name, figure(value)] for name, value in costs.items())]))
-    figures = {"single": alone, "kafka": shared, "p99_millis": p99, "costs": costs}
+    figures = {"single": alone, "kafka": shared, "publishing": publishing, "p99_millis": p99, "costs": costs}
     return report.finish(options.json, [], products=options.products, **figures)
 
 

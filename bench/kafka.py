@@ -41,10 +41,10 @@ def until(what: str, is_done: Callable[[], bool], pause: float = 0.02) -> None:
 
 
 @contextmanager
-def broker() -> Iterator[str]:
-    """Gives its address."""
+def broker(parent: str | None = None) -> Iterator[str]:
+    """Gives its address. Its folder is made in `parent`."""
     port = free_port()
-    with TemporaryDirectory(prefix="skua-bench-") as folder, Path(folder, "log").open("w") as log:
+    with TemporaryDirectory(prefix="skua-bench-", dir=parent) as folder, Path(folder, "log").open("w") as log:
         command = [str(ROOT / "scripts/kafka"), folder, str(port), str(free_port())]
         with subprocess.Popen(command, stdout=log, stderr=log) as process:
 

@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "adapters/cluster/guarded_store.hpp"
+#include "adapters/cluster/shared_audit.hpp"
 #include "adapters/kafka/cluster.hpp"
 #include "core/ports/lake.hpp"
 
@@ -14,7 +15,8 @@ namespace {
 void check_cluster_settings(const config::Settings& settings) {
   if (settings.kafka.brokers.empty())
     throw invalid("kafka.brokers", "a cluster keeps its log in Kafka, so `cluster:` needs kafka.brokers");
-  const bool listens_everywhere = settings.listen.starts_with("0.0.0.0:") || settings.listen.starts_with("[::]:");
+  const bool listens_everywhere =
+      settings.listen.starts_with("0.0.0.0:") || settings.listen.starts_with("[::]:");
   if (listens_everywhere && settings.cluster.advertise.empty() && settings.cluster.role != "frontend") {
     throw invalid("cluster.advertise",
                   "the server listens on every address, so cluster.advertise must say where the other nodes "
@@ -32,7 +34,8 @@ bool is_told_to_stop() {
   return sigtimedwait(&signals, nullptr, &second) > 0;
 }
 
-std::unique_ptr<cluster::Member> join_patiently(const DataFolder& folder, const cluster::Member::Options& options) {
+std::unique_ptr<cluster::Member> join_patiently(const DataFolder& folder,
+                                                const cluster::Member::Options& options) {
   for (const Micros deadline = system_time() + kMinute;;) {
     try {
       return std::make_unique<cluster::Member>(folder, options);
@@ -57,7 +60,8 @@ std::unique_ptr<cluster::Member> join_cluster(
   const auto run = [&](const std::string& site, std::shared_ptr<const SiteStorage> storage) {
     registry.supervisor.send(protocol::RunSite{site, std::move(storage)});
   };
-  auto node = join_patiently(folder, {settings, kafka::open_cluster(settings.kafka), objects, secrets, list, run});
+  auto node =
+      join_patiently(folder, {settings, kafka::open_cluster(settings.kafka), objects, secrets, list, run});
   registry.node = node.get();
   registry.objects = cluster::guarded(objects, [&member = *node](std::string_view key) {
     constexpr std::string_view kFeeds = "feeds/";
@@ -82,6 +86,15 @@ ConnectMirror for_writer_only(const cluster::Member& node, ConnectMirror connect
     if (node.writes(site.name)) return connect(site);
     throw Problem(Fault::Unavailable, "fenced", "this node is no longer the site's writer");
   };
+}
+
+std::unique_ptr<AuditLog> audit_in_cluster(std::unique_ptr<AuditLog> own,
+                                           const protocol::Registry& registry) {
+  return cluster::shared_audit(std::move(own), [&registry](const std::string& name) {
+    if (const protocol::SitePtr site = registry.sites.find(name).value_or(nullptr))
+      return site->storage.notebook;
+    throw Problem(Fault::Unavailable, "starting", "the site is starting; try again");
+  });
 }
 
 }  // namespace skua::cli

@@ -241,7 +241,8 @@ void serve(const ServeOptions& options) {
   environment.jobs[kSignalsCompact] = actors::compact_signals;
   environment.notifier = send_notice;
   environment.free_bytes = [&] { return folder.free_bytes(); };
-  const std::unique_ptr<AuditLog> audit = sqlite::open_audit_log(folder.path() / kAuditFile);
+  std::unique_ptr<AuditLog> audit = sqlite::open_audit_log(folder.path() / kAuditFile);
+  if (is_node) audit = audit_in_cluster(std::move(audit), environment.registry);
   const auto reload = [&] { return reload_settings(options, environment.live, certificate.get(), folder); };
   if (!settings.postgres_url.empty())
     environment.mirrors["postgres"] = postgres::mirror_at(settings.postgres_url);

@@ -26,8 +26,12 @@ class ClusterTest : public testing::Test {
   }
 
   static Doc standing(const Client& node, std::string_view site = "default") {
-    for (const Doc& entry : node.get("/cluster/v1")["sites"].children()) {
-      if (entry["site"].str() == site) return entry;
+    try {
+      for (const Doc& entry : node.get("/cluster/v1")["sites"].children()) {
+        if (entry["site"].str() == site) return entry;
+      }
+    } catch (const NoReply&) {
+      return Doc(R"({"role": "stopped"})");
     }
     return Doc(R"({"role": "unknown"})");
   }

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <future>
 #include <mutex>
 #include <thread>
 
@@ -105,9 +106,12 @@ TEST_F(KafkaFailover, EveryNodeAndPostgresEndWithExactlyTheAcknowledgedWrites) {
   writes.go_through(all_but(&frozen));
   writes.await_more();
   frozen.process().signal(SIGSTOP);
+  auto stale =
+      std::async(std::launch::async, [&] { return Site(frozen).put("product", R"({"id": "stale"})"); });
   EXPECT_LT(writes.await_more(), 20s) << "after the writer was frozen";
   const Server& successor = writer("default", &frozen);
   frozen.process().signal(SIGCONT);
+  EXPECT_EQ(stale.get(), 503);
   EXPECT_TRUE(eventually([&] {
     return standing(frozen).only({"role", "writer"}) ==
            fmt::format(R"({{"role": "follower", "writer": "{}"}})", successor.url());
@@ -160,12 +164,15 @@ TEST_F(KafkaFailover, WhatIsKeptBesideTheCatalogOutlivesTheWritersDiskWithNoShar
   post_signals(second, click_line("c2", "bob")).ok();
   second.post("/control/v1/default/jobs/batches.archive/run").ok();
   const Doc job = second.get("/control/v1/default/jobs/batches.archive").ok();
-  second.put("/partners/v1/default/acme", "{}").ok();
+  second.put("/partners/v1/default/acme", R"({"items": ["A1"]})").ok();
   const auto download = [&] {
     const std::string url = second.get("/feeds/v1/default/products?partner=acme")["files"][0]["url"].str();
     return second.get(url.substr(second.url().size()));
   };
   ASSERT_EQ(download(), 200);
+  const Doc audit = second.get(site.path("control", "audit"))["entries"];
+  EXPECT_EQ(audit[0].only({"path", "address"}),
+            R"({"path": "/partners/v1/default/acme", "address": "127.0.0.1"})");
 
   ASSERT_EQ(&writer(), &first);
   destroy(first);
@@ -175,6 +182,7 @@ TEST_F(KafkaFailover, WhatIsKeptBesideTheCatalogOutlivesTheWritersDiskWithNoShar
   EXPECT_EQ(tracking_id(send()), tracking_id(sent));
   EXPECT_EQ(Doc(second.get(site.path("batches", "failed")).lines()).pluck("id"), R"(["A2"])");
   EXPECT_EQ(count_signals(second), 2);
+  EXPECT_EQ(second.get(site.path("control", "audit"))["entries"], audit);
   EXPECT_TRUE(eventually([&] { return download() == 200; }));
   EXPECT_THAT(job.json(), testing::HasSubstr("Batches moved"));
   EXPECT_TRUE(eventually([&] {

@@ -90,7 +90,7 @@ TEST_F(KafkaNodes, AFrontendServesShoppersAndPartnersEvenWithNoWriter) {
   };
   EXPECT_TRUE(eventually(is_recommended));
 
-  const Doc partner = first.put("/partners/v1/default/acme", "{}").ok();
+  const Doc partner = first.put("/partners/v1/default/acme", R"({"items": ["A1"]})").ok();
   const Reply granted = frontend.as("").post(
       "/auth/v1/oauth2/token", fmt::format("grant_type=client_credentials&client_id={}&client_secret={}",
                                            partner["clientId"].str(), partner["clientSecret"].str()));
@@ -163,7 +163,7 @@ TEST_F(KafkaNodes, NodesThatKafkaHasLeftBehindStartFromTheCheckpoint) {
   EXPECT_THAT(away.process().output(), HasSubstr("Kafka no longer has"));
 
   first.stop();
-  ASSERT_EQ(&writer("default", &first), &fresh);
+  ASSERT_EQ(&writer(), &fresh);
   EXPECT_EQ(Doc(fresh.get(site.path("batches", "failed")).lines()).pluck("id"), R"(["bad"])");
   EXPECT_EQ(Site(fresh).put("product", products(0, 1))["counts"]["unchanged"], "1");
 }
@@ -190,7 +190,7 @@ TEST_F(KafkaNodes, ASingleNodeMovesInWithItsCursorsKeysAndSignals) {
   single.stop();
   EXPECT_THAT(refusal_of(single, "log_level: info"), HasSubstr("belongs to a cluster"));
 
-  ASSERT_EQ(&writer("default", &single), &other);
+  ASSERT_EQ(&writer(), &other);
   EXPECT_EQ(after.as(key).find("record=false")["numFound"], "4");
   EXPECT_EQ(Doc(after.deltas(cursor)).pluck("id"), R"(["p0", "p1", "p2", "p3"])");
   EXPECT_EQ(Doc(other.get(after.path("batches", "failed")).lines()).pluck("id"), R"(["bad"])");
