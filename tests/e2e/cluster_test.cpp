@@ -5,6 +5,7 @@
 #include "adapters/sqlite/storage.hpp"
 #include "core/base/secrets.hpp"
 #include "core/batches/part.hpp"
+#include "e2e/minio_server.hpp"
 #include "e2e/signals.hpp"
 #include "e2e/websocket.hpp"
 
@@ -181,7 +182,8 @@ TEST_F(KafkaNodes, ASingleNodeMovesInWithItsCursorsKeysAndSignals) {
   single.kill();
 
   EXPECT_THAT(refusal_of(single, config_of("role: auto")), HasSubstr("set storage.url"));
-  common = shared_storage();
+  const TestStorage bucket(StoreKind::Minio);
+  common = bucket.config();
   single.set_config(config_of("role: auto"));
   single.start();
   Server& other = add_node();
@@ -202,6 +204,7 @@ TEST_F(KafkaNodes, ASingleNodeMovesInWithItsCursorsKeysAndSignals) {
   EXPECT_THAT(refusal_of(late, config_of("role: auto")), HasSubstr("the cluster has another default"));
   late.start();
   EXPECT_EQ(late.get(Site(late).snapshots())["snapshots"].size(), 2);
+  other.stop();
 }
 
 TEST_F(KafkaNodes, AnErasedUserLeavesEveryNodesLog) {
