@@ -38,15 +38,15 @@ Claim::Claim(Client& client, const Indices& indices, std::string log_id, std::st
 
 void Claim::take_over(const Json& state) {
   if (state.at("format").as_integer() > kFormat) throw trouble("the indices are those of a newer Skua");
-  const bool is_same_log = state.at("log").text == log_id_;
   const std::string_view owner = state.at("owner").text;
   displaced_ = owner == owner_ ? state.at("displaced").text : owner;
-  // A restart, or the next writer of a cluster, need not wait for the lease.
-  const bool may_displace = is_same_log && state.at("displaced").text != owner_;
-  if (owner != owner_ && !may_displace && std::abs(system_time() - state.at("saved").as_integer()) < kLease)
+  // As after a restart, or for the next writer of a cluster. A server that has displaced this one may have
+  // had a copy of the data folder, and gone its own way from there.
+  const bool continues = state.at("log").text == log_id_ && state.at("displaced").text != owner_;
+  if (!continues && std::abs(system_time() - state.at("saved").as_integer()) < kLease)
     throw trouble("another Skua server is writing these indices; give each its own opensearch.prefix");
   version_ = state.at("epoch").as_integer() << kEpochShift;
-  if (!is_same_log) return;
+  if (!continues) return;
   for (const Json& stored : state.at("snapshots")) {
     Position& position = positions_[static_cast<SnapshotNo>(stored.at("number").as_integer())];
     position.fingerprint = stored.at("indices").text;

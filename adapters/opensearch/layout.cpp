@@ -29,9 +29,8 @@ struct FieldType {
 FieldType field_type(Tag type, bool is_text, bool is_term) {
   switch (type) {
     case Tag::Integer: return {R"({"type":"long"})"};
-    // A double tells 15 digits apart, and holds nothing past 1e308.
-    case Tag::Decimal:
-      return {R"({"type":"double","ignore_malformed":true,"fields":{"exact":{"type":"keyword"}}})", 2};
+    // A double tells only 15 digits apart.
+    case Tag::Decimal: return {R"({"type":"double","fields":{"exact":{"type":"keyword"}}})", 2};
     case Tag::Boolean: return {R"({"type":"boolean"})"};
     case Tag::Datetime: return {R"({"type":"date"})"};
     case Tag::Geo: return {R"({"type":"geo_point"})"};

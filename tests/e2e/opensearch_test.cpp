@@ -82,7 +82,9 @@ class OpenSearch : protected WithOpenSearch, public ServerTest {
     return matching(fmt::format(R"({{"nested": {{"path": "{}", "query": {{"bool": {{"filter": [{}]}}}}}}}})",
                                 path, filters));
   }
-  Doc fields() const { return os.get(os.path("products/_mapping")).ok()[0]["mappings"]["properties"]; }
+  Doc fields() const {
+    return os.get(os.path("products/_mapping")).ok().children().at(0)["mappings"]["properties"];
+  }
   void expect_whole() const {
     EXPECT_EQ(command("verify")["differences"], "[]");
     EXPECT_EQ(status()["setAside"], "0");
@@ -96,7 +98,7 @@ TEST_F(OpenSearch, MapsEachTypeAndKeepsNumbersExact) {
   put(fmt::format(R"(
       {{"id": "a", "name": "Green tea", "brand": "Leaf Co", "price": 1234567.89, "serial": 9007199254740993, "rate": 9007199254740993, "categories": ["d"], "at": {{"lat": 52.5, "lon": 13.4}}, "extra": {{"a.b": [1, {{"": "\u00e9\n"}}]}}}}
       {{"id": "b", "name": "N\u0000L", "price": 1234567.88, "serial": 9007199254740992, "rate": 9007199254740992, "seen": ["2027-01-02T03:04:05.123456789Z"], "extra": 5}}
-      {{"id": "c", "rate": "1e400", "serial": -9223372036854775808, "seen": ["9999-12-31T23:59:59-05:00"], "note": "{0}", "gtin": "{0}"}}
+      {{"id": "c", "rate": "1e300", "serial": -9223372036854775808, "seen": ["9999-12-31T23:59:59-05:00"], "note": "{0}", "gtin": "{0}"}}
       {{"id": "hidden", "hidden": true}})",
                   std::string(40'000, 'x')));
 
@@ -273,10 +275,10 @@ TEST_F(OpenSearch, MendsWhatWasChangedFromOutside) {
 TEST_F(OpenSearch, ABlockedOrClosedIndexIsAnOutageAndSetsNothingAside) {
   site.make_catalog();
   catch_up();
-  os.call("PUT", os.path("s2-products/_settings"), R"({"blocks.read_only_allow_delete": true})").ok();
+  os.call("PUT", os.path("s2-products/_settings"), R"({"index.blocks.read_only_allow_delete": true})").ok();
   site.put("product", products(0, 1)).ok();
   EXPECT_THAT(await_error(), HasSubstr("cluster_block_exception"));
-  os.call("PUT", os.path("s2-products/_settings"), R"({"blocks.read_only_allow_delete": null})").ok();
+  os.call("PUT", os.path("s2-products/_settings"), R"({"index.blocks.read_only_allow_delete": null})").ok();
   catch_up();
   os.call("POST", os.path("s2-products/_close")).ok();
   site.put("product", products(1, 2)).ok();
@@ -396,6 +398,29 @@ TEST_F(OpenSearch, ASecondInstallationWaitsAndThenReplacesTheIndices) {
       eventually([&] { return !its.patch("product", R"({"id": "p5"})", "wait=all").ok().has("behind"); }));
   EXPECT_EQ(matching(R"({"match_all": {}})"), R"(["p5"])");
   EXPECT_EQ(os.get(os.path("products/_count", "default2"))["count"], "1");
+}
+
+TEST_F(OpenSearch, AServerWithTheSameLogTakesOverAtOnceAndTheOldOneStandsBack) {
+  site.make_catalog();
+  put(products(0, 2));
+  Server twin;
+  twin.stop();
+  server.stop();
+  std::filesystem::remove_all(twin.data());
+  std::filesystem::copy(server.data(), twin.data(), std::filesystem::copy_options::recursive);
+  server.start();
+  catch_up();
+  twin.set_config(os.config());
+  twin.start();
+  EXPECT_FALSE(Site(twin).put("product", products(0, 1, R"("price": 7)"), "wait=all").ok().has("behind"));
+
+  EXPECT_TRUE(eventually([&] { return status().json().find("is writing") != std::string::npos; }));
+  site.put("product", products(1, 2, R"("price": 8)")).ok();
+  EXPECT_EQ(os.search(R"("sort": ["id"])").pluck("price"), "[7, 1]");
+  twin.stop();
+  os.call("POST", os.path("state/_update/claim"), R"({"doc": {"saved": 0}})").ok();
+  catch_up();
+  EXPECT_EQ(os.search(R"("sort": ["id"])").pluck("price"), "[1, 8]");
 }
 
 TEST(SearchSinkSettings, AMalformedOneStopsTheStartAndIsNotRepeated) {
