@@ -23,6 +23,7 @@ constexpr unsigned kMisdirected = 421;
 /// A request that waits longer might be given up by its client, and then overtake that client's later writes.
 constexpr auto kWriterPatience = 4s;
 constexpr auto kCursorPatience = 5s;
+constexpr auto kGraceAtShutdown = 10s;
 constexpr Micros kCursorStep = 20 * kMillisecond;
 
 constexpr auto kPassedHeaders = std::to_array<std::string_view>(
@@ -119,7 +120,9 @@ class Errand {
     passed.body = *body_;
     // A frozen writer never answers, and keeps its connections open.
     passed.should_stop = [&registry = service_.registry, replica = service_.find_site(site_)->storage.replica,
-                          writer] { return registry.stopping || replica->standing().writer != writer; };
+                          writer, grace = Steady::now() + kGraceAtShutdown] {
+      return replica->standing().writer != writer || (registry.stopping && Steady::now() > grace);
+    };
     std::optional<PeerReply> reply = service_.registry.node->send(std::move(passed));
     if (!reply || reply->status == kMisdirected) return std::nullopt;
     return response_from(std::move(*reply));

@@ -26,6 +26,10 @@ class Transfer {
     set(CURLOPT_PROXY, "");
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_CONNECTTIMEOUT_MS, kConnectMillis);
+    // A request may rightly take long, so only this tells of a network that has parted.
+    set(CURLOPT_TCP_KEEPALIVE, 1L);
+    set(CURLOPT_TCP_KEEPIDLE, 5L);
+    set(CURLOPT_TCP_KEEPINTVL, 2L);
     set(CURLOPT_HTTPHEADER, lines_.get());
     set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
     if (!ca_file.empty()) set(CURLOPT_CAINFO, ca_file.c_str());
@@ -36,10 +40,11 @@ class Transfer {
       set(CURLOPT_UPLOAD_BUFFERSIZE, 512L << 10);
     }
     set(CURLOPT_WRITEDATA, &received_);
-    set(CURLOPT_WRITEFUNCTION, +[](const char* bytes, size_t /*one*/, size_t size, void* received) {
-      static_cast<std::string*>(received)->append(bytes, size);
-      return size;
-    });
+    set(
+        CURLOPT_WRITEFUNCTION, +[](const char* bytes, size_t /*one*/, size_t size, void* received) {
+          static_cast<std::string*>(received)->append(bytes, size);
+          return size;
+        });
     curl_multi_add_handle(connections_.get(), handle_.get());
   }
   Transfer(const Transfer&) = delete;
@@ -83,8 +88,9 @@ class Transfer {
   }
 
   [[noreturn]] static void fail(std::string_view cause) {
-    throw Problem(Fault::Unavailable, "writer_lost",
-                  fmt::format("the site's writer did not answer ({}), and may or may not have done this", cause));
+    throw Problem(
+        Fault::Unavailable, "writer_lost",
+        fmt::format("the site's writer did not answer ({}), and may or may not have done this", cause));
   }
 
   void step() {

@@ -127,9 +127,12 @@ void SiteRunner::step(const std::stop_token& stop) {
 void SiteRunner::write() {
   std::this_thread::sleep_for(std::chrono::microseconds(kRunnerStep));
   ReplicatedLog& log = copy()->log();
-  if (std::exchange(last_seen_, log.last()) != last_seen_) idle_steps_ = 0;
-  if (++idle_steps_ % kIdleStepsBeforeLook == 0) log.look_for_rival();
-  if (idle_steps_ % kIdleStepsBeforeLook <= 1) report("");
+  const Sequence last = log.last();
+  const bool is_idle = std::exchange(last_seen_, last) == last;
+  if (is_idle && ++idle_steps_ < kIdleStepsBeforeLook) return;
+  idle_steps_ = 0;
+  if (is_idle) log.look_for_rival();
+  report("");
 }
 
 void SiteRunner::make_copy(const std::stop_token& stop) {
