@@ -41,7 +41,7 @@ class HistoryComparison {
  private:
   void read_history(const std::function<void(const LastState&)>& visit) const {
     if (!check_.is_paused) site_.signals->write_all_history(stop_);
-    site_.signals->lakes.catalog->last_states(visit, stop_);
+    site_.signals->lakes.catalog->last_states(site_.storage.log->id(), visit, stop_);
   }
 
   /// Writes go on meanwhile, so some of them are only newer on one side.

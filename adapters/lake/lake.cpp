@@ -176,13 +176,14 @@ class ParquetLake final : public Lake, public std::enable_shared_from_this<Parqu
     Depot::Change(depot_).commit([&](Manifest& manifest) { manifest.remove(keys); }, [] { return true; });
   }
 
-  void last_states(const std::function<void(const LastState&)>& visit, const Stop& stop) override {
+  void last_states(const std::string& log, const std::function<void(const LastState&)>& visit,
+                   const Stop& stop) override {
     Inputs inputs(depot_);
     std::string files;
     if (const Depot::Pin pin = depot_.pin(); !(*pin)->files.empty()) files = inputs.sql((*pin)->files);
     if (files.empty()) return;
     const LocalFile states = depot_.objects().scratch_file("states");
-    workshop_->rewrite({last_states_sql(files, *states)}, stop);
+    workshop_->rewrite({last_states_sql(files, log, *states)}, stop);
     read_last_states(*states, visit);
   }
 

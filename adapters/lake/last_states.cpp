@@ -10,29 +10,33 @@
 namespace skua::lake {
 namespace {
 
-/// The last rows of the op `state` stand for all that was logged up to their sequence. The time leaves out
-/// the log of a data folder that was lost. In `told`, NaN is a value that was removed.
+/// The last rows of the op `state` stand for all that was logged up to their sequence. Sequences start again
+/// in a new data folder, which a row's tracking id shows, or else its time. In `told`, NaN is a removed
+/// value.
 constexpr std::string_view kLastStates = R"(
-  CREATE VIEW history AS SELECT *, epoch_us(time) AS moment FROM {files};
+  CREATE VIEW history AS
+    SELECT *, epoch_us(time) AS moment, coalesce(starts_with(tracking_id, {log}), true) AS is_of_log FROM {files};
   CREATE MACRO told(news, op) AS
     CASE WHEN news IS NOT NULL OR op <> 'upsert' THEN coalesce(try_cast(news::VARCHAR AS DOUBLE), 'nan') END;
   COPY (
     WITH whole AS (SELECT max(moment) AS taken, arg_max(sequence, moment) AS through FROM history WHERE op = 'state'),
     since AS (
-      SELECT item_type, id, op, sequence,
-             CASE WHEN op = 'state' THEN 0 ELSE (moment::HUGEINT << 64) + (sequence << 20) + entry % (1 << 20) END AS place,
+      SELECT item_type, id, op, CASE WHEN is_of_log THEN sequence ELSE 0 END AS sequence,
+             CASE WHEN op = 'state' THEN 0 ELSE (moment::HUGEINT << 64) + (history.sequence << 20) + entry % (1 << 20) END AS place,
              json_extract(coalesce(changes, '{{}}'), ['$.price', '$.sale_price', '$.stock']) AS news
       FROM history, whole
-      WHERE CASE WHEN op = 'state' THEN moment = taken ELSE coalesce(sequence > through AND moment > taken - 60e6, true) END)
-    SELECT item_type, id, max(sequence) AS sequence, arg_max(op = 'delete', place) AS is_deleted,
+      WHERE CASE WHEN op = 'state' THEN moment = taken
+            ELSE coalesce(moment >= taken OR is_of_log AND moment > taken - 60e6, true) AND coalesce(history.sequence > through, true) END)
+    SELECT item_type, id, arg_max(sequence, place) AS sequence, arg_max(op = 'delete', place) AS is_deleted,
            [arg_max(told(news[1], op), place), arg_max(told(news[2], op), place), arg_max(told(news[3], op), place)]::VARCHAR[] AS told
     FROM since GROUP BY item_type, id)
   TO {target} (FORMAT json, USE_TMP_FILE false))";
 
 }  // namespace
 
-std::string last_states_sql(const std::string& files, const std::filesystem::path& target) {
-  return fmt::format(kLastStates, fmt::arg("files", files),
+std::string last_states_sql(const std::string& files, const std::string& log,
+                            const std::filesystem::path& target) {
+  return fmt::format(kLastStates, fmt::arg("files", files), fmt::arg("log", duckdb::literal(log)),
                      fmt::arg("target", duckdb::literal(target.string())));
 }
 

@@ -72,7 +72,7 @@ struct LostFile {
 struct LastState {
   ItemType type = ItemType::Product;
   std::string_view id;
-  /// Of its last row.
+  /// Of its last row, or 0 if that is from another log.
   Sequence sequence = 0;
   bool exists = false;
   /// Its price, sale price and stock: nothing if no row gives one, and NaN if the last took it away.
@@ -108,8 +108,9 @@ class Lake {
   virtual std::vector<LostFile> find_lost(const Stop& stop) = 0;
   /// Goes on without these files.
   virtual void forget(const std::vector<std::string>& keys) = 0;
-  /// Only for the catalog's table.
-  virtual void last_states(const std::function<void(const LastState&)>& visit, const Stop& stop) = 0;
+  /// Only for the catalog's table. `log` is the id of the site's log.
+  virtual void last_states(const std::string& log, const std::function<void(const LastState&)>& visit,
+                           const Stop& stop) = 0;
 
  private:
   std::timed_mutex turn_;

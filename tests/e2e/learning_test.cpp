@@ -178,6 +178,18 @@ TEST_F(Learning, ReadsOnlyWhatIsNewAndStillCapsAUser) {
   EXPECT_NEAR(score("b"), 5.2, 0.01);
 }
 
+TEST_F(Learning, WhatOneShopperDidCountsAgainOnceFewKnowTheItem) {
+  learn(crowd(10, "u", "purchase", item("a"), kHour) + crowd(1, "u", "purchase", item("b"), kHour) +
+        crowd(99, "v", "click", item("c")));
+  EXPECT_EQ(recommended("items-for-item?id=a&together=bought&fallback=false"), "[]");
+  // They push it out of one buyer's last 20.
+  std::string later;
+  for (int n = 0; n < 20; ++n) later += event("purchase", R"("user_id": "u9", )" + item(std::to_string(n)));
+  send(later);
+  EXPECT_THAT(run("signals.aggregate"), HasSubstr("20 more"));
+  EXPECT_EQ(recommended("items-for-item?id=a&together=bought&fallback=false"), R"(["b"])");
+}
+
 /// Shoppers of every kind, whose signals come late, early, and before the searches that they name.
 class Increments : public Lamps {
  protected:
