@@ -366,6 +366,24 @@ TEST_F(FailedSignals, OfAnErasedUserLeaveNoIdOrErrorBehind) {
   EXPECT_THAT(server.get(replay).body, HasSubstr("other-time"));
 }
 
+TEST_F(FailedSignals, ThatWereDiscardedLeaveTheObjectThatTheyShared) {
+  server.set_config("batches: {local_bytes: 1}");
+  server.restart();
+  // Two parts, each of one user.
+  std::string body;
+  for (int n = 0; n < 4096; ++n)
+    body += R"({"user_id": "ann"})"
+            "\n";
+  const std::string batch =
+      tracking_id(post_signals(server, body + R"({"type": "a", "user_id": "bob", "count": -1})"));
+  server.post("/control/v1/default/jobs/batches.archive/run").ok();
+  server.remove("/batches/v1/default/" + batch + "?code=required").ok();
+  const std::string of_ann = rejections().front();
+  server.remove("/signals/v1/default/users/ann").ok();
+  EXPECT_FALSE(is_on_disk(of_ann));
+  EXPECT_THAT(server.get("/batches/v1/default/" + batch + "/failed").lines(), SizeIs(1));
+}
+
 TEST_F(FailedSignals, ThatTheLogHasTrimmedLieInNoFreePage) {
   // Too random to be compressed, and longer than a page.
   std::string noise;
