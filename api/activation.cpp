@@ -120,6 +120,8 @@ void Activation::bury(Tick since) const {
   if (oldest_failure > now) return;
   gather_legacy(*call_.open(*last)->store.get(), *store_of(next_), since, oldest_failure, now,
                 [&](Carriage gone) {
+                  // Sinks need a schema for each item that they are given, a tombstone too.
+                  if (next_.snapshot->collections[gone.type] == 0) return;
                   next_.live->last_used = call_.service.clock();
                   next_.live->actor.ask(Carry{std::make_shared<Carriage>(std::move(gone)), {}});
                 });

@@ -42,6 +42,23 @@ class Rebuild : public CatalogTest {
   std::string next;
 };
 
+TEST_F(Rebuild, ASnapshotWithNoContentCanReplaceOneWithContentWhileRecordsHaveFailed) {
+  EXPECT_EQ(site.put("product", R"({"id": "C", "price": "free"})")["counts"]["rejected"], "1");
+  site.put("content", R"({"id": "about", "name": "About us"})").ok();
+  const std::string bare =
+      server
+          .post(site.snapshots(),
+                fmt::format(R"({{"name": "bare", "type": "product", "from": "{}",
+                                 "collections": {{"product": "{}", "category": "{}"}}}})",
+                            catalog.products, catalog.product_collection, catalog.category_collection))["id"]
+          .str();
+  site.go_live(bare);
+  EXPECT_EQ(site.find_ids("query=apple"), R"(["A"])");
+
+  activate(catalog.products).ok();
+  EXPECT_EQ(site.count("content"), 1);
+}
+
 TEST_F(Rebuild, LiveWritesWinOverWhatWasLoadedLater) {
   site.patch("product", R"({"id": "A", "price": 9})").ok();
   site.put("product", R"({"id": "C", "name": "Cheese"})").ok();
