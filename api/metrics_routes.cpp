@@ -10,6 +10,8 @@
 #include "api/forwarding.hpp"
 #include "api/logs.hpp"
 #include "api/operations.hpp"
+#include "core/ports/node.hpp"
+#include "protocol/sources.hpp"
 
 namespace skua::api {
 namespace {
@@ -129,11 +131,29 @@ void scrape_replica(Scrape& scrape, const Site& site) {
   if (!site.storage.replica) return;
   const MetricLabels labels{{"site", site.name}};
   const Staleness lag = staleness_of(site);
-  scrape.add("skua_cluster_writer", "1 while this node is the site's writer.", labels, is_writer(site) ? 1 : 0);
+  scrape.add("skua_cluster_writer", "1 while this node is the site's writer.", labels,
+             is_writer(site) ? 1 : 0);
   scrape.add("skua_cluster_lag_records", "Known records of the log that this node has not applied.", labels,
              lag.records);
   scrape.add("skua_cluster_lag_seconds", "For how long this node may have lacked records.", labels,
              as_seconds(lag.time));
+}
+
+void scrape_kafka(Scrape& scrape, const Site& site) {
+  for (const auto& [name, source] : site.sources.all()) {
+    const MetricLabels labels{{"site", site.name}, {"source", name}};
+    scrape.add("skua_source_up", "0 while a Kafka source waits on an error.", labels,
+               source->error.empty() ? 1 : 0);
+    scrape.add("skua_source_lag_messages", "Messages that a Kafka source has yet to take.", labels,
+               source->behind);
+  }
+  if (!site.storage.replica) return;
+  const Replica::Standing standing = site.storage.replica->standing();
+  const MetricLabels labels{{"site", site.name}};
+  scrape.add("skua_replica_up", "0 while this node cannot follow the cluster's log.", labels,
+             standing.trouble.empty() ? 1 : 0);
+  scrape.add("skua_replica_lag_records", "Records of the cluster's log that this node's copy lacks.", labels,
+             standing.last - std::min(standing.last, site.storage.log->last()));
 }
 
 void scrape_jobs(Scrape& scrape, const Site& site) {
@@ -173,8 +193,9 @@ Response get_metrics(Call& call) {
     if (!site) continue;
     scrape_intake(scrape, *site);
     scrape_sinks(scrape, *site, call.arrived);
+    scrape_kafka(scrape, *site);
     scrape_jobs(scrape, *site);
-scrape_replica(scrape, *site);
+    scrape_replica(scrape, *site);
   }
   return {std::move(scrape).text(std::string(site_in(call.caller.id()))), 200,
           "text/plain; version=0.0.4; charset=utf-8"};

@@ -122,7 +122,8 @@ class Capturer {
       const fs::path name = entry->path().filename();
       if (name.native().starts_with('.')) {
         entry.disable_recursion_pending();
-      } else if (name == "state" || name.extension() == ".layer" || name.extension() == ".parquet") {
+      } else if (entry->is_regular_file(gone) && name != "draft" &&
+                 !name.native().starts_with("memory.duckdb")) {
         files.push_back(*entry);
       }
     }
