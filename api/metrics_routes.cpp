@@ -10,7 +10,6 @@
 #include "api/forwarding.hpp"
 #include "api/logs.hpp"
 #include "api/operations.hpp"
-#include "core/ports/node.hpp"
 #include "protocol/sources.hpp"
 
 namespace skua::api {
@@ -139,7 +138,7 @@ void scrape_replica(Scrape& scrape, const Site& site) {
              as_seconds(lag.time));
 }
 
-void scrape_kafka(Scrape& scrape, const Site& site) {
+void scrape_sources(Scrape& scrape, const Site& site) {
   for (const auto& [name, source] : site.sources.all()) {
     const MetricLabels labels{{"site", site.name}, {"source", name}};
     scrape.add("skua_source_up", "0 while a Kafka source waits on an error.", labels,
@@ -147,13 +146,6 @@ void scrape_kafka(Scrape& scrape, const Site& site) {
     scrape.add("skua_source_lag_messages", "Messages that a Kafka source has yet to take.", labels,
                source->behind);
   }
-  if (!site.storage.replica) return;
-  const Replica::Standing standing = site.storage.replica->standing();
-  const MetricLabels labels{{"site", site.name}};
-  scrape.add("skua_replica_up", "0 while this node cannot follow the cluster's log.", labels,
-             standing.trouble.empty() ? 1 : 0);
-  scrape.add("skua_replica_lag_records", "Records of the cluster's log that this node's copy lacks.", labels,
-             standing.last - std::min(standing.last, site.storage.log->last()));
 }
 
 void scrape_jobs(Scrape& scrape, const Site& site) {
@@ -193,7 +185,7 @@ Response get_metrics(Call& call) {
     if (!site) continue;
     scrape_intake(scrape, *site);
     scrape_sinks(scrape, *site, call.arrived);
-    scrape_kafka(scrape, *site);
+    scrape_sources(scrape, *site);
     scrape_jobs(scrape, *site);
     scrape_replica(scrape, *site);
   }
