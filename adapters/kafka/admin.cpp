@@ -118,8 +118,7 @@ void Admin::ensure(const std::string& topic, int partitions, Properties config) 
 void Admin::ensure_log(const std::string& topic) {
   Properties config = keeping_everything();
   // Trimmed records leave the disk a segment at a time.
-  config.insert(
-      {{"segment.bytes", "134217728"}, {"segment.ms", "600000"}, {"max.message.bytes", "1048588"}});
+  config.insert({{"segment.bytes", "134217728"}, {"segment.ms", "600000"}, {"max.message.bytes", "1048588"}});
   ensure(topic, 1, std::move(config));
 }
 
@@ -158,16 +157,23 @@ Properties Admin::config_of(const std::string& topic) const {
   return config;
 }
 
-Admin::Range Admin::offsets_of(const std::string& topic) {
-  partitions_of(topic);
+/// Before librdkafka 2.3, rd_kafka_query_watermark_offsets waits for a dead leader until that is back.
+int64_t Admin::look_up(const std::string& topic, int64_t which) const {
   // The leader of a new topic may learn of it a moment after the broker that told of it.
   for (const Steady::time_point deadline = Steady::now() + kFresh;; std::this_thread::sleep_for(Millis(20))) {
-    Range range;
-    const rd_kafka_resp_err_t code = rd_kafka_query_watermark_offsets(
-        client_.get(), topic.c_str(), 0, &range.first, &range.end, kTimeout.count());
-    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return range;
-    if (Steady::now() >= deadline) client_.check(code, "find the end of " + topic);
+    const PartitionList list = first_partition(topic, which);
+    rd_kafka_resp_err_t code =
+        rd_kafka_offsets_for_times(client_.get(), list.get(), kMetadataTimeout.count());
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) code = list->elems->err;
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR && list->elems->offset >= 0) return list->elems->offset;
+    if (Steady::now() >= deadline)
+      throw client_.problem("find the offsets of " + topic, rd_kafka_err2str(code));
   }
+}
+
+Admin::Range Admin::offsets_of(const std::string& topic) {
+  partitions_of(topic);
+  return {look_up(topic, RD_KAFKA_OFFSET_BEGINNING), look_up(topic, RD_KAFKA_OFFSET_END)};
 }
 
 void Admin::delete_before(const std::string& topic, int64_t offset) const {

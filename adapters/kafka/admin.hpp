@@ -44,6 +44,7 @@ class Admin {
 
   Shape shape_of(const std::string& topic, Millis max_age);
   void refresh();
+  int64_t look_up(const std::string& topic, int64_t which) const;
   void create(const std::string& topic, int partitions, int replicas, const Properties& config) const;
   /// `send(options, queue)` starts a request.
   Event ask(const std::string& action, const auto& send) const;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <future>
 #include <thread>
 
 #include "adapters/kafka/admin.hpp"
@@ -235,16 +236,22 @@ TEST_F(KafkaTopics, TheSinkASourceAndALogGoOnAfterTheBrokerIsKilled) {
   const std::array record{std::make_shared<const LogRecord>()};
   const uint64_t epoch = log->fence();
   log->append(epoch, record);
+  kafka::Admin admin(broker.settings());
+  admin.offsets_of(in);
 
   broker.stop();
+  // It still takes the broker for the topic's leader.
+  auto offsets = std::async([&] { return problem_of([&] { admin.offsets_of(in); }).fault(); });
   site.put("product", R"({"id": "during"})").ok();
   EXPECT_EQ(problem_of([&] { log->append(epoch, record); }).fault(), Fault::Unavailable);
   EXPECT_EQ(problem_of([&] { log->follow(1, 0); }).fault(), Fault::Unavailable);
   EXPECT_TRUE(eventually([&] { return sink_status(server, "kafka")["state"].str() == "down"; }));
   EXPECT_EQ(site.put("product", R"({"id": "down"})", "wait=all")["behind"], R"(["kafka"])");
   EXPECT_EQ(source()["state"].str(), "waiting");
+  EXPECT_EQ(offsets.wait_for(std::chrono::minutes(1)), std::future_status::ready);
 
   broker.start();
+  EXPECT_EQ(offsets.get(), Fault::Unavailable);
   send({keyed_message("after", R"({"price": 1})")});
   catch_up();
   const auto [published, streamed] = published_and_streamed();
