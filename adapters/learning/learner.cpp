@@ -186,6 +186,7 @@ void Learner::commit(State state) {
 
 void Learner::publish(State state) {
   std::vector<Layer> layers;
+  layers.reserve(state.layers.size());
   for (const std::string& name : state.layers) layers.push_back(layer_in(folder_ / name));
   Settings settings;
   settings.update(JsonDocument(state.settings).root());

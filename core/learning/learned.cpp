@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cmath>
 #include <map>
+#include <ranges>
 
 #include "core/base/text.hpp"
 #include "core/learning/settings.hpp"
@@ -111,8 +112,8 @@ std::optional<std::string_view> Learned::layer(std::string_view name) const {
 }
 
 std::string_view Learned::lines_from(std::string_view start) const {
-  for (auto layer = layers_.rbegin(); layer != layers_.rend(); ++layer) {
-    std::string_view lines = layer->lines;
+  for (const Layer& layer : std::views::reverse(layers_)) {
+    std::string_view lines = layer.lines;
     take_before(lines, start);
     if (lines.starts_with(start)) return lines;
   }
