@@ -44,6 +44,7 @@ components:
     "403": The token lacks the scope, or is for another site.
     "404": The site, or something that the request names, does not exist.
     "413": The body is past a limit.
+    "415": The body is in a compression, a format or an encoding that cannot be read.
     "429":
       description: Overloaded, or past a rate limit.
       headers: &retry

@@ -145,7 +145,7 @@ class Bundle:
         usual = ["400", "503"]
         usual += [] if is_open else ["401", "403", "429"]
         usual += ["404"] if "{" in path else []
-        usual += ["413"] if "body" in short else []
+        usual += ["413", "415"] if "body" in short else []
         responses: Node = {status: {"$ref": STATUS_REFERENCE + status} for status in usual}
         responses["default"] = {"$ref": STATUS_REFERENCE + "500"}
         if "reply" in short:
