@@ -37,7 +37,8 @@ EphemeralFolder::EphemeralFolder() {
   if (mkdtemp(name.data()) == nullptr) throw disk_problem(parent, errno);
   path_ = name;
   std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0 || (sweeper_ = fork()) < 0) {
+  if (pipe2(ends.data(), O_CLOEXEC) == 0) sweeper_ = fork();
+  if (sweeper_ < 0) {
     const int cause = errno;
     rmdir(name.c_str());
     throw disk_problem(path_, cause, "watch over");

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import statistics
 import subprocess
 import sys
@@ -39,7 +38,7 @@ def ephemeral_start() -> float:
                 taken = time.perf_counter() - began
             finally:
                 server.terminate()
-        expect("what the server left", os.listdir(folder), [])
+        expect("what the server left", list(Path(folder).iterdir()), [])
     return 1000 * taken
 
 
@@ -122,7 +121,8 @@ def main() -> int:
         figures |= on_a_catalog(options.products, options.seconds)
     except BenchError as error:
         return report.finish(options.json, [str(error)])
-    print(report.table([[report.machine(), ""], *([label, figure(value)] for label, value in figures.items())]))
+    rows = [[label, figure(value)] for label, value in figures.items()]
+    print(report.table([[report.machine(), ""], *rows]))
     return report.finish(options.json, [], results=figures)
 
 

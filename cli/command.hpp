@@ -48,7 +48,7 @@ struct Usage {
 /// What a command does. It fails by throwing a Problem or, once it has said why, by returning false.
 struct Action {
   template <class Work>
-  Action(Work work)
+  Action(const Work& work)
       : run([work] {
           if constexpr (std::is_void_v<decltype(work())>) {
             work();
