@@ -134,7 +134,7 @@ schemas:
     fields:
       word: string
       match: exact|parts|split|joined|synonym|typo|completion|related
-      inName?: aside|served|modifier|head. Its role in the item's name.
+      inName?: aside|modifier|inner|head. Its role in the item's name.
       inCategory?: boolean
       rarity: number
       frequency: number

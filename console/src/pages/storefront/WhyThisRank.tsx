@@ -13,8 +13,8 @@ import type { Doc, Explanation } from "./search";
 
 const ROLES: Record<string, string> = {
   head: "The name says that it is this",
+  inner: "The name may say that it is this",
   modifier: "Describes it in the name",
-  served: "The name says that it is for this",
   aside: "Mentioned in the name",
 };
 const MOVES = [
