@@ -65,10 +65,10 @@ std::vector<CategoryNames::Match> CategoryNames::having(std::span<const Term> te
   return matches;
 }
 
-std::vector<const CategoryTree::Node*> CategoryNames::named() const {
+std::vector<const CategoryTree::Node*> CategoryNames::named(std::string_view text) const {
   std::vector<const CategoryTree::Node*> named;
   Query query(shelf_, lens_, request_.lens.language, context_);
-  query.read(words_of(request_.query), false);
+  query.read(words_of(text), false);
   if (query.words.empty()) return named;
   query.finish(false);
   Matcher matcher(query);
@@ -78,11 +78,11 @@ std::vector<const CategoryTree::Node*> CategoryNames::named() const {
     Rows rows(shelf_, segment, lens_);
     matcher.match(at, 0, rows);
     for (const Candidate& candidate : rows.candidates) {
-      const TextExplanation text = matcher.explain(at, segment, candidate.doc);
+      const TextExplanation found = matcher.explain(at, segment, candidate.doc);
       const CategoryTree::Node* node = context_.categories.find(shelf_.item(segment, candidate.doc).id);
-      if (node == nullptr || text.name == 0) continue;
+      if (node == nullptr || found.name == 0) continue;
       matched.insert(node);
-      if (text.matches.back().role == Role::Head) named.push_back(node);
+      if (found.matches.back().role == Role::Head) named.push_back(node);
     }
   }
   for (size_t at = 0; at < named.size(); ++at) {

@@ -28,9 +28,9 @@ class CategoryNames {
   const Vocabulary& vocabulary() const { return shelf_.vocabulary; }
   /// The terms stand one right after the other.
   std::vector<Match> having(std::span<const Term> terms, bool translated);
-  /// Those whose names say what the whole query asks for, and then those below them, but for the likes of
+  /// Those whose names say what the whole text asks for, and then those below them, but for the likes of
   /// "Laptops > Laptop bags".
-  std::vector<const CategoryTree::Node*> named() const;
+  std::vector<const CategoryTree::Node*> named(std::string_view text) const;
 
  private:
   absl::ReaderMutexLock lock_;

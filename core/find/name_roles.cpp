@@ -17,7 +17,7 @@ enum class WordClass : uint8_t {
   /// What follows it is not the item, but what the item fits or comes with.
   Preposition,
   Function,
-  /// A size, a code, a colour or an edition, which may follow the word that says what the item is.
+  /// A size, a code or a colour, which may follow the word that says what the item is.
   Detail,
 };
 
@@ -31,10 +31,9 @@ WordClass class_of(std::string_view word) {
     for (const char* entry : {"the", "an", "and", "or", "of", "to", "in", "on", "by", "from"}) {
       made[entry] = WordClass::Function;
     }
-    for (const char* entry :
-         {"black",       "white",      "grey", "gray",   "silver", "gold",  "red",   "green",   "blue",
-          "yellow",      "orange",     "pink", "purple", "brown",  "beige", "cyan",  "magenta", "transparent",
-          "multicolour", "multicolor", "pro",  "plus",   "max",    "mini",  "ultra", "lite"}) {
+    for (const char* entry : {"black", "white", "grey",    "gray",        "silver",      "gold",      "red",
+                              "green", "blue",  "yellow",  "orange",      "pink",        "purple",    "brown",
+                              "beige", "cyan",  "magenta", "transparent", "multicolour", "multicolor"}) {
       made[entry] = WordClass::Detail;
     }
     return made;
@@ -68,6 +67,15 @@ WordClass class_at(const Tokenizer& tokenizer, std::span<const Token> name, size
 /// What starts with a digit is a measure, which the noun after it belongs to: "Laptop 16GB RAM".
 bool is_code(const Token& word, std::string_view text) {
   return (word.kind == TokenKind::Code || word.size <= 2) && absl::ascii_isalpha(text[word.begin]);
+}
+
+/// Whether the word at `at` and a whole number with no unit end a phrase, as the name of a series does: "Tent
+/// Alpine 2".
+bool is_series(std::span<const Token> name, size_t at) {
+  const size_t number = at + 1 + name[at].parts;
+  if (number >= name.size() || name[number].after_pause) return false;
+  return name[number].kind == TokenKind::Number && name[number].parts == 0 &&
+         (number + 1 == name.size() || name[number + 1].after_pause);
 }
 
 /// Follows a word that seemed to say what the item is. If only codes and measures stand between it and the
@@ -146,7 +154,7 @@ void assign_roles(const Tokenizer& tokenizer, std::string_view text, std::span<c
     // Many shops write "Kettle Acme K2".
     const bool goes_on =
         following == WordClass::Noun && !pause && !starts_brand(tokenizer.folded(name[next]), brand);
-    if (goes_on) role = Role::Modifier;
+    if (goes_on) role = is_series(name, next) ? Role::Inner : Role::Modifier;
     if (aside) role = Role::Aside;
     std::fill(&roles[at], &roles[next - 1], std::min(role, Role::Modifier));
     roles[at] = roles[next - 1] = role;

@@ -20,7 +20,7 @@ void assign_roles(const Tokenizer& tokenizer, std::string_view text, std::span<c
 
 /// Whether a folded word is an English article, conjunction or preposition.
 bool is_function_word(std::string_view word);
-/// Whether it says nothing of what an item is, as those words, a colour and an edition do not.
+/// Whether it says nothing of what an item is, as those words and a colour do not.
 bool is_detail(std::string_view word);
 /// Whether it is a word such as "for", after which comes what an item fits or comes with.
 bool is_preposition(std::string_view word);

@@ -105,9 +105,7 @@ Search::Search(const Shelf& shelf, const Shelf& categories, const Request& reque
       context_(context),
       lens_(narrow_language(request.lens, shelf)),
       lens_without_region_{lens_.type, {}, lens_.language, lens_.outsider},
-      adjustments_(shelf, request, context) {
-  if (categories_ && request.by_relevance()) adjustments_.favour(categories_->named());
-}
+      adjustments_(shelf, request, context) {}
 
 std::vector<Rows> Search::match(const Query& query, Matcher& matcher, size_t most_missing) const {
   matcher.complete_items = 0;
@@ -211,7 +209,11 @@ Hit Search::hit_of(const Page::Entry& entry, const Query& query, Matcher& matche
   return hit;
 }
 
-Result Search::run(Query& query) const {
+Result Search::run(Query& query) {
+  if (categories_ && request_.by_relevance()) {
+    const auto named = categories_->named(request_.query);
+    adjustments_.favour(named.empty() ? categories_->named(query.corrected()) : named);
+  }
   std::optional<Cursor> after;
   if (!request_.cursor.empty()) after = Cursor::decode(request_);
   for (size_t at = 0; after && at < std::min(after->rarities.size(), query.words.size()); ++at) {

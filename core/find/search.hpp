@@ -23,7 +23,7 @@ class Search {
   /// filters. A query with no words has them all.
   std::vector<RowSet> select(const Query& query) const;
   /// Matches, filters, counts and ranks.
-  Result run(Query& query) const;
+  Result run(Query& query);
 
  private:
   std::vector<Rows> match(const Query& query, Matcher& matcher, size_t most_missing) const;

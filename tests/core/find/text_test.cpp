@@ -275,6 +275,12 @@ TEST_F(Text, TheThingItselfRanksFirstHoweverItsNameIsOrdered) {
   EXPECT_EQ(ranked("bike"), "w v");
 }
 
+TEST_F(Text, ASeriesWithItsNumberIsNoAccessory) {
+  put_named(
+      {"Tent pegs", "Tent pole 2 m", "Acme Tent Alpine 2", "Acme Tent Ridge 3, green", "Acme dome tent"});
+  EXPECT_THAT(ranked("tent"), testing::MatchesRegex("e [cd] [cd] [ab] [ab]"));
+}
+
 TEST_F(Text, AWordThatOnlyAccessoriesHaveFindsWhatTheyAreFor) {
   std::vector<std::string> names(10, "Couch cover");
   names.insert(names.end(), {"Couch/sofa cover", "Cover for sofa / couch", "Couch pad, sofa pad",
@@ -318,6 +324,8 @@ TEST_F(Text, ACategoryThatTheQueryNamesRaisesItsProducts) {
   put(R"([{"id": "l", "name": "Laptops"}, {"id": "b", "name": "Laptop bags"}])", ItemType::Category);
   put(R"([{"id": "bag", "name": "Laptop sleeve", "categories": ["b"]}, {"id": "pc", "name": "Surface Laptop Studio", "categories": ["l"]}])");
   EXPECT_EQ(ranked("laptop"), "pc bag");
+  EXPECT_THAT(search({{"query", "labtop"}, {"explain", "true"}})["docs"][0]["_explain"]["adjustments"].json(),
+              testing::HasSubstr("category"));
   patch(R"({"id": "b", "parent_id": "l"})", ItemType::Category);
   patch(R"({"id": "bag", "name": "Slim for any laptop"})");
   patch(R"({"id": "pc", "name": "Swift 3"})");
@@ -373,7 +381,7 @@ TEST_F(Text, HighlightsAreEscapedAndCutToAPassage) {
 
 TEST_F(Text, SuggestionsFinishTheLastWordWithWhatCanBeFound) {
   put_named(
-      {"Sony headphones", "Sony headphones mini", "Sony headset", "Acme heater", "Phone KX-4410/B", "Crème"});
+      {"Sony headphones", "Sony headphones blue", "Sony headset", "Acme heater", "Phone KX-4410/B", "Crème"});
   EXPECT_EQ(suggest({{"query", "Sony hea"}})["suggestions"],
             R"([{"text": "sony headphones", "count": 2}, {"text": "sony headset", "count": 1}])");
   EXPECT_EQ(suggest({{"query", "sony hea"}})["numFound"], "3");
