@@ -240,7 +240,7 @@ struct Unread {
   std::set<std::pair<unsigned, unsigned>> formulas;
   std::set<std::pair<unsigned, unsigned>> errors;
   std::set<std::pair<unsigned, unsigned>> flags;
-  /// Whether some number format is like 00000.
+  /// Whether some cell's style has a number format like 00000. Excel also keeps formats that none has.
   bool pads_numbers = false;
 
   bool hides(unsigned row, unsigned column, const FreeXL_CellValue& cell) const {
@@ -269,13 +269,17 @@ Unread unread_cells(std::string_view bytes) {
   constexpr unsigned kBoolErr = 0x0205;
   /// Before a formula's tokens, whose size are its last two bytes.
   constexpr unsigned kFormulaHead = 22;
+  /// XF records follow those of the formats, and start with the numbers of a font and a format.
+  constexpr unsigned kStyle = 0x00e0;
+  std::set<unsigned> padding_formats;
   Unread places;
   for (size_t at = 0; at + 4 + kFormulaHead <= bytes.size(); ++at) {
     const auto word = [&](size_t offset) {
       return static_cast<uint8_t>(bytes[at + offset]) | unsigned{static_cast<uint8_t>(bytes[at + offset + 1])}
                                                             << 8;
     };
-    places.pads_numbers |= starts_padding_format(bytes.substr(at));
+    if (starts_padding_format(bytes.substr(at))) padding_formats.insert(word(4));
+    places.pads_numbers |= word(0) == kStyle && word(2) == 20 && padding_formats.contains(word(6));
     if (word(0) == kBoolErr && word(2) == 8)
       (word(10) >> 8 == 1 ? places.errors : places.flags).emplace(word(4), word(6));
     if (word(0) == kFormula && word(2) > kFormulaHead && word(2) == kFormulaHead + word(2 + kFormulaHead))

@@ -61,11 +61,11 @@ class Opener {
  private:
   SourcePtr text(Input input) const {
     const std::string_view head = trimmed(input.bytes().substr(0, 1024));
-    if (head.substr(0, 4).find('\0') != std::string_view::npos)
+    if (head.substr(0, 4).find('\0') != std::string_view::npos || std::ranges::count(head, '\0') > 4)
       throw unknown_format(
           "it is not text, or is UTF-16 with no byte order mark, which --encoding utf-16le or utf-16be "
           "reads");
-    if (std::ranges::count(head, '\0') > 4 || head.starts_with("%PDF") || head.starts_with("\xe2\x80\xb0PNG"))
+    if (head.starts_with("%PDF") || head.starts_with("\xe2\x80\xb0PNG"))
       throw unknown_format("it is not text");
     if (looks_like_json(input.bytes()))
       return unfolded(reshaped(read_json(std::move(input), options_, choices_)));

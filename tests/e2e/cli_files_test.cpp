@@ -312,6 +312,8 @@ TEST_F(Files, TheEncodingIsPrintedAndAnotherCanBeNamed) {
   EXPECT_EQ(product("A")["name"].str(), "Größe “Été” 5€ Škoda ação Þórður cœur 2m³");
   EXPECT_THAT(import({file("id,name\nA,Café\n")})["notes"].json(), HasSubstr("read as utf-8"));
   EXPECT_THAT(import({file("\xe9\x01\x02,name\nA,B\n")}, 1).json(), HasSubstr("--encoding must name"));
+  const std::string unmarked("\x27\x04\x30\x04\x39\x04,\0i\0d\0\n\0x\0,\0A\0", 20);
+  EXPECT_THAT(import({file(unmarked)}, 1).json(), HasSubstr("--encoding utf-16le"));
 }
 
 TEST_F(Files, WesternEuropeanFilesNeedNoOption) {
@@ -362,6 +364,11 @@ TEST_F(Files, AnXlsFormulaOrErrorFailsItsRow) {
 TEST_F(Files, AnXlsThatWouldLoseLeadingZerosIsRefused) {
   EXPECT_THAT(import({fixture("zeros.xls")}, 1).json(),
               AllOf(HasSubstr("leading zeros"), HasSubstr(".xlsx")));
+}
+
+TEST_F(Files, AnXlsFormatThatNoCellHasDoesNoHarm) {
+  import({fixture("unused_format.xls")});
+  EXPECT_EQ(product("7")["name"].str(), "Tea");
 }
 
 TEST_F(Files, PipeDelimitedFilesInAZipMakeOneCatalog) {
