@@ -2,6 +2,7 @@
 
 #include "actors/topics.hpp"
 #include "core/batches/replay.hpp"
+#include "core/site/deltas.hpp"
 #include "core/sources/delivery.hpp"
 #include "protocol/signal_intake.hpp"
 #include "protocol/sources.hpp"
@@ -81,9 +82,14 @@ class TopicSource final : public WorkerActor {
     if (mapping) batch.mapping = mapping->reference();
     batch.source = key();
     batch.source_position = encode(after);
-    status_.counts += source_.is_signals ? write_signals(std::move(batch), mapping)
-                                         : write_items(std::move(batch), mapping, *view);
+    const Tick id = batch.id;
+    const Counts counts = source_.is_signals ? write_signals(std::move(batch), mapping)
+                                             : write_items(std::move(batch), mapping, *view);
+    status_.counts += counts;
     status_.offsets = after;
+    spdlog::log(counts.rejected > 0 ? spdlog::level::info : spdlog::level::debug,
+                "{} stored the batch {}: {} received, {} rejected", self_.name(),
+                tracking_id(*site_->storage.log, id), counts.received, counts.rejected);
   }
 
   void read() {

@@ -8,7 +8,7 @@
 #include "adapters/kafka/admin.hpp"
 #include "adapters/kafka/cluster.hpp"
 #include "core/base/problems.hpp"
-#include "e2e/kafka_server.hpp"
+#include "e2e/cluster.hpp"
 #include "e2e/postgres_server.hpp"
 #include "e2e/signals.hpp"
 
@@ -135,6 +135,7 @@ TEST_F(KafkaTopics, ASourceWritesDeletesAndKeepsBadMessagesAsFailedRecords) {
                 {"id": "p3", "price": 4, "colour": "red", "stock": 5}])");
   EXPECT_EQ(source().only({"state", "behind", "counts"}), R"({"state": "running", "behind": 0,
       "counts": {"received": 9, "changed": 5, "unchanged": 0, "stale": 0, "rejected": 4}})");
+  EXPECT_THAT(server.get("/metrics").body, testing::ContainsRegex("skua_source_up[^ ]* 1"));
   std::vector<int64_t> offsets;
   for (const Doc& record : failed()) offsets.push_back(record["_errors"][0]["line"].integer());
   EXPECT_THAT(offsets, testing::ElementsAre(2, 3, 5, 6));
@@ -269,6 +270,38 @@ TEST_F(KafkaTopics, APropertyThatIsUnknownOrSkuasOwnStopsTheStart) {
     EXPECT_NE(outcome.status, 0);
     EXPECT_THAT(outcome.err, testing::HasSubstr(cause));
   }
+}
+
+using KafkaTakeover = ClusterTest;
+
+TEST_F(KafkaTakeover, ANewWriterGoesOnWithTheSourceAndTheSinkWhereTheDeadOneStopped) {
+  const std::string in = kafka.settings().prefix + ".in";
+  kafka.create(in, 2);
+  for (int i = 0; i < 2; ++i)
+    nodes.emplace_back(
+        kafka.config(fmt::format("sources: [{{topic: {}, target: {{itemType: product}}}}]", in)) +
+        "cluster: {role: auto}");
+  Site(nodes.front()).make_catalog("{}", {"north"});
+  std::vector<TopicReader::Message> messages;
+  messages.reserve(10'000);
+  for (int i = 0; i < 10'000; ++i)
+    messages.push_back(
+        keyed_message(fmt::format("p{}", i % 10), fmt::format(R"({{"price": {}}})", i), i % 2));
+  Server& first = writer();
+  kafka.produce(in, messages);
+  EXPECT_TRUE(eventually([&] { return Site(first).count("product") > 0; }));
+  destroy(first);
+  kafka.produce(in, messages);
+
+  const Site site(writer());
+  EXPECT_TRUE(eventually([&] {
+    return site.client().get("/control/v1/default/sources")["sources"].pluck("offsets") ==
+           R"([{"0": 10000, "1": 10000}])";
+  }));
+  EXPECT_FALSE(site.put("product", "", "wait=all").ok().has("behind"));
+  std::string cursor;
+  EXPECT_EQ(site.deltas(cursor).size(), 1 + 20'000);
+  EXPECT_EQ(kafka.messages(kafka.settings().out_topic).size(), 1 + 20'000);
 }
 
 }  // namespace
