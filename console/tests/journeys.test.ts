@@ -215,8 +215,8 @@ test("the pipeline shows throughput and lag, and pauses and resumes sinks and ac
   // The axes grow with the curves.
   await textIn(card("Lag")).toMatch(/\b[4-9]00\b/);
   await textIn(card("Throughput")).toMatch(/\b[1-9]\d0\b/);
-  await api("PUT", "/control/v1/clock", { advance: "1m" });
-  await textIn(card("Alerts")).toMatch(/firing .*find/);
+  await write("PUT", Array(20).fill({ id: "bad", price: "free" }), "");
+  await textIn(card("Alerts")).toContain("firing Records are being rejected");
   await button("Resume find").click();
   await textIn(find).toMatch(/running .* up to date/);
 

@@ -65,7 +65,8 @@ export function Chart({ label, points, series, formatTime, span, firstColour = 0
                 {...shared}
                 type="monotone"
                 stroke={colour(index)}
-                strokeWidth={2}
+                // The first is wider, so that it shows under the others when they keep up with it.
+                strokeWidth={firstColour + index === 0 ? 4.5 : 2}
                 fillOpacity={0.08}
               />
             ) : (
