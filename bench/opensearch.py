@@ -108,7 +108,8 @@ def main() -> int:
     print(f"{options.products:,} products, on {report.machine()}\n\n{report.table(rows)}\n")
     print(
         f"A single change, from its request until it is searchable: median "
-        f"{figure(statistics.median(millis))} ms, p99 {figure(p99)} ms. verify took {figure(verify_seconds)} s."
+        f"{figure(statistics.median(millis))} ms, p99 {figure(p99)} ms. "
+        f"verify took {figure(verify_seconds)} s."
     )
     return report.finish(options.json, [], products=options.products, rates=rates, p99_millis=p99)
 
