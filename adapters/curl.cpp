@@ -11,6 +11,22 @@ List list_of(const std::vector<std::string>& lines) {
   return list;
 }
 
+Handle Pool::take() {
+  const std::lock_guard lock(mutex_);
+  if (idle_.empty()) idle_.emplace_back(curl_easy_init(), curl_easy_cleanup);
+  Handle handle = std::move(idle_.back());
+  idle_.pop_back();
+  if (!handle) throw std::bad_alloc();
+  return handle;
+}
+
+void Pool::give_back(Handle handle) {
+  constexpr size_t kMostIdle = 16;
+  curl_easy_reset(handle.get());
+  const std::lock_guard lock(mutex_);
+  if (idle_.size() < kMostIdle) idle_.push_back(std::move(handle));
+}
+
 std::string Url::part(CURLUPart which, unsigned flags) const {
   char* text = nullptr;
   curl_url_get(url_.get(), which, &text, flags);

@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,17 @@ using Handle = std::unique_ptr<CURL, decltype(&curl_easy_cleanup)>;
 using List = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
 
 List list_of(const std::vector<std::string>& lines);
+
+/// Handles that keep their connections open between requests. Thread-safe.
+class Pool {
+ public:
+  Handle take();
+  void give_back(Handle handle);
+
+ private:
+  std::mutex mutex_;
+  std::vector<Handle> idle_;
+};
 
 class Url {
  public:

@@ -22,7 +22,6 @@ using std::chrono::microseconds;
 /// Well above a listing of 1,000 keys of the greatest length.
 constexpr size_t kMaxXmlBytes = size_t{16} << 20;
 constexpr long kBufferBytes = 512 << 10;
-constexpr size_t kMaxIdleConnections = 16;
 /// How long a transfer may stand still once the server is stopping.
 constexpr Micros kLastPatience = kSecond;
 
@@ -208,7 +207,7 @@ CURLcode S3Client::attempt(const S3Request& request, S3Reply& reply) {
   reply.body.reserve(request.content_bytes);
   Transfer transfer{settings_, reply.body, std::max(request.content_bytes, kMaxXmlBytes)};
 
-  curl::Handle handle = take_handle();
+  curl::Handle handle = pool_.take();
   const auto set = [&](CURLoption option, auto value) { curl_easy_setopt(handle.get(), option, value); };
   set(CURLOPT_URL, url.c_str());
   set(CURLOPT_CUSTOMREQUEST, std::string(request.method).c_str());
@@ -235,19 +234,8 @@ CURLcode S3Client::attempt(const S3Request& request, S3Reply& reply) {
   for (curl_header* header = nullptr;
        (header = curl_easy_nextheader(handle.get(), CURLH_HEADER, -1, header)) != nullptr;)
     reply.headers[absl::AsciiStrToLower(header->name)] = header->value;
-  curl_easy_reset(handle.get());
-  const std::lock_guard lock(mutex_);
-  if (idle_.size() < kMaxIdleConnections) idle_.push_back(std::move(handle));
+  pool_.give_back(std::move(handle));
   return code;
-}
-
-curl::Handle S3Client::take_handle() {
-  const std::lock_guard lock(mutex_);
-  if (idle_.empty()) idle_.emplace_back(curl_easy_init(), curl_easy_cleanup);
-  curl::Handle handle = std::move(idle_.back());
-  idle_.pop_back();
-  if (!handle) throw std::bad_alloc();
-  return handle;
 }
 
 bool S3Client::pause(Micros length) const {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <mutex>
 
 #include "adapters/curl.hpp"
 #include "adapters/objects/signature.hpp"
@@ -78,13 +77,11 @@ class S3Client {
 
  private:
   CURLcode attempt(const S3Request& request, S3Reply& reply);
-  curl::Handle take_handle();
   /// False if the server is stopping.
   bool pause(Micros length) const;
 
   const BucketSettings settings_;
-  std::mutex mutex_;
-  std::vector<curl::Handle> idle_;
+  curl::Pool pool_;
 };
 
 }  // namespace skua::objects

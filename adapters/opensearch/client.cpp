@@ -75,15 +75,6 @@ void check_settings(const config::OpenSearchSettings& settings) {
 Client::Client(config::OpenSearchSettings settings, std::function<bool()> should_stop)
     : settings_(std::move(settings)), should_stop_(std::move(should_stop)) {}
 
-curl::Handle Client::take_handle() {
-  const std::lock_guard lock(mutex_);
-  if (idle_.empty()) idle_.emplace_back(curl_easy_init(), curl_easy_cleanup);
-  curl::Handle handle = std::move(idle_.back());
-  idle_.pop_back();
-  if (!handle) throw std::bad_alloc();
-  return handle;
-}
-
 Answer Client::send(const char* method, const std::string& path, std::string_view body) {
   const std::string url = settings_.url.substr(0, settings_.url.find_last_not_of('/') + 1) + path;
   std::vector<std::string> lines{
@@ -93,7 +84,7 @@ Answer Client::send(const char* method, const std::string& path, std::string_vie
   const curl::List headers = curl::list_of(lines);
   std::string text;
 
-  curl::Handle handle = take_handle();
+  curl::Handle handle = pool_.take();
   const auto set = [&](CURLoption option, auto value) { curl_easy_setopt(handle.get(), option, value); };
   const auto set_if_given = [&](CURLoption option, const std::string& value) {
     if (!value.empty()) set(option, value.c_str());
@@ -123,11 +114,7 @@ Answer Client::send(const char* method, const std::string& path, std::string_vie
   if (code != CURLE_OK) throw trouble(fmt::format("no answer from OpenSearch: {}", why_unanswered(code)));
   long status = 0;
   curl_easy_getinfo(handle.get(), CURLINFO_RESPONSE_CODE, &status);
-  curl_easy_reset(handle.get());
-  {
-    const std::lock_guard lock(mutex_);
-    idle_.push_back(std::move(handle));
-  }
+  pool_.give_back(std::move(handle));
 
   Answer answer{static_cast<int>(status), {}};
   try {

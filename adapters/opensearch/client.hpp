@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <mutex>
 #include <string>
 #include <vector>
 
@@ -68,12 +67,9 @@ class Client {
   };
 
  private:
-  curl::Handle take_handle();
-
   const config::OpenSearchSettings settings_;
   const std::function<bool()> should_stop_;
-  std::mutex mutex_;
-  std::vector<curl::Handle> idle_;
+  curl::Pool pool_;
 };
 
 }  // namespace skua::opensearch
