@@ -33,7 +33,8 @@ class Forwarded final : public Request {
 
 /// A request to another node, with the mark that Forwarded looks for.
 PeerRequest marked_request(const Service& service, const std::string& node, std::string_view method,
-                           std::string_view target, std::string_view via = "node", std::string_view peer = {});
+                           std::string_view target, std::string_view via = "node",
+                           std::string_view peer = {});
 
 /// Whether this run of the site takes writes now.
 bool is_writer(const Site& site);
@@ -44,8 +45,8 @@ Response not_the_writer();
 /// seconds for there to be a writer.
 Response on_the_right_node(Call& call, const std::function<Response()>& here);
 
-/// Waits until the site has what came before the cursor, and updates the call's site and view. Throws a Problem
-/// (Unavailable) after a few seconds.
+/// Waits until the site has what came before the cursor, and updates the call's site and view. Throws a
+/// Problem (Unavailable) after a few seconds.
 void await_cursor(Call& call, std::string_view cursor);
 
 // Each waits a moment for what another node may have made just now. Neither does anything on a single node.

@@ -102,7 +102,9 @@ def seconds_until(node: Node, work: Callable[[], object]) -> float:
     return time.perf_counter() - began
 
 
-def measure_following(kafka: Broker, load: Load, options: argparse.Namespace) -> tuple[list[float], dict[str, float]]:
+def measure_following(
+    kafka: Broker, load: Load, options: argparse.Namespace
+) -> tuple[list[float], dict[str, float]]:
     costs = {}
     with Node(kafka, "followed") as writer, Node(kafka, "followed", "frontend") as follower:
         writer.create()
@@ -111,10 +113,14 @@ def measure_following(kafka: Broker, load: Load, options: argparse.Namespace) ->
             cpu, size = follower.cpu_seconds(), kafka.log_bytes("followed")
             writer.write(requests)
             follower.reach(writer.cursor())
-            costs[f"{name}: a follower's CPU, µs each"] = 1e6 * (follower.cpu_seconds() - cpu) / options.products
+            costs[f"{name}: a follower's CPU, µs each"] = (
+                1e6 * (follower.cpu_seconds() - cpu) / options.products
+            )
             costs[f"{name}: bytes in Kafka, each"] = (kafka.log_bytes("followed") - size) / options.products
         check_count(follower, options.products, Band.PATCHED)
-        costs["A follower's memory, bytes a product"] = 1e6 * (follower.resident_mb() - empty) / options.products
+        costs["A follower's memory, bytes a product"] = (
+            1e6 * (follower.resident_mb() - empty) / options.products
+        )
         cpu = follower.cpu_seconds()
         millis = freshness(writer, follower, options.products, options.changes)
         costs["A single change and its search: a follower's CPU, µs"] = (
@@ -152,7 +158,9 @@ def measure_sites(kafka: Broker, sites: int) -> dict[str, float]:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/bench cluster", description=__doc__)
     parser.add_argument("--products", type=at_least(1000), default=200_000, help="default: %(default)s")
-    parser.add_argument("--changes", type=at_least(100), default=1000, help="single ones; default: %(default)s")
+    parser.add_argument(
+        "--changes", type=at_least(100), default=1000, help="single ones; default: %(default)s"
+    )
     parser.add_argument("--sites", type=at_least(0), default=20, help="idle ones; default: %(default)s")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also save the figures")
     options = parser.parse_args()
@@ -173,10 +181,28 @@ def main() -> int:
     except BenchError as error:
         return report.finish(options.json, [str(error)])
 
-    rows = [["Records a second, until searchable", "Single node", "Through Kafka", "Share", f"Goal ({LEAST_SHARE:.0%})", "With the Kafka sink"]]
+    rows = [
+        [
+            "Records a second, until searchable",
+            "Single node",
+            "Through Kafka",
+            "Share",
+            f"Goal ({LEAST_SHARE:.0%})",
+            "With the Kafka sink",
+        ]
+    ]
     for name, rate in alone.items():
         share = shared[name] / rate
-        rows.append([name, figure(rate), figure(shared[name]), f"{share:.0%}", "met" if share >= LEAST_SHARE else "missed", figure(publishing[name])])
+        rows.append(
+            [
+                name,
+                figure(rate),
+                figure(shared[name]),
+                f"{share:.0%}",
+                "met" if share >= LEAST_SHARE else "missed",
+                figure(publishing[name]),
+            ]
+        )
     p99 = percentile(millis, 99)
     print(f"{options.products:,} products, on {report.machine()}\n\n{report.table(rows)}\n")
     print(

@@ -48,7 +48,8 @@ class GuardedStore final : public ObjectStore {
 
  private:
   void check(const std::string& key) const {
-    if (!may_change_(key)) throw Problem(Fault::Unavailable, "fenced", "this node is no longer the site's writer");
+    if (!may_change_(key))
+      throw Problem(Fault::Unavailable, "fenced", "this node is no longer the site's writer");
   }
 
   ObjectStorePtr objects_;

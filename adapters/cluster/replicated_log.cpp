@@ -39,12 +39,14 @@ void ReplicatedLog::lead(Sequence base) {
   if (shared_->last() == 0 && base > 0) shared_->start_after(shared_epoch, base);
   const Sequence end = shared_->last();
   if (end < last()) {
-    throw Problem(Fault::Damaged, "damaged",
-                  fmt::format("Kafka has the log up to record {}, but this node has it up to {}", end, last()));
+    throw Problem(
+        Fault::Damaged, "damaged",
+        fmt::format("Kafka has the log up to record {}, but this node has it up to {}", end, last()));
   }
   while (last() < end) {
     if (follow(kSecond)) continue;
-    if (gaps_ == Gaps::Refused) throw Problem(Fault::Unavailable, "kafka", "the end of the log cannot be read");
+    if (gaps_ == Gaps::Refused)
+      throw Problem(Fault::Unavailable, "kafka", "the end of the log cannot be read");
     copy_->trim(end);
   }
   const std::lock_guard lock(writing_);

@@ -36,7 +36,8 @@ struct ImageHead {
 };
 
 LogRecord note_record(bool erases, std::string_view key, std::string_view note = {}) {
-  return {0, RecordKind::Note, 0, system_time(), encode(NoteHead{erases, std::string(key)}), std::string(note)};
+  return {
+      0, RecordKind::Note, 0, system_time(), encode(NoteHead{erases, std::string(key)}), std::string(note)};
 }
 
 }  // namespace
@@ -49,8 +50,9 @@ Origin Origin::parse(const std::string& text) {
   std::istringstream in(text);
   in >> version >> origin.log_id >> origin.signals_id >> origin.log_base >> origin.signals_base;
   if (in && version == kOriginVersion) return origin;
-  throw Problem(Fault::Damaged, "damaged",
-                fmt::format("a site is described as {}, which is damaged or from a newer Skua", quoted(text)));
+  throw Problem(
+      Fault::Damaged, "damaged",
+      fmt::format("a site is described as {}, which is damaged or from a newer Skua", quoted(text)));
 }
 
 std::string Origin::text() const {
@@ -124,8 +126,8 @@ SiteCopy::SiteCopy(ClusterService& service, const std::string& name, std::filesy
            [this](const LogRecord& record, Sequence sequence) { apply(record, sequence); }),
       // What Kafka has dropped of these is in object storage.
       signals_(service.open_log(name + ".signals"),
-               sqlite::open_log(folder_ / sqlite::kSignalsFile, sqlite::Trimmed::Wiped, origin_.signals_id), {},
-               ReplicatedLog::Gaps::Skipped) {
+               sqlite::open_log(folder_ / sqlite::kSignalsFile, sqlite::Trimmed::Wiped, origin_.signals_id),
+               {}, ReplicatedLog::Gaps::Skipped) {
   standing_.writer = notebook_->read(kWriterNote);
 }
 
@@ -167,7 +169,8 @@ void SiteCopy::tell_watcher() {
 
 void SiteCopy::set_trouble(const std::string& trouble) {
   const std::lock_guard lock(mutex_);
-  if (trouble.empty() != standing_.trouble.empty()) standing_.troubled_since = trouble.empty() ? 0 : system_time();
+  if (trouble.empty() != standing_.trouble.empty())
+    standing_.troubled_since = trouble.empty() ? 0 : system_time();
   standing_.trouble = trouble;
 }
 
