@@ -22,6 +22,11 @@ class MirroredSkua(Skua):
         launch = super().launch()
         return dataclasses.replace(launch, command=[*launch.command, "--config", str(config)])
 
+    def create(self, stores: int = 0) -> None:
+        # Or `wait=all` would time its Parquet files too.
+        self.client.call("POST", "/control/v1/default/sinks/storage/pause")
+        super().create(stores)
+
     def steer(self, action: str) -> dict[str, object]:
         return dict(self.client.call("POST", f"/control/v1/default/sinks/{self.sink}/{action}"))
 
@@ -29,11 +34,11 @@ class MirroredSkua(Skua):
         expect("differences", self.steer("verify")["differences"], [])
 
     def write_through(self, request: Request) -> None:
-        """Returns once every sink has it, and so all writes before it."""
+        """Returns once the sink has it, and so all writes before it."""
         waiting = dataclasses.replace(request, path=request.path + "?wait=all")
-        while (reply := self.client.send(waiting)).get("behind"):
+        while self.sink in (reply := self.client.send(waiting)).get("behind", []):
             sinks = self.client.call("GET", "/control/v1/default/sinks")["sinks"]
-            expect("the sinks' states", {sink["state"] for sink in sinks}, {"running"})
+            expect("its state", [sink["state"] for sink in sinks if sink["name"] == self.sink], ["running"])
         expect("rejected records", reply["errors"], [])
 
     def sink_seconds(self, requests: Sequence[Request], settle: Callable[[], object] = lambda: None) -> float:
