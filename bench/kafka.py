@@ -125,6 +125,7 @@ def source_rate(skua: ConfiguredSkua, products: int) -> float:
     until("the source's first batch", lambda: received() > 0, 0.001)
     left = products - received()
     taken = seconds(lambda: until("the source", lambda: skua.count(Band.LOADED) == products))
+    until("the source's count", lambda: received() >= products)
     expect("the messages received", received(), products)
     return left / taken
 
