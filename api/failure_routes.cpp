@@ -196,7 +196,7 @@ Response download_all(Call& call) { return download(call, filter_of(call)); }
 Response discard(const Call& call, FailureFilter filter) {
   filter.through = call.site->storage.log->last();
   const Failures::Totals totals = failures_of(call).totals(filter);
-  if (totals.records > 0 && !call.parameters.flag("dryRun"))
+  if (!call.parameters.flag("dryRun") && totals.records > 0)
     call.site->log.ask(
         Append{{ledger_record(RecordKind::Discard, Discard{std::move(filter)}, call.arrived)}});
   JsonWriter out;

@@ -85,7 +85,7 @@ schemas:
   SearchResult:
     fields:
       numFound: integer. The exact count.
-      docs: Doc[]
+      docs: Docs
       <<: &rewording
         droppedWords?: string[]. Words that a result may lack.
         relatedWords?: string[]. Words that were searched too.
@@ -101,7 +101,7 @@ schemas:
       cursor: null
       queryId: 9f2c41d07a6be3185c0d77e2
   Doc:
-    description: An item that was found, with the properties that `fl` asks for.
+    description: A product that was found, with the properties that `fl` asks for.
     fields:
       id: string
       name?: string
@@ -113,15 +113,26 @@ schemas:
       available?: boolean
       image_url?: string
       link_url?: string
-      _sku?: string. The variant whose values these are.
-      _score?: number
-      _droppedWords?: string[]. The words that it lacks.
-      _highlights?:
-        is: object. By property, escaped HTML with `<mark>` around the matches.
-        additionalProperties: string or string[]
-      _variants?: object[]. Each variant that matches, with its `_sku`.
-      _explain?: Explanation
+      <<: &marks
+        _sku?: string. The variant whose values these are.
+        _score?: number
+        _droppedWords?: string[]. The words that it lacks.
+        _highlights?:
+          is: object. By property, escaped HTML with `<mark>` around the matches.
+          additionalProperties: string or string[]
+        _variants?: object[]. Each variant that matches, with its `_sku`.
+        _explain?: Explanation
     additionalProperties: true
+  OtherDoc:
+    description: An item of another type, whose `price` or `brand` may be of any type.
+    fields:
+      id: string
+      name?: string
+      <<: *marks
+    additionalProperties: true
+  Docs:
+    type: array
+    items: Doc or OtherDoc
   Explanation:
     description: Why an item has its rank.
     fields:
@@ -157,13 +168,13 @@ schemas:
       children?: FacetValue[]
   FacetRange:
     fields:
-      min: string or number
-      max: string or number
+      min: string or number or null. Null if no result has a value.
+      max: string or number or null
   Suggestions:
     fields:
       suggestions: Suggestion[]
       numFound: integer
-      docs: Doc[]
+      docs: Docs
       <<: *rewording
     example:
       suggestions: [{text: oat milk, count: 2}]

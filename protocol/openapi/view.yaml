@@ -29,7 +29,7 @@ paths:
       query: &in-snapshot
         snapshotId?: *snapshot
         minCursor?: MinCursor
-      reply: Item
+      reply: Item or OtherItem
       responses: *foreign
 
   /streaming-view/v1/{site}/{itemType}/{id}/history:
@@ -47,7 +47,7 @@ paths:
 
 schemas:
   Item:
-    description: The item's properties, with the derived ones. Those listed are a product's.
+    description: A product, with its derived and custom properties.
     fields:
       id: string
       name?: string
@@ -80,11 +80,18 @@ schemas:
       available: true
       categories: [milk-and-plant-drinks]
       overrides: {region: {berlin: {properties: {stock: 40}}}}
+  OtherItem:
+    description: A category, a piece of content or a region, whose `price` or `stock` may be of any type.
+    fields:
+      id: string
+      name?: string
+      overrides?: Overrides
+    additionalProperties: true
   ItemPage:
     page:
       items:
         type: array
-        items: Item or string
+        items: Item or OtherItem or string
       deltaCursor: DeltaCursor
   Count:
     fields:
