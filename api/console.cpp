@@ -149,6 +149,7 @@ bool is_console_session(const Service& service, std::string_view bearer) {
 Routes console_routes() {
   return {
       {"GET", "/", kAnyone, console_page, std::nullopt},
+      {"GET", "/console", kAnyone, console_page, std::nullopt},
       {"GET", "/console/{page...}", kAnyone, console_page, std::nullopt},
       {"GET", "/assets/{name}", kAnyone, console_asset},
       {"POST", "/auth/v1/console/links", kServerAdmin, create_console_link},
