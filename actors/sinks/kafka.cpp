@@ -2,6 +2,7 @@
 
 #include "actors/sinks/lanes.hpp"
 #include "actors/topics.hpp"
+#include "core/base/priority.hpp"
 #include "core/sinks/outbox.hpp"
 
 namespace skua::actors {
@@ -12,6 +13,8 @@ class KafkaSink final : public SinkActor {
  public:
   KafkaSink(Self& self, SitePtr site)
       : self_(self), site_(std::move(site)), lanes_(self, site_, kKafkaSink, [this] { wake(); }) {
+    // The producer's threads inherit it.
+    run_as(Background::Feeds);
     self_.every(kSecond, [this] {
       is_resting_ = false;
       wake();

@@ -1,6 +1,7 @@
 #include <spdlog/spdlog.h>
 
 #include "actors/signals.hpp"
+#include "actors/sinks/lanes.hpp"
 #include "protocol/site_signals.hpp"
 #include "protocol/storage_check.hpp"
 
@@ -13,8 +14,7 @@ constexpr Micros kLongestWait = 30 * kSecond;
 /// It must stay on show until an alert has seen it.
 constexpr Micros kGapShown = 30 * kSecond;
 
-/// It reads the log, since it keeps every delta and not only each item's last state. It pulls from the delta
-/// actors all the same, as they report its lag.
+/// It reads the log, since it keeps every delta and not only each item's last state.
 class StorageSink final : public SinkActor {
  public:
   StorageSink(const StorageSink&) = delete;
@@ -44,13 +44,6 @@ class StorageSink final : public SinkActor {
   void on(ListSetAside message) override { message.reply(std::vector<SetAside>()); }
 
  private:
-  struct Lane {
-    LiveSnapshotPtr live;
-    std::shared_ptr<const Feed> feed;
-    /// The last record of what the delta actor has handed over, until the table has it.
-    std::optional<Sequence> held = {};
-  };
-
   Log& log() const { return *site_->storage.log; }
   bool is_paused() const { return site_->sinks.is_paused(kStorageSink); }
   bool is_down() const { return !site_->sinks.find(kStorageSink)->error.empty(); }
@@ -65,15 +58,7 @@ class StorageSink final : public SinkActor {
   }
 
   void reconsider() {
-    const auto snapshots = site_->snapshots.all();
-    std::erase_if(lanes_, [&](const auto& lane) {
-      const auto found = snapshots.find(lane.first);
-      return found == snapshots.end() || found->second->feed.get() != lane.second.feed;
-    });
-    for (const auto& [number, live] : snapshots) {
-      const auto feed = live->feed.get();
-      if (feed && lanes_.try_emplace(number, Lane{live, feed}).second) pull(number, Pull::Want::Again);
-    }
+    lanes_.match();
     if (shared_.is_history_awaited.exchange(false)) is_awaited_ = true;
     if (is_awaited_ && !is_down()) write();
     settle();
@@ -84,33 +69,7 @@ class StorageSink final : public SinkActor {
     site_->sinks.set_error(kStorageSink, problem.what(), self_.now());
   }
 
-  void pull(SnapshotNo number, Pull::Want want) {
-    const std::shared_ptr<const Feed>& feed = lanes_.at(number).feed;
-    const auto receive = [this, number, asked = std::weak_ptr(feed)](Result<Backlog::Part> part) {
-      const auto lane = lanes_.find(number);
-      if (part.problem() != nullptr || lane == lanes_.end() || lane->second.feed != asked.lock()) return;
-      lane->second.held = part.take().through.value_or(0);
-      settle();
-    };
-    feed->delta.send(Pull{std::string(kStorageSink), want, std::numeric_limits<ItemNo>::max(),
-                          self_.then<Backlog::Part>(receive)});
-  }
-
-  /// Reports how far each snapshot has got. One that is not active has nothing to wait for.
-  void settle() {
-    const SiteViewPtr view = site_->view.get();
-    for (auto& [number, lane] : lanes_) {
-      const auto snapshot = view->snapshots().find(number);
-      const bool is_active =
-          snapshot != view->snapshots().end() && snapshot->second.state == SnapshotState::Active;
-      const Sequence through =
-          is_active ? written_ : std::max(lane.feed->store->sequence(), lane.held.value_or(0));
-      lane.live->progress_of(kStorageSink).reach(through, self_.now());
-      if (!lane.held || *lane.held > through) continue;
-      lane.held.reset();
-      pull(number, Pull::Want::Next);
-    }
-  }
+  void settle() { lanes_.settle(written_); }
 
   void show_if_overtaken() {
     site_->sinks.set_overtaken(kStorageSink, self_.now() - shared_.overtaken_at < kGapShown);
@@ -162,7 +121,7 @@ class StorageSink final : public SinkActor {
   SitePtr site_;
   SiteSignals& shared_;
   signals::Stop stop_;
-  std::map<SnapshotNo, Lane> lanes_;
+  StreamLanes lanes_{self_, site_, kStorageSink, [this] { settle(); }};
   /// The last record that the table has, and the log's last at the look before.
   Sequence written_ = 0;
   Sequence seen_ = 0;
