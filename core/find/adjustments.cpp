@@ -90,6 +90,18 @@ void Adjustments::rank(Rows& rows, std::vector<Effect>* effects) const {
       if (passed[at] != 0) apply(step.effect, rows.candidates[at]);
     }
   }
+  // Looking an id up misses the cache several times in a row, so a few candidates are asked for theirs.
+  if (rows.candidates.size() <= 2 * learned_.size()) {
+    const Values ids = rows.values(prop::kId);
+    for (size_t at = 0; at < ids.codes.size(); ++at) {
+      const std::string_view id = ids.entry(ids.codes[at]).value.bytes;
+      const auto boost = std::ranges::find_if(
+          learned_, [&](const LearnedBoost& one) { return one.id.ends_with(id.back()) && one.id == id; });
+      if (boost != learned_.end())
+        apply({"learned", {}, Rule::Action::Boost, boost->factor}, rows.candidates[at]);
+    }
+    return;
+  }
   for (const LearnedBoost& boost : learned_) {
     const std::optional<DocNo> doc = rows.find_item(boost.id);
     if (!doc) continue;

@@ -2,6 +2,8 @@
 #include <gtest/gtest.h>
 #include <sqlite3.h>
 
+#include <fstream>
+
 #include "adapters/sqlite/storage.hpp"
 #include "core/base/problems.hpp"
 #include "core/batches/failures.hpp"
