@@ -118,7 +118,9 @@ void Activation::bury(Tick since) const {
   const Tick oldest_failure = call_.site->storage.ledger->failures().oldest();
   const Tick now = call_.site->ticks.take();
   if (oldest_failure > now) return;
-  gather_legacy(*call_.open(*last)->store.get(), *store_of(next_), since, oldest_failure, now,
+  // What a rebuild lacks counts as dropped when it began, since a record that failed during it may be why.
+  const Tick dropped = next_.snapshot->was_active ? now : next_.snapshot->missed_from;
+  gather_legacy(*call_.open(*last)->store.get(), *store_of(next_), since, oldest_failure, dropped,
                 [&](Carriage gone) {
                   // Sinks need a schema for each item that they are given, a tombstone too.
                   if (next_.snapshot->collections[gone.type] == 0) return;

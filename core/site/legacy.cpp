@@ -43,8 +43,8 @@ class LayerSeeker {
 /// Finds where one version of an item was written later than another shows.
 class StampComparer {
  public:
-  StampComparer(const Item& to, const Names& names, Tick oldest_failure, Tick now)
-      : to_(to, names), oldest_failure_(oldest_failure), now_(now) {}
+  StampComparer(const Item& to, const Names& names, Tick oldest_failure, Tick dropped_at)
+      : to_(to, names), oldest_failure_(oldest_failure), dropped_at_(dropped_at) {}
 
   void compare(const Chunk& chunk) {
     for (PairReader pair(chunk.bytes()); pair; ++pair) {
@@ -54,7 +54,7 @@ class StampComparer {
       const Layer kept = to_.seek(key);
       if (old.exists() && !kept.exists()) {
         dropped_ = key::belongings_of(key);
-        marks_[now_][*dropped_].clears = true;
+        marks_[dropped_at_][*dropped_].clears = true;
         continue;
       }
       if (is_news(old.floor.written, to_.last_cleared())) marks_[old.floor.written][key].clears = true;
@@ -83,7 +83,7 @@ class StampComparer {
 
   LayerSeeker to_;
   Tick oldest_failure_;
-  Tick now_;
+  Tick dropped_at_;
   std::optional<std::string_view> dropped_;
   std::map<Tick, std::map<std::string_view, Mark>> marks_;
 };
@@ -98,7 +98,7 @@ Tick deleted_at(const Item& tombstone) {
 
 }  // namespace
 
-void gather_legacy(const Store& from, const Store& to, Tick since, Tick oldest_failure, Tick now,
+void gather_legacy(const Store& from, const Store& to, Tick since, Tick oldest_failure, Tick dropped_at,
                    const std::function<void(Carriage)>& take) {
   for (const ItemType type : kItemTypes) {
     Carriage carriage{type, {}, {}};
@@ -110,10 +110,10 @@ void gather_legacy(const Store& from, const Store& to, Tick since, Tick oldest_f
       if (kept == old) return;
       const size_t before = carriage.stamps.size();
       if (!exists(kept)) {
-        const Tick went = old->exists ? now : deleted_at(*old);
+        const Tick went = old->exists ? dropped_at : deleted_at(*old);
         if (went >= oldest_failure) carriage.gone.emplace_back(old->id, went);
       } else {
-        StampComparer comparer(*kept, from.names(), oldest_failure, now);
+        StampComparer comparer(*kept, from.names(), oldest_failure, dropped_at);
         comparer.compare(old->head);
         for (const Chunk& chunk : old->offers) comparer.compare(chunk);
         comparer.add_to(carriage, old->id);

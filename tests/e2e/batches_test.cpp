@@ -333,6 +333,30 @@ TEST_F(Batches, ReplayCreatesNoItemThatALaterSyncDidNotName) {
                 {"id": "own", "price": 4}])");
 }
 
+TEST_F(Batches, WhatARebuildLacksBecauseItFailedThereIsReplayedAfterTheSwitch) {
+  const std::string offer = R"(, "overrides": {"region": {"north": {"properties": {"stock": 1}}}})";
+  site.put("product", R"([{"id": "item"}, {"id": "older"}, {"id": "offer")" + offer + "}]").ok();
+  site.put("product", wrapped("older", 1)).ok();
+  const std::string next = site.make_snapshot(catalog);
+  site.put("product", R"({"id": "offer"})", "snapshotId=" + next).ok();
+  site.put("product", wrapped("item", 2), "snapshotId=" + next).ok();
+  site.patch("product", wrapped("offer", 3, offer), "snapshotId=" + next).ok();
+  site.go_live(next, "force=true");
+
+  EXPECT_EQ(replay(), counts(2, 0, 1, 0));
+  EXPECT_EQ(Doc(site.items("product")).only({"id", "price"}).sorted(),
+            R"([{"id": "item", "price": 2}, {"id": "offer", "price": 3}])");
+  EXPECT_TRUE(server.get(site.path("streaming-view", "product/offer")).ok().has("overrides"));
+}
+
+TEST_F(Batches, ARollbackStopsAllThatFailedBeforeIt) {
+  site.go_live(site.make_snapshot(catalog), "force=true");
+  site.put("product", R"({"id": "dropped"})").ok();
+  site.put("product", wrapped("dropped", 1)).ok();
+  server.post(site.snapshots(catalog.products + "/activate") + "?force=true&carry=false").ok();
+  EXPECT_EQ(replay(), counts(0, 0, 1, 0));
+}
+
 TEST_F(Batches, ARebuildRemembersTheLastSync) {
   site.put("product", wrapped("unnamed", 1)).ok();
   const std::string sync = server.post(site.path("streaming-ingest", "product/syncs"))["id"].str();
