@@ -318,8 +318,10 @@ TEST_F(Pages, CannotOutvoteShoppersByInventingUsers) {
          crowd(100, fmt::format("fake{}", n), "click", chose("e")) + repeated(event("click", chose("e")), 20))
         .ok();
   }
-  for (int n = 0; n < 20; ++n)
-    page.get(site.path("find", "", fmt::format("query=brass+brass&session={}", n))).ok();
+  for (int n = 0; n < 20; ++n) {
+    const std::string search = site.path("find", "", fmt::format("query=brass+brass&session={}", n));
+    page.send("GET", search, "", {"X-Forwarded-For: 192.0.2.99"}).ok();
+  }
   EXPECT_EQ(from("192.0.2.99", event("click", chose("e") + R"(, "count": 101)"))["counts"]["rejected"], "1");
   from("192.0.2.99", crowd(1, "fake", "purchase", chose("no such item"))).ok();
   run("signals.aggregate");
@@ -327,6 +329,20 @@ TEST_F(Pages, CannotOutvoteShoppersByInventingUsers) {
   EXPECT_NEAR(score("e"), 3, 0.01);
   EXPECT_EQ(page.get(site.path("find", "suggest", "query=bra"))["suggestions"].pluck("text"), R"(["brass"])");
   EXPECT_EQ(sql("SELECT count(*), count(params -> '_surplus') FROM signals")["rows"], "[[631, 615]]");
+}
+
+TEST_F(Pages, BehindAProxyThatNamesNoAddressAreNotOneHousehold) {
+  const auto post = [&](const std::string& signals) { return page.post(site.path("signals"), signals); };
+  post(crowd(20, "u", "click", chose("b")) + crowd(1, "fake", "purchase", chose("no such item"))).ok();
+  run("signals.aggregate");
+  EXPECT_NEAR(score("b"), 20, 0.01);
+  EXPECT_EQ(sql("SELECT count(params -> '_surplus') FROM signals")["rows"], "[[1]]");
+
+  for (int n = 0; n < 2; ++n) {
+    EXPECT_EQ(post(event("click", item(std::string(200'000, 'x')))), 200);
+    post(repeated("1\n", 60)).ok();
+  }
+  EXPECT_EQ(server.get(site.path("batches"))["batches"].size(), 2);
 }
 
 TEST_F(Pages, CannotFillTheDisk) {
