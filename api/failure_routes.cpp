@@ -241,9 +241,10 @@ Receipt batch_named(const Call& call, std::string_view id, std::string_view fiel
   const SiteStorage& storage = call.site->storage;
   if (std::optional<Receipt> receipt = storage.ledger->receipt(parse_tracking_id(*storage.log, id)))
     return *receipt;
-  throw Problem(Fault::NotFound, "unknown_tracking_id",
-                fmt::format("there is no batch {}, or it is older than the log", quoted(id)),
-                std::string(field));
+  throw Problem(
+      Fault::NotFound, "unknown_tracking_id",
+      fmt::format("there is no batch {}, or it is older than the log or the last restore", quoted(id)),
+      std::string(field));
 }
 
 void write_reasons(JsonWriter& out, std::span<const Receipt::Reason> reasons) {

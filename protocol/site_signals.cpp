@@ -53,13 +53,16 @@ Sequence SiteSignals::write_history(const Stop& stop, bool with_state) {
   Log& source = *site.storage.log;
   Lake& lake = *lakes.catalog;
   const auto turn = lake.take_turn(stop);
-  const Sequence after = std::max(history_through_, resume_after(source, lake.position(source.id())));
+  const signals::Position stored = lake.position(source.id());
+  // After a restore, the table may have changes that the catalog has lost.
+  const bool has_gone_back = stored.log != source.id();
+  const Sequence after = std::max(history_through_, resume_after(source, stored));
   const bool is_overtaken = after < source.trimmed();
   Addition addition(*writer);
   Sequence through =
       is_overtaken ? add_state(addition, stop) : add_deltas(addition, source, *site.names, after, stop);
-  if (with_state && !is_overtaken) add_state(addition, stop);
-  if (addition.rows > 0 || is_overtaken ||
+  if ((with_state || has_gone_back) && !is_overtaken) add_state(addition, stop);
+  if (addition.rows > 0 || is_overtaken || has_gone_back ||
       (through > after && clock() >= position_stored_at_ + kIdlePositionEvery)) {
     lake.add(addition, history_columns(), position_at(source, through), stop);
     position_stored_at_ = clock();

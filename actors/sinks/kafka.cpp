@@ -4,6 +4,7 @@
 #include "actors/topics.hpp"
 #include "core/base/priority.hpp"
 #include "core/sinks/outbox.hpp"
+#include "core/site/lineage.hpp"
 
 namespace skua::actors {
 namespace {
@@ -125,16 +126,18 @@ class KafkaSink final : public SinkActor {
   void connect() {
     const bool was_connected = publisher_ != nullptr;
     if (!was_connected)
-      publisher_ = self_.environment().registry.topics->publisher(site_->name + "." + log().id());
+      publisher_ = self_.environment().registry.topics->publisher(site_->name + "." +
+                                                                  std::string(first_log_id(log().id())));
     const std::string known = std::exchange(stored_, publisher_->cursor());
     if (was_connected && known == stored_) return;
     restatement_.reset();
-    needs_state_ = stored_ == kRestating || (stored_.empty() && log().trimmed() > 0);
+    needs_state_ =
+        stored_ == kRestating || (stored_.empty() && (log().trimmed() > 0 || is_restored_log(log().id())));
     cursor_ = {};
     try {
       if (!stored_.empty() && !needs_state_) cursor_ = DeltaCursor::parse(stored_, log());
     } catch (const Problem&) {
-      // It is past the log's end, as after a backup was restored.
+      // It is from before a restore.
       note_overtaken();
     }
   }

@@ -50,7 +50,9 @@ class StorageSink final : public SinkActor {
 
   void start() {
     try {
-      written_ = signals::resume_after(log(), shared_.lakes.catalog->position(log().id()));
+      const signals::Position stored = shared_.lakes.catalog->position(log().id());
+      // After a restore there is something to write, even with no new record.
+      if (stored.log == log().id()) written_ = signals::resume_after(log(), stored);
     } catch (const Problem& problem) {
       report(problem);
     }

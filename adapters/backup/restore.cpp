@@ -7,6 +7,10 @@
 
 #include "adapters/data_folder.hpp"
 #include "adapters/disk.hpp"
+#include "adapters/sqlite/storage.hpp"
+#include "core/base/secrets.hpp"
+#include "core/feeds/start_over.hpp"
+#include "core/site/lineage.hpp"
 
 namespace skua::backup {
 namespace {
@@ -22,6 +26,17 @@ void refuse_unless_empty(const fs::path& folder) {
                               "it away, or give another folder with --data",
                               folder.string()));
   }
+}
+
+/// Parts a site from all that happened to it after the backup.
+void branch_off(const fs::path& site) {
+  for (const auto& [name, trimmed] : {std::pair(sqlite::kLogFile, sqlite::Trimmed::Left),
+                                      std::pair(sqlite::kSignalsFile, sqlite::Trimmed::Wiped)}) {
+    if (!fs::exists(site / name)) continue;
+    const std::string id = sqlite::open_log(site / name, trimmed)->id();
+    sqlite::open_log(site / name, trimmed, fmt::format("{}{}", first_log_id(id), random_hex(4)));
+  }
+  feeds::start_over(*sqlite::open_notebook(site / sqlite::kNotesFile), system_time());
 }
 
 }  // namespace
@@ -47,6 +62,11 @@ Summary restore(const std::string& file, const std::string& name, const fs::path
   make_folders(draft);
   fs::permissions(draft, fs::perms::owner_all);
   Summary summary = unpack(file, name, draft);
+  if (fs::exists(draft / "sites")) {
+    for (const fs::path& site : fs::directory_iterator(draft / "sites")) {
+      if (fs::exists(site / sqlite::kLogFile)) branch_off(site);
+    }
+  }
   if (syncfs(lock.number()) != 0) throw disk_problem(folder, errno);
   fs::permissions(folder, fs::perms::owner_all);
 

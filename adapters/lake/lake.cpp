@@ -10,6 +10,7 @@
 #include "adapters/duckdb/table_sql.hpp"
 #include "adapters/lake/id_runs.hpp"
 #include "adapters/lake/last_states.hpp"
+#include "core/site/lineage.hpp"
 
 namespace skua::lake {
 namespace {
@@ -53,6 +54,13 @@ std::vector<Files> in_steps(const Files& files) {
   return steps;
 }
 
+/// A restored log's position replaces that of the log which it comes from.
+void move_position(Manifest& manifest, const Position& position) {
+  std::erase_if(manifest.positions,
+                [&](const auto& kept) { return are_related_logs(kept.first, position.log); });
+  manifest.positions[position.log] = position;
+}
+
 /// Files on this machine, for as long as SQL reads them.
 class Inputs {
  public:
@@ -94,7 +102,8 @@ class ParquetLake final : public Lake, public std::enable_shared_from_this<Parqu
 
   Position position(const std::string& log) override {
     const ManifestPtr manifest = depot_.manifest();
-    const auto found = manifest->positions.find(log);
+    const auto found = std::ranges::find_if(
+        manifest->positions, [&](const auto& kept) { return are_related_logs(kept.first, log); });
     return found == manifest->positions.end() ? Position{log} : found->second;
   }
 
@@ -124,7 +133,7 @@ class ParquetLake final : public Lake, public std::enable_shared_from_this<Parqu
     const auto edit = [&](Manifest& manifest) {
       replace(manifest, absorbed, added);
       if (run) manifest.id_runs.push_back(*run);
-      manifest.positions[position.log] = position;
+      move_position(manifest, position);
     };
     change.commit(edit, stop);
   }
@@ -139,7 +148,7 @@ class ParquetLake final : public Lake, public std::enable_shared_from_this<Parqu
                     fmt::join(std::span(reinterpret_cast<const uint8_t*>(text.data()), text.size()), ""));
     uint64_t erased = 0;
     for (const Files& files : in_steps(depot_.manifest()->files)) erased += erase_from(files, matches, stop);
-    const auto edit = [&](Manifest& manifest) { manifest.positions[position.log] = position; };
+    const auto edit = [&](Manifest& manifest) { move_position(manifest, position); };
     Depot::Change(depot_).commit(edit, stop);
     return erased;
   }

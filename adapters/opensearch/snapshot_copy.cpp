@@ -5,6 +5,7 @@
 #include <span>
 
 #include "core/base/secrets.hpp"
+#include "core/site/lineage.hpp"
 
 namespace skua::opensearch {
 namespace {
@@ -103,7 +104,7 @@ bool SnapshotCopy::adopt(ItemType type) {
   const Json& mapping = answer.body.root().at(name).at("mappings");
   const Json* meta = mapping.optional("_meta");
   const Json* ours = meta != nullptr ? meta->optional("skua") : nullptr;
-  if (ours == nullptr || ours->at("log").text != link_.site.log_id) return false;
+  if (ours == nullptr || !are_related_logs(ours->at("log").text, link_.site.log_id)) return false;
   if (ours->at("format").as_integer() > kFormat) throw trouble(name + " is an index of a newer Skua");
   link_.indices.mend(name);
   indices_.emplace(type, Index{name, Layout(ours->at("fields").as_integer(), mapping.find("properties"))});

@@ -1,6 +1,7 @@
 #include "adapters/postgres/snapshot_schema.hpp"
 
 #include <fmt/format.h>
+#include "core/site/lineage.hpp"
 
 namespace skua::postgres {
 namespace {
@@ -76,7 +77,7 @@ Mirror::Copy SnapshotSchema::open(const Schemas& schemas) {
     throw Problem(Fault::Unavailable, "postgres", fmt::format("a newer Skua wrote the schema {}", name_));
   }
   // Another log's snapshot of this number has nothing in common with this one.
-  if (!stored.empty() && stored[0][1] != site_.log_id) {
+  if (!stored.empty() && !are_related_logs(stored[0][1], site_.log_id)) {
     db_.run(fmt::format("DROP SCHEMA {} CASCADE", name_));
     stored.clear();
   }
@@ -99,7 +100,7 @@ Mirror::Copy SnapshotSchema::open(const Schemas& schemas) {
     copy.is_empty &= db_.run(fmt::format("SELECT FROM {} LIMIT 1", path(table))).empty();
   const std::string print = fingerprint();
   if (!stored.empty()) commits_ = std::stoull(stored[0][3]);
-  if (stored.size() == 1 && stored[0][4] == print) {
+  if (stored.size() == 1 && stored[0][1] == site_.log_id && stored[0][4] == print) {
     if (!stored[0][2].empty()) copy.cursor = std::stoull(stored[0][2]);
   } else {
     db_.run("DELETE FROM " + cursors);

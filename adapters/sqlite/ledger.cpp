@@ -2,6 +2,7 @@
 
 #include "adapters/sqlite/failures.hpp"
 #include "adapters/sqlite/storage.hpp"
+#include "core/site/lineage.hpp"
 
 namespace skua::sqlite {
 namespace {
@@ -46,7 +47,8 @@ class SqliteLedger final : public Ledger {
     followed_ = database_.integer("SELECT followed FROM ledger");
     if (followed_ < log_->trimmed()) database_.damaged("it is older than the log reaches");
     if (followed_ > log_->last() ||
-        (followed_ > 0 && database_.integer("SELECT log_id = ? FROM ledger", log_->id()) == 0)) {
+        (followed_ > 0 &&
+         database_.integer("SELECT instr(log_id, ?) = 1 FROM ledger", first_log_id(log_->id())) == 0)) {
       database_.damaged("the log beside it is missing, older, or another site's");
     }
   }

@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <limits>
+
 #include "core/base/archive.hpp"
+#include "core/feeds/start_over.hpp"
 
 namespace skua::feeds {
 namespace {
@@ -10,6 +13,7 @@ namespace {
 constexpr size_t kVerdictsKept = 20;
 constexpr size_t kFetchesKept = 200;
 constexpr std::string_view kRecords = "/records";
+constexpr std::string_view kRestoredNote = "feeds.restored";
 
 }  // namespace
 
@@ -19,6 +23,13 @@ std::string_view name_of(Check check) {
   return kNames.at(static_cast<size_t>(check));
 }
 
+void start_over(Notebook& notebook, Micros now) {
+  for (const auto& [key, note] : notebook.list("feeds/", "", std::numeric_limits<int32_t>::max())) {
+    if (!key.ends_with(kRecords)) notebook.write("feeds/" + key, "");
+  }
+  notebook.write(kRestoredNote, std::to_string(now));
+}
+
 Desk::Desk(std::shared_ptr<Notebook> notebook, std::string_view partner_id)
     : notebook_(std::move(notebook)), key_(fmt::format("feeds/{}", partner_id)) {
   Publication publication;
@@ -26,6 +37,8 @@ Desk::Desk(std::shared_ptr<Notebook> notebook, std::string_view partner_id)
     publication = decode<Publication>(note);
     publication.edition =
         std::make_shared<Edition>(decode<Edition>(notebook_->read(edition_key(publication.edition_number))));
+  } else if (const std::string restored = notebook_->read(kRestoredNote); !restored.empty()) {
+    publication.whole_from = std::stoll(restored);
   }
   publication_.set(std::make_shared<Publication>(std::move(publication)));
   if (const std::string note = notebook_->read(key_ + std::string(kRecords)); !note.empty())

@@ -39,7 +39,7 @@ Follower::Follower(Mirror& mirror, SnapshotNo snapshot, const Store& store, Log&
       through_(store.sequence()) {
   const Mirror::Copy copy = mirror_.open(snapshot_, schemas_());
   cursor_ = copy.cursor;
-  // A cursor past the log's end means that the data folder was restored from a backup.
+  // A cursor past the log's end means that the data folder was replaced by an older copy.
   if (!cursor_ || *cursor_ > log_.last()) {
     scans_.push_back({copy.is_empty ? Scan::Aim::Load : Scan::Aim::Repair});
     return;

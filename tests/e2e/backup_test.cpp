@@ -83,8 +83,7 @@ class Backup : public CatalogTest {
 };
 
 TEST_F(Backup, BringsBackEverything) {
-  const std::string failed =
-      tracking_id(site.put("product", products(0, 40) + R"({"id": "bad", "price": "free"})"));
+  site.put("product", products(0, 40) + R"({"id": "bad", "price": "free"})").ok();
   const Site other = make_site(server, "other");
   other.make_catalog();
   other.put("product", R"({"id": "zither", "name": "Zither"})").ok();
@@ -96,7 +95,6 @@ TEST_F(Backup, BringsBackEverything) {
   server.post(site.path("control", "jobs/signals.aggregate/run")).ok();
   const std::string learned = site.path("recommend", "items-for-query", "query=tv");
   ASSERT_EQ(server.get(learned)["items"].pluck("id"), R"(["A1"])");
-  const std::string cursor = site.delta_cursor();
   const fs::path file = back_up();
   const std::vector<Doc> items = site.items("product");
   site.remove("product", "p1").ok();
@@ -105,18 +103,69 @@ TEST_F(Backup, BringsBackEverything) {
   restore_into(copy, file);
   EXPECT_EQ(Doc(Site(copy).items("product")), Doc(items));
   EXPECT_EQ(Site(copy.as(key), "other").find_ids("query=zither"), R"(["zither"])");
-  EXPECT_EQ(records_in_feed(copy.as(token)), 40);
-  EXPECT_EQ(copy.get(site.path("batches", failed + "/failed")).lines().at(0)["price"], R"("free")");
+  EXPECT_EQ(records_in_feed(copy.as(token)), 41);
+  EXPECT_EQ(copy.get(site.path("batches", "failed")).lines().at(0)["price"], R"("free")");
   EXPECT_EQ(count_signals(copy, "type = 'click'"), 5);
   EXPECT_EQ(copy.get(learned)["items"].pluck("id"), R"(["A1"])");
   post_signals(copy, click_line("fay", "fay")).ok();
   EXPECT_THAT(copy.post(site.path("control", "jobs/signals.aggregate/run")).body, HasSubstr("afresh"));
   EXPECT_EQ(copy.get(learned)["items"].pluck("id"), R"(["A1"])");
-  EXPECT_EQ(copy.get(site.path("streaming-delta", {}, "after=" + cursor)), 200);
   EXPECT_THAT(copy.get("/control/v1/audit").body, HasSubstr("/control/v1/backup"));
   EXPECT_EQ(fs::status(file).permissions(), fs::perms::owner_read | fs::perms::owner_write);
   EXPECT_EQ(fs::status(copy.data()).permissions(), fs::perms::owner_all);
   EXPECT_TRUE(eventually([&] { return is_empty(server.data() / "storage/.drafts"); }));
+}
+
+TEST_F(Backup, NoCursorOrTrackingIdFromAfterItIsEverTakenAgain) {
+  // With the whole log kept, only the restore can be why a cursor expires.
+  server.set_config({});
+  server.restart();
+  const fs::path file = back_up();
+  // The second round's are those of a server that was itself restored from this backup.
+  for (int round = 0; round < 2; ++round) {
+    const std::string batch = tracking_id(site.put("product", R"({"id": "lost"})"));
+    const std::string clicks = tracking_id(post_signals(server, click_line("lost", "ann")));
+    const std::string cursor = site.delta_cursor();
+    restore_into(server, file);
+    std::string fresh = site.delta_cursor();
+    for (int i = 0; i < 5; ++i) {
+      site.put("product", products(i, i + 1)).ok();
+      post_signals(server, click_line(std::to_string(i), "ann")).ok();
+    }
+    server.restart();
+    EXPECT_EQ(server.get(site.path("streaming-delta", {}, "after=" + cursor)), 410);
+    EXPECT_EQ(server.get(site.path("streaming-view", "product/p0", "minCursor=" + cursor)), 410);
+    const Outcome tail = server.cli({"tail", "--once", "--after", cursor});
+    EXPECT_EQ(tail.status, 1);
+    EXPECT_THAT(tail.err, HasSubstr("read View again"));
+    EXPECT_EQ(server.get(site.path("streaming-status", batch)), 404);
+    EXPECT_EQ(server.get(site.path("streaming-status", clicks)), 404);
+    EXPECT_EQ(site.deltas(fresh).size(), 5);
+  }
+}
+
+TEST_F(Backup, APartnerMustStartAgainFromASnapshot) {
+  const std::string token = add_partner();
+  const auto deltas_from = [&](const std::string& hour) {
+    return server.as(token).get("/feeds/v1/default/deltas?from=" + hour);
+  };
+  const auto publish = [&](int number) {
+    site.put("product", products(number, number + 1)).ok();
+    server.post(site.path("control", "jobs/feeds.delta/run")).ok();
+  };
+  const auto start = [&] { return server.as(token).get("/feeds/v1/default/products")["deltasFrom"].str(); };
+  publish(0);
+  const fs::path file = back_up();
+  publish(1);
+  const std::string next = deltas_from(start())["next"].str();
+  restore_into(server, file);
+  EXPECT_EQ(deltas_from(next), 410);
+  EXPECT_EQ(records_in_feed(server.as(token)), 1);
+  const std::string fresh = start();
+  publish(2);
+  server.restart();
+  EXPECT_EQ(deltas_from(next), 410);
+  EXPECT_EQ(deltas_from(fresh)["files"].children().size(), 1);
 }
 
 TEST_F(Backup, IsOneInstantOfAServerThatIsBusy) {

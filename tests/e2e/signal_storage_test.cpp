@@ -208,6 +208,25 @@ TEST_P(SignalFiles, GoOnAfterTheDataFolderIsRestored) {
   EXPECT_EQ(count_signals(server), 5);
 }
 
+TEST_P(SignalFiles, GoBackWithARestoreAndTakeEachNewSignal) {
+  const std::string file = server.folder().path() / "backup.tar.zst";
+  site.put("product", R"({"id": "A1", "price": 3})", "wait=all").ok();
+  post_signals(server, click_line("", "before")).ok();
+  ASSERT_EQ(server.cli({"backup", file}).status, 0);
+  site.put("product", R"([{"id": "A1", "price": 4}, {"id": "lost"}])", "wait=all").ok();
+  post_clicks(0, 1, 1);
+  server.stop();
+  std::filesystem::remove_all(server.data());
+  ASSERT_EQ(Process({"restore", file, "--data", server.data()}).wait().status, 0);
+  server.start();
+  for (int i = 0; i < 3; ++i) post_signals(server, click_line("", "after")).ok();
+  EXPECT_EQ(count_signals(server, "user_id = 'before'"), 1);
+  EXPECT_EQ(count_signals(server, "user_id = 'after'"), 3);
+  EXPECT_EQ(command_sink(server, "storage", "verify")["differing"], "0");
+  EXPECT_EQ(signal_rows(server, "SELECT price FROM catalog WHERE item_type = 'product' AND op = 'state'"),
+            "[[3]]");
+}
+
 TEST_P(SignalFiles, NameOneThatIsLostAndGoOnAfterAResync) {
   post_clicks(0, 2, 2);
   compact(server).ok();

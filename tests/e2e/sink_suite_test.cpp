@@ -361,6 +361,28 @@ TEST_P(EverySink, ResyncsWithDeletionsOnceRetentionHasOvertakenIt) {
   EXPECT_EQ(status()["overtaken"], subject->is_durable() ? "true" : "false");
 }
 
+TEST_P(EverySink, GoesBackWithARestoreThoughTheLogHasPassedItsCursor) {
+  const std::string file = server.folder().path() / "backup.tar.zst";
+  command("pause").ok();
+  ASSERT_EQ(server.cli({"backup", file}).status, 0);
+  command("resume").ok();
+  site.put("product", offered("lost", 5, 6) + offered("kept", 3, 4)).ok();
+  catch_up();
+  ASSERT_TRUE(contents().contains("lost"));
+  server.stop();
+  std::filesystem::remove_all(server.data());
+  ASSERT_EQ(Process({"restore", file, "--data", server.data()}).wait().status, 0);
+  server.start();
+  command("pause").ok();
+  change().ok();
+  for (int price = 30; price >= 8; --price) site.put("product", offered("new", price, 9)).ok();
+  server.restart();
+  command("resume").ok();
+  catch_up();
+  EXPECT_EQ(contents(), kAfterChanges);
+  EXPECT_EQ(command("verify")["differing"], "0");
+}
+
 TEST_P(EverySink, HearsOfADeletionWhoseTombstoneHasExpired) {
   server.set_config(subject->config() + "checkpoint: {every: 5ms}\ntombstone_age: 1ms\n");
   server.restart();
