@@ -1,9 +1,11 @@
 import { useMutation } from "@tanstack/react-query";
 import { call, path, Problem } from "./lib/api";
+import { sentence } from "./lib/format";
 import { sessionToken, siteKey } from "./lib/stored";
 import { Button, Copyable } from "./ui/Button";
 import { formOf } from "./ui/Dialog";
 import { Input } from "./ui/fields";
+import { Prose } from "./ui/layout";
 import { Notice } from "./ui/states";
 
 export async function redeem(code: string) {
@@ -54,7 +56,11 @@ export function SignIn({ refusal }: { refusal: Error | null }) {
           autoFocus
           hint="The server’s admin token, or a site’s key with the scope admin."
         />
-        {error && <Notice tone="bad">{error.message}</Notice>}
+        {error && (
+          <Notice tone="bad">
+            <Prose text={sentence(error.message)} />
+          </Notice>
+        )}
         <Button type="submit" kind="primary" busy={attempt.isPending}>
           Sign in
         </Button>

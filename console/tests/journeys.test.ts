@@ -43,7 +43,7 @@ describe("signing in", () => {
     await button("Sign out").click();
     await heading("Sign in to Skua").waitFor();
     await page.goto(address);
-    await textIn(alert()).toContain("This link has been used");
+    await textIn(alert()).toBe("This link has been used or has expired; skua console prints a new one");
   });
 
   test("a wrong token is refused, and a site's key opens only that site", async () => {
@@ -105,10 +105,13 @@ test("the storefront searches, filters, prices by store, and takes rules and syn
   await field("Search products").fill("oat milk");
   await textIn(names().first()).toBe("Oat milk");
   await button("Why this rank: Barista oat milk").click();
-  await textIn(dialog()).toContain("The name says that it is this");
+  await textIn(dialog()).toContain("In the name: what it is");
   await button("Pin").click();
   await button("Save").click();
   await textIn(names().first()).toBe("Barista oat milk");
+  await button("Why this rank: Barista oat milk").click();
+  await stat("Score").toBe("Pinned");
+  await page.keyboard.press("Escape");
   await page.getByRole("checkbox", { name: "Pantry" }).check();
   await textIn(card("Results").getByRole("heading", { level: 2 })).toBe("1 product");
   await button("Clear").click();
@@ -401,6 +404,7 @@ test("every page passes axe's checks: empty in the light theme, and filled in th
       )
       .toEqual([]);
     await textIn(alert()).toBe("");
+    expect.soft(await page.evaluate(() => document.body.scrollWidth - innerWidth), address).toBeLessThan(1);
   };
   const pages = [
     "/",
@@ -425,5 +429,7 @@ test("every page passes axe's checks: empty in the light theme, and filled in th
   await visit("/");
   await heading("Pipeline").waitFor();
   expect(await page.evaluate(() => getComputedStyle(document.body).backgroundColor)).toBe("rgb(13, 17, 23)");
-  for (const address of [...pages, "/item?id=apples", "/partner?name=acme"]) await check(address);
+  await page.setViewportSize({ width: 390, height: 800 });
+  for (const address of [...pages, "/api?service=Snapshots", "/item?id=apples", "/partner?name=acme"])
+    await check(address);
 });

@@ -26,7 +26,7 @@ export function Page({ title, about, actions, back, children }: Titled & { back?
           <h1>{title}</h1>
           {about && <p>{about}</p>}
         </div>
-        <div className="row">{actions}</div>
+        <div className="row wrap">{actions}</div>
       </header>
       {children}
     </>
@@ -71,6 +71,11 @@ export function Stat({
       {note && <small>{note}</small>}
     </div>
   );
+}
+
+/** Of Markdown, the server's own sentences use only code spans. */
+export function Prose({ text = "" }: { text?: string }) {
+  return text.split("`").map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part));
 }
 
 export function Badge({ tone, children }: { tone?: Tone; children: ReactNode }) {

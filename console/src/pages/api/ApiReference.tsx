@@ -4,10 +4,9 @@ import { download } from "../../lib/api";
 import { useApi, useParameters } from "../../lib/hooks";
 import { Action } from "../../ui/Button";
 import { SearchBox, Select } from "../../ui/fields";
-import { Badge, Card, Page } from "../../ui/layout";
+import { Badge, Card, Page, Prose } from "../../ui/layout";
 import { Empty, Loaded, type Tone } from "../../ui/states";
 import { operationsOf, type Description, type Operation } from "./description";
-import { Prose } from "./Members";
 import { OperationDetails } from "./OperationDetails";
 
 const TONES: Record<string, Tone> = { GET: "info", POST: "good", PUT: "warn", PATCH: "warn", DELETE: "bad" };

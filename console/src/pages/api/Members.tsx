@@ -1,10 +1,6 @@
 import { useState } from "react";
+import { Prose } from "../../ui/layout";
 import { choicesOf, resolve, typeName, type Description, type Schema } from "./description";
-
-/** Of Markdown, the description uses only code spans. */
-export function Prose({ text = "" }: { text?: string }) {
-  return text.split("`").map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part));
-}
 
 interface Member {
   name: string;

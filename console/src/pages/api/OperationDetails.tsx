@@ -5,7 +5,7 @@ import { useSite } from "../../lib/hooks";
 import { parseJson, textOf } from "../../lib/json";
 import { Button } from "../../ui/Button";
 import { formOf } from "../../ui/Dialog";
-import { Badge, Code } from "../../ui/layout";
+import { Badge, Code, Prose } from "../../ui/layout";
 import { Notice } from "../../ui/states";
 import { Table } from "../../ui/Table";
 import {
@@ -16,7 +16,7 @@ import {
   type Operation,
   type Schema,
 } from "./description";
-import { Members, Prose } from "./Members";
+import { Members } from "./Members";
 
 const MOST_SHOWN = 100_000;
 

@@ -1,4 +1,4 @@
-import { ArrowRight, Equal } from "lucide-react";
+import { ArrowRight, Equal, GitCompareArrows } from "lucide-react";
 import { path, Problem, withQuery } from "../../lib/api";
 import { useApi, usePages, useParameters, useService, useSnapshots } from "../../lib/hooks";
 import { textOf, type Json } from "../../lib/json";
@@ -106,7 +106,7 @@ export function Compare() {
                   onPick={(id) => change({ to: id })}
                 />
               </div>
-              {from && to && (
+              {from && to ? (
                 <>
                   {ITEM_TYPES.map((type) => {
                     const [before, after] = [from.collections[type], to.collections[type]];
@@ -118,6 +118,12 @@ export function Compare() {
                   })}
                   <Items from={from.id} to={to.id} />
                 </>
+              ) : (
+                <Card>
+                  <Empty icon={GitCompareArrows} title="Choose two snapshots">
+                    You will see which definitions and items differ.
+                  </Empty>
+                </Card>
               )}
             </>
           );

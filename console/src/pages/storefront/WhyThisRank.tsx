@@ -12,10 +12,10 @@ import { RuleEditor, type Step } from "./Rules";
 import type { Doc, Explanation } from "./search";
 
 const ROLES: Record<string, string> = {
-  head: "The name says that it is this",
-  inner: "The name may say that it is this",
-  modifier: "Describes it in the name",
-  aside: "Mentioned in the name",
+  head: "In the name: what it is",
+  inner: "In the name: perhaps what it is",
+  modifier: "In the name: describes it",
+  aside: "In the name: only mentioned",
 };
 const MOVES = [
   ["pin", "Pin", Pin],
@@ -46,6 +46,7 @@ export function WhyThisRank({
   const rules = useDocuments<{ name: string; queries?: string[] }>("rules").data;
   const { score, words, name, missing, adjustments } = doc._explain;
   const best = Math.max(...words.map((word) => word.score + word.phrase));
+  const isPinned = adjustments.some((effect) => effect.action === "pin");
   const asked = query.trim().toLowerCase();
 
   if (action) {
@@ -64,8 +65,12 @@ export function WhyThisRank({
     <Dialog wide title={`Why this rank: ${textOf(doc.name) || doc.id}`} onClose={onClose}>
       <div className="stats">
         <Stat label="Rank" value={rank} />
-        <Stat label="Score" value={score} note="After boosts" />
-        <Stat label="Fit of the name" value={name} note="Every word, and few others" />
+        {isPinned ? (
+          <Stat label="Score" value="Pinned" note="A rule sets its place" />
+        ) : (
+          <Stat label="Score" value={score} note="After boosts" />
+        )}
+        <Stat label="Bonus for the name" value={name} note="More if it has few other words" />
       </div>
       {isSorted && (
         <Notice>The results are sorted by a property, so the score does not decide the order.</Notice>
@@ -98,7 +103,7 @@ export function WhyThisRank({
         </div>
       ))}
       <div className="row wrap">
-        <span className="grow muted">For this search:</span>
+        <span className="lead muted">For this search:</span>
         {MOVES.map(([move, text, icon]) => (
           <Button key={move} icon={icon} disabled={!rules} onClick={() => setAction(move)}>
             {text}
