@@ -388,6 +388,10 @@ class Reader {
         read_value(key, mark, entry.second);
       } else if (!keys_in(key + ".").empty()) {
         read_section(entry.second, key + ".");
+      } else if (const size_t colon = key.find(':'); colon != std::string::npos) {
+        // YAML took the value for a part of the key, and it may be a password.
+        const std::string meant = key.substr(0, colon);
+        throw fault(mark, meant, fmt::format("{} needs a space after its colon", quoted(meant)));
       } else {
         throw fault(mark, key,
                     fmt::format("unknown key {}; the keys here are {}", quoted(key),

@@ -60,6 +60,11 @@ TEST(Settings, WhatAnEditorDoesNotShowIsNamed) {
   EXPECT_THAT(refusal("listen: a\rtoken_age: 1h\r"), HasSubstr("CR"));
 }
 
+TEST(Settings, AValueThatTouchesItsColonIsNotRepeated) {
+  EXPECT_THAT(refusal("opensearch: {password:hunter2}"),
+              AllOf(HasSubstr("'opensearch.password' needs a space"), testing::Not(HasSubstr("hunter2"))));
+}
+
 TEST(Settings, AnUnknownKeyIsNamedWithItsLineAndItsNeighbours) {
   EXPECT_THAT(
       refusal("listen: 127.0.0.1:1\nlimits:\n  nesting: 9\n  bodybytes: 5\n"),
