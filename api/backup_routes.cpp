@@ -1,9 +1,12 @@
+#include "api/console.hpp"
 #include "api/operations.hpp"
 
 namespace skua::api {
 namespace {
 
 Response take_backup(Call& call) {
+  // It holds the admin token, and the key that signs sessions.
+  refuse_console_session(call, "a backup");
   Operations& operations = *call.service.operations;
   if (call.service.registry.node != nullptr) {
     throw Problem(Fault::Conflict, "in_cluster",

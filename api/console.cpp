@@ -72,10 +72,7 @@ Response expiring_secret(std::string_view name, const std::string& value, Micros
 }
 
 Response create_console_link(Call& call) {
-  if (!same_secret(bearer_in(call.request.header("Authorization")).value_or(""), call.service.admin_token)) {
-    throw Problem(Fault::Forbidden, "forbidden",
-                  "a link needs the server's admin token itself, not a session's");
-  }
+  refuse_console_session(call, "a link");
   const Micros expires = call.arrived + kLinkAge;
   // A browser sends no fragment, so the code reaches no proxy's log.
   return expiring_secret("path", "/#code=" + call.service.console->codes.issue(call.arrived, expires),
@@ -144,6 +141,13 @@ bool is_console_session(const Service& service, std::string_view bearer) {
   Micros expires = 0;
   return absl::SimpleAtoi(as_absl(rest.substr(0, rest.find('.'))), &expires) && service.clock() < expires &&
          same_secret(bearer, console_session(service, expires));
+}
+
+void refuse_console_session(const Call& call, std::string_view what) {
+  if (same_secret(bearer_in(call.request.header("Authorization")).value_or(""), call.service.admin_token))
+    return;
+  throw Problem(Fault::Forbidden, "forbidden",
+                fmt::format("{} needs the server's admin token itself, not a session's", what));
 }
 
 Routes console_routes() {

@@ -32,6 +32,9 @@ struct Console {
 /// Whether a link gave this token, and it is still good. It then stands for the server's admin token.
 bool is_console_session(const Service& service, std::string_view bearer);
 
+/// For a route of the server's admin whose reply would let a session outlive its end.
+void refuse_console_session(const Call& call, std::string_view what);
+
 Routes console_routes();
 
 }  // namespace skua::api

@@ -95,7 +95,7 @@ paths:
     post:
       id: takeBackup
       summary: Download a backup
-      description: Writes go on meanwhile. `skua restore` reads the file.
+      description: Writes go on meanwhile. `skua restore` reads the file. It holds the server's secrets, so a console session gets 403.
       scopes: [server]
       reply:
         application/zstd: {type: string, format: binary}

@@ -37,6 +37,7 @@ TEST_F(Console, TradesACodeOnceForASessionThatOutlivesARestart) {
   const std::string token = redeem(code).ok()["token"].str();
   EXPECT_EQ(redeem(code).status, 401);
   EXPECT_EQ(server.as(token).post("/auth/v1/console/links").status, 403);
+  EXPECT_EQ(server.as(token).post("/control/v1/backup").status, 403);
   EXPECT_EQ(server.as(site.make_key(R"(["admin"])")).post("/auth/v1/console/links").status, 403);
 
   server.restart();
