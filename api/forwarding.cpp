@@ -4,6 +4,8 @@
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cctype>
 #include <thread>
 
 #include "core/base/secrets.hpp"
@@ -49,6 +51,16 @@ std::string_view lasting(const std::string& text) {
 std::string signature_for(const Service& service, std::string_view method, std::string_view target,
                           std::string_view via, std::string_view peer) {
   return hmac_hex(service.signing_key, fmt::format("forwarded\n{}\n{}\n{}\n{}", method, via, peer, target));
+}
+
+/// The router takes targets that are no part of a URL. Cut at a '#', one would name another item.
+std::string as_url_path(std::string_view target) {
+  std::string path = target.starts_with('/') ? "" : "/";
+  for (const unsigned char byte : target) {
+    const bool is_plain = byte > ' ' && byte <= '~' && byte != '#';
+    path += is_plain ? std::string(1, static_cast<char>(byte)) : fmt::format("%{:02X}", byte);
+  }
+  return path;
 }
 
 bool uses_index(const Route& route) {
@@ -132,8 +144,12 @@ class Errand {
 
  private:
   void pass(std::string_view name, PeerRequest& passed) const {
-    if (const std::string_view value = call_.request.header(name); !value.empty())
-      passed.headers.emplace_back(name, value);
+    const std::string_view value = call_.request.header(name);
+    // A socket's key comes from its address, so HTTP has not checked it.
+    if (std::ranges::any_of(value,
+                            [](unsigned char byte) { return byte != '\t' && std::iscntrl(byte) != 0; }))
+      throw invalid(std::string(name), fmt::format("the {} has a control character", name));
+    if (!value.empty()) passed.headers.emplace_back(name, value);
   }
 
   Response response_from(PeerReply reply) const {
@@ -217,10 +233,11 @@ std::optional<Forwarded> Forwarded::of(const Service& service, Request& received
 
 PeerRequest marked_request(const Service& service, const std::string& node, std::string_view method,
                            std::string_view target, std::string_view via, std::string_view peer) {
+  const std::string path = as_url_path(target);
   return {std::string(method),
-          fmt::format("{}{}", node, target),
+          node + path,
           {{std::string(kMarkHeader),
-            fmt::format("{};{};{}", via, peer, signature_for(service, method, target, via, peer))}}};
+            fmt::format("{};{};{}", via, peer, signature_for(service, method, path, via, peer))}}};
 }
 
 bool is_writer(const Site& site) {

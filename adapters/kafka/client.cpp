@@ -19,6 +19,10 @@ constexpr auto kReserved = std::to_array<std::string_view>(
      "partition.assignment.strategy", "partitioner", "session.timeout.ms", "heartbeat.interval.ms",
      "transactional.id"});
 
+constexpr std::string_view kTooFewBrokers =
+    " (with fewer than 3 brokers, lower their transaction.state.log.replication.factor and "
+    "transaction.state.log.min.isr)";
+
 Properties properties_of(const config::KafkaSettings& settings, const Properties& own) {
   for (const auto& [name, value] : settings.properties) {
     if (std::ranges::count(kReserved, name) > 0)
@@ -171,8 +175,10 @@ Transactor::Transactor(const config::KafkaSettings& settings, const std::string&
       name_(topic),
       topic_(producer_.topic(topic)) {
   // The first use of transactions makes the brokers create a topic for them.
-  producer_.check(rd_kafka_init_transactions(producer_.get(), 2 * kTimeout.count()),
-                  "start a writer for " + name_);
+  rd_kafka_error_t* error = rd_kafka_init_transactions(producer_.get(), 2 * kTimeout.count());
+  // If they cannot, they only ever tell a client to try again.
+  const bool is_late = rd_kafka_error_code(error) == RD_KAFKA_RESP_ERR__TIMED_OUT;
+  producer_.check(error, fmt::format("start a writer for {}{}", name_, is_late ? kTooFewBrokers : ""));
 }
 
 void Transactor::begin() {

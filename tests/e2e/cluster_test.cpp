@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <csignal>
+
 #include "adapters/sqlite/storage.hpp"
 #include "core/base/secrets.hpp"
 #include "core/batches/part.hpp"
@@ -49,6 +51,12 @@ TEST_F(KafkaNodes, AFrontendTakesAnyRequestAndFollowsEachKindOfChange) {
   WebSocket ingest(frontend, here.path("streaming-ingest", "product"));
   EXPECT_EQ(ingest.ask(R"({"id": "P2", "price": 7})")["status"], "200");
   EXPECT_EQ(there.view("product", "P2")["price"], "7");
+  WebSocket forged(frontend, here.path("streaming-ingest", "product", "idempotencyKey=a%0D%0AOrigin:%20b"));
+  EXPECT_EQ(forged.ask(R"({"id": "P3"})")["status"], "400");
+
+  // Only this client sends a '#' as it is.
+  here.put("category", R"({"id": "c#1"})").ok();
+  EXPECT_EQ(WebSocket(frontend, "/streaming-view/v1/default/category/c#1/history").status(), 200);
 
   // Far beyond a Kafka message, even when compressed.
   std::string large;
@@ -103,6 +111,10 @@ TEST_F(KafkaNodes, AFrontendServesShoppersAndPartnersEvenWithNoWriter) {
   EXPECT_EQ(file, 200);
   EXPECT_EQ(file.body, first.as("").get(path).body);
   EXPECT_EQ(frontend.as("").send("GET", path, {}, {"Range: bytes=2-5"}).body, file.body.substr(2, 4));
+
+  first.process().signal(SIGSTOP);
+  EXPECT_EQ(Site(frontend).put("product", R"({"id": "A2"})").json()["code"].str(), "writer_lost");
+  EXPECT_EQ(shop.find_ids("query=tv"), R"(["A1"])");
 
   destroy(first);
   frontend.restart();
