@@ -248,7 +248,7 @@ void serve(const ServeOptions& options) {
     environment.mirrors["postgres"] = postgres::mirror_at(settings.postgres_url);
   if (!settings.kafka.brokers.empty()) environment.registry.topics = kafka::open_topics(settings.kafka);
   if (!settings.opensearch.url.empty())
-    environment.mirrors["opensearch"] = opensearch::mirror_at(settings.opensearch);
+    environment.mirrors["opensearch"] = opensearch::mirror_at(settings.opensearch, is_node);
   const auto node = is_node ? become_node(environment, folder, workshop) : nullptr;
   api::Service service{settings,
                        environment.live,

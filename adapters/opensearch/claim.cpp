@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/base/json_writer.hpp"
+#include "core/base/secrets.hpp"
 
 namespace skua::opensearch {
 namespace {
@@ -10,6 +11,7 @@ namespace {
 constexpr int kEpochShift = 32;
 constexpr Micros kSaveEvery = kSecond;
 constexpr Micros kLease = 10 * kSecond;
+constexpr std::string_view kNodeMark = "node-";
 
 constexpr std::string_view kStateIndex =
     R"("settings":{"number_of_shards":1,"auto_expand_replicas":"0-1"},)"
@@ -21,6 +23,8 @@ std::string unless_changed(const Json& document) {
 }
 
 }  // namespace
+
+std::string Claim::new_owner(bool is_node) { return std::string(is_node ? kNodeMark : "") + random_hex(8); }
 
 Claim::Claim(Client& client, const Indices& indices, std::string log_id, std::string owner)
     : client_(client),
@@ -41,8 +45,10 @@ void Claim::take_over(const Json& state) {
   const std::string_view owner = state.at("owner").text;
   displaced_ = owner == owner_ ? state.at("displaced").text : owner;
   // As after a restart, or for the next writer of a cluster. A server that has displaced this one may have
-  // had a copy of the data folder, and gone its own way from there.
-  const bool continues = state.at("log").text == log_id_ && state.at("displaced").text != owner_;
+  // had a copy of the data folder, and gone its own way from there. Nodes cannot, as they have one log.
+  const bool are_nodes = owner.starts_with(kNodeMark) && owner_.starts_with(kNodeMark);
+  const bool continues =
+      state.at("log").text == log_id_ && (are_nodes || state.at("displaced").text != owner_);
   if (!continues && std::abs(system_time() - state.at("saved").as_integer()) < kLease)
     throw trouble("another Skua server is writing these indices; give each its own opensearch.prefix");
   version_ = state.at("epoch").as_integer() << kEpochShift;

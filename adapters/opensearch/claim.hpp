@@ -19,7 +19,10 @@ class Claim {
     std::string fingerprint;
   };
 
-  /// `owner` stands for this process. Throws a Problem if another server is writing the site.
+  /// A name for this process.
+  static std::string new_owner(bool is_node);
+
+  /// Throws a Problem if another server is writing the site.
   Claim(Client& client, const Indices& indices, std::string log_id, std::string owner);
 
   /// False once a save has failed.

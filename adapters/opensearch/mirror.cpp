@@ -1,7 +1,6 @@
 #include "adapters/opensearch/mirror.hpp"
 
 #include "adapters/opensearch/snapshot_copy.hpp"
-#include "core/base/secrets.hpp"
 
 namespace skua::opensearch {
 namespace {
@@ -76,9 +75,9 @@ class SearchCluster final : public Mirror {
 
 }  // namespace
 
-ConnectMirror mirror_at(config::OpenSearchSettings settings) {
+ConnectMirror mirror_at(config::OpenSearchSettings settings, bool is_node) {
   check_settings(settings);
-  return [settings = std::move(settings), owner = random_hex(8)](const MirroredSite& site) {
+  return [settings = std::move(settings), owner = Claim::new_owner(is_node)](const MirroredSite& site) {
     return std::make_unique<SearchCluster>(settings, site, owner);
   };
 }

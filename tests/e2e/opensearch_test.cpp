@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "e2e/cluster.hpp"
 #include "e2e/listeners.hpp"
 #include "e2e/opensearch_server.hpp"
 #include "e2e/postgres_server.hpp"
@@ -421,6 +422,32 @@ TEST_F(OpenSearch, AServerWithTheSameLogTakesOverAtOnceAndTheOldOneStandsBack) {
   os.call("POST", os.path("state/_update/claim"), R"({"doc": {"saved": 0}})").ok();
   catch_up();
   EXPECT_EQ(os.search(R"("sort": ["id"])").pluck("price"), "[1, 8]");
+}
+
+using OpenSearchOnNodes = ClusterTest;
+
+TEST_F(OpenSearchOnNodes, ANodeThatIsTheWriterAgainGoesOnAtOnce) {
+  const OpenSearchSpace os;
+  Server& node = add_node("role: auto", os.config());
+  const Site site(node);
+  site.make_catalog();
+  EXPECT_FALSE(site.put("product", products(0, 1), "wait=all").ok().has("behind"));
+
+  // What another node leaves behind, whose lease has not run out.
+  const auto owner = [&] { return os.call("GET", os.path("state/_doc/claim"))["_source"]["owner"].str(); };
+  const std::string own = owner();
+  os.call("POST", os.path("state/_update/claim?retry_on_conflict=5"),
+          fmt::format(R"({{"doc": {{"owner": "node-other", "displaced": "{}"}}}})", own))
+      .ok();
+  bool stood_back = false;
+  EXPECT_TRUE(eventually([&] {
+    stood_back |= sink_status(node, "opensearch").json().find("is writing") != std::string::npos;
+    return owner() == own;
+  }));
+  EXPECT_FALSE(stood_back);
+  EXPECT_FALSE(site.put("product", products(1, 2), "wait=all").ok().has("behind"));
+  EXPECT_EQ(os.search().children().size(), 2);
+  node.stop();
 }
 
 TEST(SearchSinkSettings, AMalformedOneStopsTheStartAndIsNotRepeated) {
