@@ -89,7 +89,7 @@ TEST_F(Running, ASiteForWhichThereAreTooFewFilesIsRefusedAndLeavesNothing) {
 
 TEST_F(Running, StoppingDoesNotWaitForAllOfAnEndlessBatch) {
   std::string body = products(0, 1);
-  while (body.size() < size_t{64} << 20) body += "x\n";
+  while (body.size() < size_t{64} << 20) body += "{\"id\":[]}\n";
   auto reply = std::async(std::launch::async, [&] { return site.put("product", body); });
   ASSERT_TRUE(eventually([&] { return site.count("product") == 1; }));
   server.stop();
