@@ -16,9 +16,9 @@ function(skua_tests name folder)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST TEST_FILTER -Minio*:Kafka*:OpenSearch* PROPERTIES TIMEOUT 600)
   if(name STREQUAL e2e_tests)
     gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST TEST_FILTER Minio* PROPERTIES TIMEOUT 600 LABELS all)
-    # They share one broker, so they run in one process.
+    # They share one broker, so they run in one process. It mostly waits, so it starts first.
     add_test(NAME Kafka COMMAND ${name} --gtest_filter=Kafka*)
-    set_tests_properties(Kafka PROPERTIES TIMEOUT 900 LABELS all)
+    set_tests_properties(Kafka PROPERTIES TIMEOUT 900 LABELS all COST 300)
   endif()
 endfunction()
 
