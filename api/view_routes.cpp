@@ -120,7 +120,8 @@ Response history(Call& call) {
 Routes view_routes() {
   return {{"GET", "/streaming-view/v1/{site}/{itemType}", scope::kRead, list_items,
            Accepts{"snapshotId", "minCursor", "responseStyle", "limit", "cursor"}},
-          {"GET", "/streaming-view/v1/{site}/{itemType}/{id}", scope::kRead, get_item, Accepts{"snapshotId", "minCursor"}},
+          {"GET", "/streaming-view/v1/{site}/{itemType}/{id}", scope::kRead, get_item,
+           Accepts{"snapshotId", "minCursor"}},
           {"GET", "/streaming-view/v1/{site}/{itemType}/{id}/history", scope::kRead, history,
            Accepts{"snapshotId", "minCursor", "limit", "cursor"}}};
 }

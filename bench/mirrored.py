@@ -1,12 +1,14 @@
 """A Skua with a sink that writes to an outside service."""
 
 import dataclasses
+from collections.abc import Mapping
 import time
 from collections.abc import Callable, Sequence
 
 from bench.client import Request, expect
 from bench.engines.base import Launch
-from bench.engines.skua import Skua
+from bench.engines.skua import PROPERTIES, Skua
+from bench.icecat import Record
 from bench.workload import product_id, spread
 
 
@@ -22,10 +24,10 @@ class MirroredSkua(Skua):
         launch = super().launch()
         return dataclasses.replace(launch, command=[*launch.command, "--config", str(config)])
 
-    def create(self, stores: int = 0) -> None:
+    def create(self, stores: int = 0, properties: Mapping[str, Record] = PROPERTIES) -> None:
         # Or `wait=all` would time its Parquet files too.
         self.client.call("POST", "/control/v1/default/sinks/storage/pause")
-        super().create(stores)
+        super().create(stores, properties)
 
     def steer(self, action: str) -> dict[str, object]:
         return dict(self.client.call("POST", f"/control/v1/default/sinks/{self.sink}/{action}"))

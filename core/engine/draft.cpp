@@ -20,6 +20,11 @@ bool is_forgotten(const Item& stored, const Edit& edit, const EngineSettings& se
   return settings.has_expired(stored, now) && !(edit.is_late && stored.written > edit.written);
 }
 
+Verdict verdict_of(bool changed, bool stale) {
+  if (changed) return Verdict::Changed;
+  return stale ? Verdict::Stale : Verdict::Unchanged;
+}
+
 }  // namespace
 
 Workbench::Workbench(Store& store, Ticks& site_ticks, const EngineSettings& engine_settings)
@@ -56,7 +61,7 @@ Verdict Draft::edit(ItemNo number, const Edit& edit, const Digest& digest) {
   decide(before, edit, bench_.overlay.names(), change_);
   if (change_.steps.empty()) {
     if (before.exists && plan_.head.batch.sync != 0) keep_in_sync(number);
-    return change_.stale ? Verdict::Stale : Verdict::Unchanged;
+    return verdict_of(false, change_.stale);
   }
   if (edit.method == Method::Patch && !before.exists) {
     throw Problem(
@@ -99,8 +104,7 @@ Verdict Draft::edit(ItemNo number, const Edit& edit, const Digest& digest) {
     }
   }
   add(entry, std::move(next));
-  if (change_.changed) return Verdict::Changed;
-  return change_.stale ? Verdict::Stale : Verdict::Unchanged;
+  return verdict_of(change_.changed, change_.stale);
 }
 
 void Draft::keep_in_sync(std::string_view id) {

@@ -76,6 +76,11 @@ uint64_t words_lacked(const Matcher& matcher, const Page::Entry& entry) {
   return found.empty() ? 0 : found.front().lacks;
 }
 
+[[gnu::always_inline]] inline void prefetch_items(const Shelf& shelf, std::span<const Page::Entry> entries) {
+  for (const Page::Entry& entry : entries) prefetch_object(shelf.items[entry.position.item].get());
+  for (const Page::Entry& entry : entries) prefetch_bytes(shelf.items[entry.position.item]->head.bytes());
+}
+
 void describe_query(const Query& query, const Dropped& dropped, Result& result) {
   result.dropped_words = texts_of(query, dropped.words);
   for (const QueryWord& word : query.words) {
@@ -266,8 +271,7 @@ Result Search::run(Query& query) {
   write_facets(facets, request_.facet_limit, result);
   const std::vector<Page::Entry> entries = page.finish();
   result.hits.reserve(entries.size());
-  for (const Page::Entry& entry : entries) prefetch_object(shelf_.items[entry.position.item].get());
-  for (const Page::Entry& entry : entries) prefetch_bytes(shelf_.items[entry.position.item]->head.bytes());
+  prefetch_items(shelf_, entries);
   for (size_t bytes = 0; result.hits.size() < entries.size() && bytes < kMaxPageBytes;) {
     bytes += result.hits.emplace_back(hit_of(entries[result.hits.size()], query, matcher))
                  .item->head.bytes()
