@@ -1,9 +1,8 @@
 """A Skua with a sink that writes to an outside service."""
 
 import dataclasses
-from collections.abc import Mapping
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from bench.client import Request, expect
 from bench.engines.base import Launch
