@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "adapters/disk.hpp"
 #include "core/base/json.hpp"
@@ -209,6 +210,7 @@ class Unpacker {
         archive_entry_filetype(entry_) == AE_IFREG && archive_entry_hardlink(entry_) == nullptr;
     if (!is_plain || path.is_absolute() || !path.has_filename() || std::ranges::count(path, "..") > 0)
       refuse_damaged(fmt::format("{} is no file of a data folder", quoted(path_)));
+    if (!paths_.insert(path).second) refuse_damaged(fmt::format("it has {} twice", quoted(path_)));
     return path_;
   }
 
@@ -245,6 +247,7 @@ class Unpacker {
   std::unique_ptr<archive, decltype(&archive_read_free)> tar_{archive_read_new(), archive_read_free};
   archive_entry* entry_ = nullptr;
   std::string path_;
+  std::set<fs::path> paths_;
   std::string block_ = std::string(kBackupBlock, '\0');
   std::string sums_;
 };
