@@ -7,7 +7,6 @@
 
 #include "cli/terminal.hpp"
 #include "core/base/json_writer.hpp"
-#include "core/base/url.hpp"
 
 namespace skua::cli {
 namespace {
@@ -15,9 +14,7 @@ namespace {
 using namespace std::chrono_literals;
 
 std::string path_of(const CommonOptions& common, std::initializer_list<std::string_view> parts = {}) {
-  std::string path = "/batches/v1/" + percent_encode(common.target.site);
-  for (const std::string_view part : parts) path.append("/").append(percent_encode(part));
-  return path;
+  return loader::site_path("batches", common.target.site, parts);
 }
 
 Parameters with(Parameters first, const Parameters& more) {

@@ -8,12 +8,12 @@
 #include <array>
 #include <cstdlib>
 #include <fstream>
-#include <random>
 #include <thread>
 
 #include "adapters/curl.hpp"
 #include "config/defaults.hpp"
 #include "core/base/problem.hpp"
+#include "core/base/secrets.hpp"
 
 namespace skua::cli {
 namespace {
@@ -50,11 +50,6 @@ std::filesystem::path local_server_folder() {
 std::string base_url(std::string url) {
   while (url.ends_with('/')) url.pop_back();
   return url.find("://") == std::string::npos ? "http://" + url : url;
-}
-
-std::string random_key() {
-  std::random_device random;
-  return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
 }
 
 struct Receiver {
@@ -94,7 +89,12 @@ Endpoint find_endpoint() {
   return {local, first_word(data / config::kTokenFile), data / config::kTokenFile};
 }
 
-void set_trust(void* curl, const std::string& url) {
+void set_url(void* curl, const std::string& url) {
+  curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
+  curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+  // A proxy that is set for the internet must not get the local server's token.
+  if (curl::Url(url).is_loopback()) curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
   if (!url.starts_with("https://")) return;
   const std::filesystem::path data = local_server_folder();
   const std::string local = first_word(data / config::kAddressFile);
@@ -131,24 +131,18 @@ Client::Reply Client::attempt(const Request& request, const std::string& key,
                               const std::function<void(std::string&)>& drain) {
   CURL* curl = curl_.get();
   curl_easy_reset(curl);
-  std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(
-      curl_slist_append(nullptr, "Content-Type: application/json"), curl_slist_free_all);
-  if (!endpoint_.token.empty())
-    curl_slist_append(headers.get(), ("Authorization: Bearer " + endpoint_.token).c_str());
-  if (!key.empty()) curl_slist_append(headers.get(), ("Idempotency-Key: " + key).c_str());
+  std::vector<std::string> lines{"Content-Type: application/json"};
+  if (!endpoint_.token.empty()) lines.push_back("Authorization: Bearer " + endpoint_.token);
+  if (!key.empty()) lines.push_back("Idempotency-Key: " + key);
+  const curl::List headers = curl::list_of(lines);
 
   Reply reply;
   Receiver receiver{curl, reply.body, drain};
-  curl_easy_setopt(curl, CURLOPT_URL, (endpoint_.url + request.target()).c_str());
-  curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+  set_url(curl, endpoint_.url + request.target());
   // An id may be "..".
   curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
-  // A proxy that is set for the internet must not get the local server's token.
-  if (curl::Url(endpoint_.url).is_loopback()) curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
-  set_trust(curl, endpoint_.url);
   curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, std::string(request.method).c_str());
   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
-  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, kSilentSeconds);
@@ -171,7 +165,7 @@ Client::Reply Client::attempt(const Request& request, const std::string& key,
 }
 
 JsonDocument Client::send(const Request& request) {
-  const std::string key = request.once_only && request.key.empty() ? random_key() : request.key;
+  const std::string key = request.once_only && request.key.empty() ? random_hex(16) : request.key;
   const bool can_repeat = request.once_only || request.method == "GET";
   std::chrono::milliseconds waited{};
   for (std::chrono::milliseconds pause = 100ms;; pause = std::min<std::chrono::milliseconds>(pause * 2, 5s)) {

@@ -21,9 +21,9 @@ struct Endpoint {
 /// another URL.
 Endpoint find_endpoint();
 
-/// Says whom a libcurl handle trusts at that URL, besides the system's authorities: those in SKUA_CA_FILE.
+/// Points a libcurl handle at a URL. It trusts the system's authorities, or those in SKUA_CA_FILE.
 /// The local server is known by its key, so that its certificate need not name 127.0.0.1.
-void set_trust(void* curl, const std::string& url);
+void set_url(void* curl, const std::string& url);
 
 using loader::Request;
 

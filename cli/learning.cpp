@@ -2,10 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <iostream>
-#include <iterator>
-
 #include "cli/terminal.hpp"
+#include "cli/with_file.hpp"
 #include "core/base/json_writer.hpp"
 #include "core/base/problem.hpp"
 #include "core/base/text.hpp"
@@ -24,9 +22,7 @@ std::string percentages(const Json* estimate, std::string_view sign) {
 }  // namespace
 
 void run_sql(const CommonOptions& common, const LearningOptions& options) {
-  std::string sql =
-      options.sql == "-" ? std::string(std::istreambuf_iterator<char>(std::cin), {}) : options.sql;
-  if (sql.starts_with("\xEF\xBB\xBF")) sql.erase(0, 3);
+  const std::string sql = options.sql == "-" ? text_in_file("-") : options.sql;
   if (!is_utf8(sql)) throw invalid("sql", "the SQL is not in UTF-8");
   Client client;
   const Site site(client, common.target.site);

@@ -5,35 +5,22 @@
 
 #include <set>
 
-#include "adapters/files/input.hpp"
 #include "cli/terminal.hpp"
+#include "cli/with_file.hpp"
+#include "core/base/characters.hpp"
 #include "core/base/json_writer.hpp"
 #include "core/base/text.hpp"
-#include "core/base/url.hpp"
 #include "core/catalog/splitter.hpp"
 #include "core/mapping/mapping.hpp"
 
 namespace skua::cli {
 namespace {
 
-std::string mappings_path(const CommonOptions& common, std::string_view name = {},
-                          std::string_view rest = {}) {
-  return fmt::format("/mappings/v1/{}{}{}{}", percent_encode(common.target.site), name.empty() ? "" : "/",
-                     percent_encode(name), rest);
+std::string mappings_path(const CommonOptions& common, std::initializer_list<std::string_view> pieces = {}) {
+  return loader::site_path("mappings", common.target.site, pieces);
 }
 
 std::string text_of(const Json& value) { return JsonWriter().value(value).take(); }
-
-/// Gives a file's text to `read`, and puts the file's name before a failure.
-auto with_file(const std::string& path, const auto& read) {
-  try {
-    files::Input input(path);
-    input.decode({});
-    return read(input.bytes());
-  } catch (const Problem& problem) {
-    throw Problem(problem.fault(), problem.code(), fmt::format("{}: {}", path, problem.what()));
-  }
-}
 
 /// A syntax error, and the lines that show its place.
 std::vector<std::string> pointed_out(const Problem& problem, const Json& definition) {
@@ -57,11 +44,10 @@ std::vector<std::string> pointed_out(const Problem& problem, const Json& definit
   size_t indent = 0;
   size_t position = 0;
   for (const char byte : (*rules).at(field.substr(field.find('.') + 1)).text) {
-    const bool starts_character = (byte & 0xc0) != 0x80;
-    position += starts_character ? 1 : 0;
+    position += starts_character(byte) ? 1 : 0;
     if (position + kContext < column || position > column + kContext) continue;
     line += byte == '\n' || byte == '\t' || byte == '\r' ? ' ' : byte;
-    indent += starts_character && position < column ? 1 : 0;
+    indent += starts_character(byte) && position < column ? 1 : 0;
   }
   return {"  " + line, std::string(2 + indent, ' ') + "^"};
 }
@@ -156,11 +142,11 @@ void list_mappings(const CommonOptions& common, const MappingOptions& /*options*
 }
 
 void list_mapping_versions(const CommonOptions& common, const MappingOptions& options) {
-  print_versions(common, mappings_path(common, options.name, "/versions"), "versions");
+  print_versions(common, mappings_path(common, {options.name, "versions"}), "versions");
 }
 
 std::shared_ptr<const mapping::Mapping> fetch_mapping(const CommonOptions& common, std::string_view name) {
-  const JsonDocument reply = Client().get(mappings_path(common, name));
+  const JsonDocument reply = Client().get(mappings_path(common, {name}));
   const Json& version = reply.root();
   JsonWriter out;
   out.begin_object()
@@ -172,7 +158,7 @@ std::shared_ptr<const mapping::Mapping> fetch_mapping(const CommonOptions& commo
 }
 
 void show_mapping(const CommonOptions& common, const MappingOptions& options) {
-  const JsonDocument reply = Client().get(mappings_path(common, options.name));
+  const JsonDocument reply = Client().get(mappings_path(common, {options.name}));
   const Json& version = reply.root();
   if (common.json) return print_json(version);
   print_line(fmt::format("{}@{}, of {}. Fields that no rule reads {}.", version.at("name").text,
@@ -189,13 +175,13 @@ void show_mapping(const CommonOptions& common, const MappingOptions& options) {
 
 void set_mapping(const CommonOptions& common, const MappingOptions& options) {
   const std::string body = text_of(read_definition(options.file).root());
-  const JsonDocument reply = Client().send({"PUT", mappings_path(common, options.name), {}, body});
+  const JsonDocument reply = Client().send({"PUT", mappings_path(common, {options.name}), {}, body});
   if (common.json) return print_json(reply.root());
   print_line(fmt::format("{} is at version {}", options.name, reply.root().at("version").text));
 }
 
 void delete_mapping(const CommonOptions& common, const MappingOptions& options) {
-  const JsonDocument reply = Client().send({"DELETE", mappings_path(common, options.name)});
+  const JsonDocument reply = Client().send({"DELETE", mappings_path(common, {options.name})});
   common.json ? print_json(reply.root())
               : print_line(fmt::format("Deleted {}, with all its versions", options.name));
 }
@@ -204,7 +190,7 @@ bool preview_mapping(const CommonOptions& common, const MappingOptions& options)
   if (options.name.empty() == options.file.empty())
     throw invalid("name", "name a stored mapping, or give a --file");
   const JsonDocument reply =
-      Client().post(mappings_path(common, options.name, "/preview"), preview_request(common, options));
+      Client().post(mappings_path(common, {options.name, "preview"}), preview_request(common, options));
   const Json& counts = reply.root().at("counts");
   const int64_t failed = counts.at("failed").as_integer();
   if (common.json) {

@@ -59,9 +59,7 @@ void print_objects(const Json& list) {
       if (std::ranges::find(names, member.key) == names.end()) names.emplace_back(member.key);
     }
   }
-  Table table(names);
-  for (const Json& object : list) table.add(object, names);
-  table.print();
+  print_rows(list, names);
 }
 
 void print_reply(const Json& reply) {

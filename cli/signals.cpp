@@ -2,11 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <filesystem>
-#include <fstream>
-#include <iterator>
-
 #include "cli/import_report.hpp"
+#include "cli/with_file.hpp"
 #include "loader/plain_import.hpp"
 
 namespace skua::cli {
@@ -58,10 +55,7 @@ void signal_schema(const CommonOptions& common, const SignalOptions& options) {
   Request request{"GET", Site(client, common.target.site).path("signals", {"schema"})};
   std::string text;
   if (!options.schema_file.empty()) {
-    std::ifstream file(options.schema_file == "-" ? "/dev/stdin" : options.schema_file);
-    if (!file || std::filesystem::is_directory(options.schema_file))
-      throw invalid("FILE", "cannot read " + quoted(options.schema_file));
-    text.assign(std::istreambuf_iterator<char>(file), {});
+    text = text_in_file(options.schema_file);
     request.method = "PUT";
     request.body = text;
   }

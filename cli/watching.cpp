@@ -10,13 +10,6 @@ namespace {
 
 const Parameters kOnePage{{"limit", std::to_string(kMaxPageSize)}};
 
-/// Prints each of a list's objects as a row, with the members of these names.
-void print_table(const Json& list, const std::vector<std::string>& names) {
-  Table table(names);
-  for (const Json& row : list) table.add(row, names);
-  table.print();
-}
-
 /// Returns whether no channel has an error.
 bool report_errors(const Json& channels) {
   bool all_work = true;
@@ -35,8 +28,8 @@ void list_jobs(const CommonOptions& common) {
   Client client;
   const JsonDocument reply = client.get(Site(client, common.target.site).path("control", {"jobs"}), kOnePage);
   if (common.json) return print_json(reply.root());
-  print_table(reply.root().at("jobs"),
-              {"name", "state", "everySeconds", "nextRun", "lastSuccess", "failures"});
+  print_rows(reply.root().at("jobs"),
+             {"name", "state", "everySeconds", "nextRun", "lastSuccess", "failures"});
 }
 
 void show_job(const CommonOptions& common, const std::string& job) {
@@ -45,7 +38,7 @@ void show_job(const CommonOptions& common, const std::string& job) {
   if (common.json) return print_json(reply.root());
   const Json& history = reply.root().at("history");
   if (history.empty()) return print_line("It has not run yet");
-  print_table(history, {"run", "trigger", "state", "started", "millis", "message"});
+  print_rows(history, {"run", "trigger", "state", "started", "millis", "message"});
 }
 
 void run_job(const CommonOptions& common, const std::string& job) {

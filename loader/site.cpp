@@ -32,8 +32,9 @@ const std::string& SnapshotFacts::collection(ItemType type) const {
 
 std::string_view snapshot_type(ItemType type) { return type == ItemType::Region ? "place" : "product"; }
 
-std::string Site::path(std::string_view service, std::initializer_list<std::string_view> pieces) const {
-  std::string path = fmt::format("/{}/v1/{}", service, percent_encode(name_));
+std::string site_path(std::string_view service, std::string_view site,
+                      std::initializer_list<std::string_view> pieces) {
+  std::string path = fmt::format("/{}/v1/{}", service, percent_encode(site));
   for (const std::string_view piece : pieces) path.append("/").append(percent_encode(piece));
   return path;
 }

@@ -36,13 +36,18 @@ struct SnapshotFacts {
 /// "place" for regions, and "product" for the rest.
 std::string_view snapshot_type(ItemType type);
 
+/// `/SERVICE/v1/SITE`, and the pieces, escaped.
+std::string site_path(std::string_view service, std::string_view site,
+                      std::initializer_list<std::string_view> pieces = {});
+
 /// The requests about one site that several commands make.
 class Site {
  public:
   Site(Api& api, std::string name) : api_(api), name_(std::move(name)) {}
 
-  /// `/SERVICE/v1/SITE`, and the pieces, escaped.
-  std::string path(std::string_view service, std::initializer_list<std::string_view> pieces = {}) const;
+  std::string path(std::string_view service, std::initializer_list<std::string_view> pieces = {}) const {
+    return site_path(service, name_, pieces);
+  }
 
   /// The snapshot of that id, or with no id the active one of that type. Empty if none is active.
   std::optional<SnapshotFacts> snapshot(std::string_view type, std::string_view id = {});

@@ -164,10 +164,6 @@ std::string run_in_child(std::string_view errand, std::string_view input, const 
   throw Problem(outcome.fault, outcome.code, outcome.text, outcome.field);
 }
 
-std::vector<Rows> run_script(const std::vector<std::string>& statements, const Allowance& allowance) {
-  return decode<std::vector<Rows>>(run_in_child("script", encode(statements), allowance));
-}
-
 int child_main() {
   const auto order = decode<Order>(read_all(std::cin));
   prctl(PR_SET_PDEATHSIG, SIGKILL);

@@ -37,8 +37,6 @@ Errand errand_named(std::string_view name);
 std::string run_in_child(std::string_view errand, std::string_view input, const Allowance& allowance);
 
 using Rows = std::vector<std::vector<std::string>>;
-/// Runs the server's own statements in a child, and gives the rows of each.
-std::vector<Rows> run_script(const std::vector<std::string>& statements, const Allowance& allowance);
 
 /// The program's only argument when it is such a child, and its `main` then.
 inline constexpr std::string_view kChildArgument = "errand";

@@ -9,6 +9,7 @@
 
 #include "adapters/objects/bucket.hpp"
 #include "adapters/objects/folder.hpp"
+#include "core/base/characters.hpp"
 
 namespace skua::objects {
 namespace {
@@ -26,11 +27,6 @@ struct Place {
   std::string bucket;
   std::string path;
 };
-
-bool is_made_of(std::string_view text, std::string_view marks) {
-  return std::ranges::all_of(
-      text, [&](char c) { return absl::ascii_isalnum(c) || marks.find(c) != std::string_view::npos; });
-}
 
 /// No message repeats the address, as people do put keys in one.
 Place parse_place(std::string address, std::string_view field) {

@@ -72,14 +72,9 @@ void Downloader::append(const ListedFile& file, const fs::path& part, uint64_t o
   Sink sink{{part, O_WRONLY | O_CREAT | O_APPEND}, file.bytes - offset, received_};
   curl_easy_reset(handle_.get());
   const auto set = [&](CURLoption option, auto value) { curl_easy_setopt(handle_.get(), option, value); };
-  const curl::Url url(file.url);
-  set(CURLOPT_URL, file.url.c_str());
-  set(CURLOPT_PROTOCOLS_STR, "http,https");
-  if (url.is_loopback()) set(CURLOPT_NOPROXY, "*");
-  set_trust(handle_.get(), file.url);
+  set_url(handle_.get(), file.url);
   set(CURLOPT_RESUME_FROM_LARGE, static_cast<curl_off_t>(offset));
   set(CURLOPT_FAILONERROR, 1L);
-  set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_CONNECTTIMEOUT, kSilentSeconds);
   set(CURLOPT_LOW_SPEED_LIMIT, 1L);
   set(CURLOPT_LOW_SPEED_TIME, kSilentSeconds);
@@ -95,7 +90,7 @@ void Downloader::append(const ListedFile& file, const fs::path& part, uint64_t o
     return;
   // The query is a credential, and stays out of the message.
   const std::string message =
-      fmt::format("cannot download {} from {}: {}", file.path, url.part(CURLUPART_HOST),
+      fmt::format("cannot download {} from {}: {}", file.path, curl::Url(file.url).part(CURLUPART_HOST),
                   status >= 300 ? fmt::format("it answered {}", status) : curl_easy_strerror(code));
   throw Problem(status == 403 || status == 404 || status == 410 ? Fault::Expired : Fault::Unavailable,
                 "download", message);

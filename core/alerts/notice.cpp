@@ -9,6 +9,7 @@
 
 #include <algorithm>
 
+#include "core/base/characters.hpp"
 #include "core/base/json_writer.hpp"
 #include "core/base/text.hpp"
 
@@ -16,18 +17,6 @@ namespace skua {
 namespace {
 
 constexpr size_t kMaxLineBytes = 1000;
-
-/// At most that many bytes, up to a character's end.
-std::string_view prefix(std::string_view utf8, size_t bytes) {
-  while (bytes < utf8.size() && (utf8[bytes] & 0xc0) == 0x80) --bytes;
-  return utf8.substr(0, bytes);
-}
-
-/// Whether it has only letters, digits and these marks.
-bool is_made_of(std::string_view text, std::string_view marks) {
-  return std::ranges::all_of(
-      text, [&](char c) { return absl::ascii_isalnum(c) || marks.find(c) != std::string_view::npos; });
-}
 
 /// Text for a header: as it is if it is short and has only these marks, and otherwise as RFC 2047's words.
 std::string header_text(std::string_view text, std::string_view marks) {
@@ -38,7 +27,7 @@ std::string header_text(std::string_view text, std::string_view marks) {
   if (line.size() <= kMaxPlainBytes && is_made_of(line, marks)) return line;
   std::vector<std::string> words;
   for (std::string_view rest = line; !rest.empty();) {
-    const std::string_view part = prefix(rest, kWordBytes);
+    const std::string_view part = whole_characters(rest, kWordBytes);
     words.push_back(fmt::format("=?UTF-8?B?{}?=", absl::Base64Escape(as_absl(part))));
     rest.remove_prefix(part.size());
   }
@@ -82,7 +71,7 @@ std::string quoted_printable(std::string_view text) {
 
 std::string plain_line(std::string_view text) {
   const std::string whole = repair_utf8(text);
-  std::string line(prefix(whole, kMaxLineBytes));
+  std::string line(whole_characters(whole, kMaxLineBytes));
   if (line.size() < whole.size()) line += "...";
   std::ranges::replace_if(line, absl::ascii_iscntrl, ' ');
   absl::StripAsciiWhitespace(&line);

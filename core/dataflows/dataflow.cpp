@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/base/characters.hpp"
 #include "core/base/text.hpp"
 #include "core/jobs/schedule.hpp"
 #include "core/jobs/site_job.hpp"
@@ -39,9 +40,7 @@ bool is_bystander(const std::string& key) {
 }
 
 void check_name(const std::string& name) {
-  const auto fits = [](char c) { return absl::ascii_isalnum(c) || c == '_' || c == '-' || c == '.'; };
-  if (name.size() <= kMostNameBytes && absl::ascii_isalnum(name[0]) && std::ranges::all_of(name, fits))
-    return;
+  if (is_plain_name(name, kMostNameBytes)) return;
   throw invalid("name",
                 fmt::format("a dataflow's name has up to {} letters, digits, '_', '-' and '.', and starts "
                             "with a letter or a digit, unlike {}",

@@ -1,12 +1,12 @@
 #include "core/feeds/partner.hpp"
 
-#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 
 #include "core/base/archive.hpp"
+#include "core/base/characters.hpp"
 #include "core/base/problem.hpp"
 
 namespace skua::feeds {
@@ -75,9 +75,7 @@ Partners partners_in(const Documents& documents) {
 }
 
 void check_partner_name(std::string_view name) {
-  const auto is_allowed = [](char c) { return absl::ascii_isalnum(c) || c == '_' || c == '.' || c == '-'; };
-  if (name.empty() || name.size() > 64 || !absl::ascii_isalnum(name.front()) ||
-      !std::ranges::all_of(name, is_allowed)) {
+  if (!is_plain_name(name, 64)) {
     throw invalid(
         "name", "a partner's name has up to 64 letters, digits and '_.-', and starts with a letter or digit");
   }

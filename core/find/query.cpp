@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "core/base/characters.hpp"
 #include "core/base/problem.hpp"
 #include "core/find/category_names.hpp"
 #include "core/find/name_roles.hpp"
@@ -148,7 +149,7 @@ void Query::add_own_readings(size_t at) {
       folded.size() > kMaxWordBytes)
     return;
   for (size_t cut = folded[0] == 'a' ? 2 : 1; cut + 2 <= folded.size(); ++cut) {
-    if ((folded[cut] & 0xc0) == 0x80) continue;
+    if (!starts_character(folded[cut])) continue;
     add(at, at, std::array{Piece{folded.substr(0, cut)}, Piece{folded.substr(cut)}}, Reading::Split);
   }
 }

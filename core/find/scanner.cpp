@@ -5,6 +5,7 @@
 #include <absl/strings/numbers.h>
 #include <fmt/format.h>
 
+#include "core/base/characters.hpp"
 #include "core/base/problem.hpp"
 
 namespace skua::find {
@@ -81,7 +82,6 @@ const Property& Scanner::property(std::string_view ends, Use use, const Schema& 
 }
 
 void Scanner::fail(std::string_view reason) const {
-  const auto starts_character = [](char byte) { return (byte & 0xc0) != 0x80; };
   const auto place = std::ranges::count_if(text_.substr(0, mark_), starts_character) + 1;
   throw invalid(parameter_,
                 fmt::format("{} {}, at character {}: {}", parameter_, quoted(text_), place, reason));

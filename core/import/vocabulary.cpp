@@ -9,6 +9,7 @@
 #include <array>
 #include <vector>
 
+#include "core/base/characters.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 
@@ -201,11 +202,7 @@ std::string legal_name(std::string_view name) {
   std::string legal(trimmed);
   std::ranges::replace_if(legal, absl::ascii_iscntrl, '_');
   legal.erase(0, legal.find_first_not_of('_'));
-  if (legal.size() > kMaxNameBytes) {
-    size_t end = kMaxNameBytes;
-    while ((legal[end] & 0xc0) == 0x80) --end;
-    legal.resize(end);
-  }
+  legal.resize(whole_characters(legal, kMaxNameBytes).size());
   return legal.empty() ? "unnamed" : legal;
 }
 

@@ -3,16 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "core/base/problem.hpp"
+#include "core/base/quantity.hpp"
 
 namespace skua {
 namespace {
 
-using Unit = std::pair<std::string_view, Micros>;
-constexpr auto kUnits =
-    std::to_array<Unit>({{"d", kDay}, {"h", kHour}, {"m", kMinute}, {"s", kSecond}, {"ms", kMillisecond}});
 constexpr Micros kShortest = 100 * kMillisecond;
 constexpr Micros kLongest = 366 * kDay;
 
@@ -20,14 +17,9 @@ constexpr Micros kLongest = 366 * kDay;
 
 Micros parse_length(const Json& value, std::string_view field) {
   const std::string_view text = value.text;
-  const size_t end = std::min(text.find_first_not_of("0123456789."), text.size());
-  const std::optional<Decimal> number = Decimal::parse(text.substr(0, end));
-  const std::string_view suffix = text.substr(std::min(text.find_first_not_of(' ', end), text.size()));
-  const auto* unit =
-      std::ranges::find(kUnits, value.is_number() && suffix.empty() ? "s" : suffix, &Unit::first);
-  const double length =
-      number && unit != kUnits.end() ? number->to_double() * static_cast<double>(unit->second) : -1;
-  if (length >= 0 && length <= kLongest) return static_cast<Micros>(length) / kMillisecond * kMillisecond;
+  const std::optional<Micros> length =
+      parse_quantity(text, value.is_number() ? Units{{"", kSecond}} : time_units());
+  if (length && *length <= kLongest) return *length / kMillisecond * kMillisecond;
   throw invalid(field,
                 fmt::format("{} must be a length of time such as 30s, 15m, 12h or 7d, up to 366d, not {}",
                             quoted(field), text.empty() ? std::string(value.kind_name()) : quoted(text)));
@@ -46,8 +38,9 @@ Micros parse_schedule(const Json* value, std::string_view field) {
 
 std::string format_length(Micros length) {
   if (length == 0) return "0s";
-  const auto* unit = std::find_if(kUnits.begin(), kUnits.end() - 1,
-                                  [&](const Unit& one) { return length % one.second == 0; });
+  const Units units = time_units();
+  const auto unit =
+      std::find_if(units.begin(), units.end() - 1, [&](const auto& one) { return length % one.second == 0; });
   return fmt::format("{}{}", length / unit->second, unit->first);
 }
 

@@ -1,12 +1,12 @@
 #include "core/mapping/library.hpp"
 
-#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
 
 #include "core/base/archive.hpp"
+#include "core/base/characters.hpp"
 #include "core/base/problem.hpp"
 
 namespace skua::mapping {
@@ -31,12 +31,6 @@ Reference split(std::string_view reference) {
 
 std::string key_of(std::string_view name, uint32_t version) {
   return fmt::format("{}{}@{}", Library::kKey, name, version);
-}
-
-bool is_mapping_name(std::string_view name) {
-  const auto is_allowed = [](char c) { return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.'; };
-  return !name.empty() && name.size() <= kMaxMappingNameBytes && absl::ascii_isalnum(name[0]) &&
-         std::ranges::all_of(name, is_allowed);
 }
 
 }  // namespace
@@ -73,7 +67,7 @@ const Version& Library::find(std::string_view reference) const {
 
 void Library::add(std::string_view name, uint32_t number, Micros now, std::string_view definition,
                   Documents& change) const {
-  if (!is_mapping_name(name)) {
+  if (!is_plain_name(name, kMaxMappingNameBytes)) {
     throw invalid("name",
                   fmt::format("a mapping's name has at most {} letters, digits, '-', '_' and '.', and "
                               "starts with a letter or digit",

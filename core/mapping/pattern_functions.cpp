@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "core/base/characters.hpp"
 #include "core/base/problem.hpp"
 #include "core/base/text.hpp"
 #include "core/mapping/functions.hpp"
@@ -53,7 +54,7 @@ std::string_view each_match(const Arguments& in, const RE2& regex, int wanted, a
     visit(text.substr(done, start - done), groups);
     from = done = start + groups[0].size();
     if (!groups[0].empty()) continue;
-    for (++from; from < text.size() && (text[from] & 0xc0) == 0x80;) ++from;
+    for (++from; from < text.size() && !starts_character(text[from]);) ++from;
   }
   return text.substr(done);
 }

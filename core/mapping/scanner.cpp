@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "core/base/characters.hpp"
 #include "core/base/json_scan.hpp"
 #include "core/base/problem.hpp"
 
@@ -176,8 +177,7 @@ Steps Scanner::whole_path() {
 }
 
 void Scanner::fail(size_t position, std::string_view cause) const {
-  const auto column =
-      1 + std::ranges::count_if(text_.substr(0, position), [](char c) { return (c & 0xc0) != 0x80; });
+  const auto column = 1 + std::ranges::count_if(text_.substr(0, position), starts_character);
   throw Problem(Fault::Invalid, "invalid_mapping", fmt::format("{}, column {}: {}", field_, column, cause),
                 field_);
 }

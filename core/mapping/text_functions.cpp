@@ -9,6 +9,7 @@
 #include <array>
 #include <cstring>
 
+#include "core/base/characters.hpp"
 #include "core/mapping/program.hpp"
 
 // Positions and lengths count code points, from 0.
@@ -19,7 +20,6 @@ namespace {
 using Takes = Function::Takes;
 constexpr size_t kNone = std::string_view::npos;
 
-bool starts_character(char byte) { return (byte & 0xc0) != 0x80; }
 int64_t length_of(std::string_view text) { return std::ranges::count_if(text, starts_character); }
 
 /// Where the character at that position starts, or the end.

@@ -8,6 +8,7 @@
 #include <array>
 
 #include "core/base/archive.hpp"
+#include "core/base/characters.hpp"
 #include "core/base/problem.hpp"
 #include "core/base/text.hpp"
 #include "core/signals/cells.hpp"
@@ -97,8 +98,7 @@ Type type_in(const Json& given, std::string_view field) {
 
 void check_name(std::string_view name) {
   const bool is_plain = !name.empty() && name.size() <= kMaxColumnNameBytes &&
-                        absl::ascii_isalpha(name.front()) &&
-                        std::ranges::all_of(name, [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
+                        absl::ascii_isalpha(name.front()) && is_made_of(name, "_");
   if (!is_plain) {
     throw invalid(name,
                   fmt::format("{} cannot name a column: use up to {} letters, digits and '_', with a letter "

@@ -1,8 +1,5 @@
 #include <fmt/format.h>
 
-#include <fstream>
-#include <sstream>
-
 #include "e2e/harness.hpp"
 #include "support/paths.hpp"
 
@@ -14,12 +11,6 @@ using testing::HasSubstr;
 using testing::Not;
 
 std::string fixture(std::string_view name) { return test::source_path("tests/e2e/files") / name; }
-
-std::string content_of(const std::filesystem::path& path) {
-  std::ostringstream content;
-  content << std::ifstream(path).rdbuf();
-  return content.str();
-}
 
 class Files : public ServerTest {
  protected:
@@ -96,8 +87,8 @@ TEST_F(Files, ACutOffFileSaysSoAndDeletesNothing) {
   import({file("id,name,price\nA,Tea,1\nB,Jam,2\nC,Pot,3\n")});
   for (const std::string& cut : {file("id,name,price\nA,Tea,1\nB,Ja"), file("id,name,price\nA,Tea,1\nB,\"Ja"),
                                  file("<rss><item><id>A</id></item><item><id>B"),
-                                 file(content_of(fixture("plain.xlsx")).substr(0, 3000)),
-                                 file(content_of(fixture("plain.parquet")).substr(0, 900))}) {
+                                 file(read_file(fixture("plain.xlsx")).substr(0, 3000)),
+                                 file(read_file(fixture("plain.parquet")).substr(0, 900))}) {
     EXPECT_THAT(import({cut, "--sync", "--force"}, 1).json(), HasSubstr("cut off"));
     EXPECT_EQ(site.count("product"), 3);
   }
@@ -429,7 +420,7 @@ TEST_F(Files, ImportingAnExportChangesNothing) {
     EXPECT_EQ(report["defined"], "{}") << name;
     EXPECT_EQ(Doc(site.items("product")), before) << name;
   }
-  EXPECT_THAT(content_of(server.folder().path() / "out.csv"), HasSubstr(R"("'-1","'=HYPERLINK)"));
+  EXPECT_THAT(read_file(server.folder().path() / "out.csv"), HasSubstr(R"("'-1","'=HYPERLINK)"));
 }
 
 TEST_F(Files, RealExportsComeOutRight) {
