@@ -11,6 +11,7 @@ from pathlib import Path
 from bench import report
 from bench.client import Request, encode, expect
 from bench.engines.skua import INGEST, Skua
+from bench.icecat import Record
 from bench.measure import check_count, check_values, rounds, seconds, timed_write
 from bench.workload import Workload, product_id, spread
 
@@ -73,6 +74,16 @@ def fail_all(skua: Skua, records: Records) -> tuple[int, float]:
         "failed batches and records", (causes["batches"], causes["records"]), (records.batches, records.count)
     )
     return size, taken
+
+
+def finished(skua: Skua, request: Record) -> Record:
+    """Runs a replay to its end, and gives its counts."""
+    state = skua.client.call("POST", f"{BATCHES}/replays", request)
+    while state["state"] == "running":
+        time.sleep(0.01)
+        state = skua.client.call("GET", f"{BATCHES}/replays/{state['id']}")
+    expect("the replay", state["state"], "done")
+    return dict(state["counts"])
 
 
 def replay(skua: Skua, records: Records) -> tuple[float, list[float]]:

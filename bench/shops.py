@@ -42,12 +42,16 @@ def makeup() -> Iterator[Record]:
             }
 
 
+def filled(record: Record) -> Record:
+    return {name: value for name, value in record.items() if value not in (None, "", [])}
+
+
 def main() -> None:
     shops = {"bestbuy": bestbuy, "makeup": makeup}
     parser = argparse.ArgumentParser(prog="python3 -m bench.shops", description=__doc__)
     parser.add_argument("shop", choices=shops)
     for record in shops[parser.parse_args().shop]():
-        print(json.dumps({name: value for name, value in record.items() if value not in (None, "", [])}))
+        print(json.dumps(filled(record)))
 
 
 if __name__ == "__main__":

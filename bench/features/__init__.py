@@ -1,0 +1,1 @@
+"""The features beyond ingest and search, through each interface, at two sizes."""
