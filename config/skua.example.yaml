@@ -41,6 +41,9 @@ browsers:
   requests_per_second: 100  # For each key, from each address. 0 is no limit.
   burst: 1000            # How many more may come at once.
   address_header: ""     # Behind a proxy, the header in which it puts the caller's address: X-Forwarded-For.
+  daily_bytes_per_address: 64MiB  # Of signals that such keys may store.
+  daily_bytes: 4GiB      # The same, for a whole site.
+  shoppers_per_address: 3   # How many at one address can teach about the same item or query. 0 is no limit.
 
 # A WebSocket is closed if its peer takes longer than this.
 sockets:
@@ -170,7 +173,7 @@ kafka:
   # properties: {security.protocol: SASL_SSL, sasl.mechanism: SCRAM-SHA-512, sasl.username: skua, sasl.password: PASSWORD}
   # sources:
   #   - {topic: prices, site: default, target: {itemType: product, method: PATCH}}
-  #   - {topic: clicks, target: signals, mapping: tracker}
+  #   - {name: web, topic: clicks, target: signals, mapping: tracker}
 
 # With this section the server is a node of a cluster, whose logs are in Kafka. See docs/cluster.md.
 # cluster:

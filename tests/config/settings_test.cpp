@@ -3,8 +3,11 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <fstream>
+
 #include <cstdlib>
 
+#include "config/keys.hpp"
 #include "core/base/problems.hpp"
 #include "support/paths.hpp"
 
@@ -32,6 +35,16 @@ auto values_of(const Settings& settings) {
 
 TEST(Settings, TheExampleShowsTheDefaults) {
   EXPECT_EQ(values_of(load_settings(test::source_path("config/skua.example.yaml"))), values_of(Settings()));
+}
+
+TEST(Settings, TheExampleNamesEveryKey) {
+  std::string example;
+  std::getline(std::ifstream(test::source_path("config/skua.example.yaml")), example, '\0');
+  Settings settings;
+  for (const auto& [key, setter] : all_setters(settings)) {
+    if (key.ends_with(".late_after")) continue;
+    EXPECT_NE(example.find(key.substr(key.rfind('.') + 1) + ":"), std::string::npos) << key;
+  }
 }
 
 TEST(Settings, EveryKeyIsOptional) {
