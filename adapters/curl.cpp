@@ -11,6 +11,14 @@ List list_of(const std::vector<std::string>& lines) {
   return list;
 }
 
+void aim(CURL* handle, const std::string& url, const char* protocols) {
+  curl_easy_setopt(handle, CURLOPT_URL, url.c_str());
+  curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, protocols);
+  curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
+  // A proxy that is set for the internet must not get a local server's credentials.
+  if (Url(url).is_loopback()) curl_easy_setopt(handle, CURLOPT_NOPROXY, "*");
+}
+
 Handle Pool::take() {
   const std::lock_guard lock(mutex_);
   if (idle_.empty()) idle_.emplace_back(curl_easy_init(), curl_easy_cleanup);

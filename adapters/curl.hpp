@@ -17,6 +17,10 @@ using List = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
 
 List list_of(const std::vector<std::string>& lines);
 
+/// Points a handle at a URL, which must be of one of the protocols. Loopback is never reached through a
+/// proxy.
+void aim(CURL* handle, const std::string& url, const char* protocols = "http,https");
+
 /// Handles that keep their connections open between requests. Thread-safe.
 class Pool {
  public:

@@ -90,11 +90,7 @@ Endpoint find_endpoint() {
 }
 
 void set_url(void* curl, const std::string& url) {
-  curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
-  curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
-  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-  // A proxy that is set for the internet must not get the local server's token.
-  if (curl::Url(url).is_loopback()) curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
+  curl::aim(curl, url);
   if (!url.starts_with("https://")) return;
   const std::filesystem::path data = local_server_folder();
   const std::string local = first_word(data / config::kAddressFile);

@@ -62,11 +62,8 @@ class Transfer {
       : url(address), breaker_(timeout, std::move(stop)) {
     if (!curl_) throw std::bad_alloc();
     if (!url.fault().empty()) throw undelivered(fmt::format("the URL is not valid: {}", url.fault()));
-    set(CURLOPT_URL, address.c_str());
-    set(CURLOPT_PROTOCOLS_STR, protocols);
-    set(CURLOPT_NOSIGNAL, 1L);
+    curl::aim(curl_.get(), address, protocols);
     set(CURLOPT_TIMEOUT_MS, long{timeout / kMillisecond});
-    if (url.is_loopback()) set(CURLOPT_NOPROXY, "*");
     set(CURLOPT_WRITEFUNCTION, discard);
     // So that the connection is closed while the breaker is still called.
     set(CURLOPT_FORBID_REUSE, 1L);

@@ -209,7 +209,7 @@ CURLcode S3Client::attempt(const S3Request& request, S3Reply& reply) {
 
   curl::Handle handle = pool_.take();
   const auto set = [&](CURLoption option, auto value) { curl_easy_setopt(handle.get(), option, value); };
-  set(CURLOPT_URL, url.c_str());
+  curl::aim(handle.get(), url);
   set(CURLOPT_CUSTOMREQUEST, std::string(request.method).c_str());
   set(CURLOPT_HTTPHEADER, list.get());
   set(CURLOPT_NOBODY, request.method == "HEAD" ? 1L : 0L);
@@ -217,11 +217,9 @@ CURLcode S3Client::attempt(const S3Request& request, S3Reply& reply) {
     set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
     set(CURLOPT_POSTFIELDS, request.body.empty() ? "" : request.body.data());
   }
-  set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_BUFFERSIZE, kBufferBytes);
   set(CURLOPT_UPLOAD_BUFFERSIZE, kBufferBytes);
   set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
-  if (curl::Url(url).is_loopback()) set(CURLOPT_NOPROXY, "*");
   if (!settings_.ca_file.empty()) set(CURLOPT_CAINFO, settings_.ca_file.c_str());
   set(CURLOPT_WRITEFUNCTION, Transfer::on_bytes);
   set(CURLOPT_WRITEDATA, &transfer);

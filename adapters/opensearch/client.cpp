@@ -89,7 +89,7 @@ Answer Client::send(const char* method, const std::string& path, std::string_vie
   const auto set_if_given = [&](CURLoption option, const std::string& value) {
     if (!value.empty()) set(option, value.c_str());
   };
-  set(CURLOPT_URL, url.c_str());
+  curl::aim(handle.get(), url);
   set(CURLOPT_CUSTOMREQUEST, method);
   set(CURLOPT_HTTPHEADER, headers.get());
   if (!body.empty()) {
@@ -101,8 +101,6 @@ Answer Client::send(const char* method, const std::string& path, std::string_vie
   set_if_given(CURLOPT_CAINFO, settings_.ca_file);
   set_if_given(CURLOPT_SSLCERT, settings_.cert_file);
   set_if_given(CURLOPT_SSLKEY, settings_.key_file);
-  if (curl::Url(url).is_loopback()) set(CURLOPT_NOPROXY, "*");
-  set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_CONNECTTIMEOUT_MS, kConnectMillis);
   set(CURLOPT_TIMEOUT_MS, static_cast<long>(settings_.timeout / kMillisecond));
   set(CURLOPT_WRITEFUNCTION, append_to_body);

@@ -3,9 +3,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <fstream>
-
 #include <cstdlib>
+#include <fstream>
 
 #include "config/keys.hpp"
 #include "core/base/problems.hpp"
