@@ -12,6 +12,7 @@
 #include "core/import/converter.hpp"
 #include "core/mapping/mapping.hpp"
 #include "core/site/collection.hpp"
+#include "loader/failed_records.hpp"
 #include "loader/words.hpp"
 
 namespace skua::loader {
@@ -23,65 +24,6 @@ constexpr std::string_view kNotWhole =
     "because a file is empty, is cut off or has a record that cannot be read";
 
 constexpr size_t kSamples = 3;
-
-/// What the server keeps of a record that was never sent. Cells that were refused here are not kept as an
-/// object, which a replay would take as it is.
-std::string rejection_of(const SourceRecord& record, std::string_view id, const Problem& problem,
-                         bool deletes) {
-  JsonWriter out;
-  std::string text(record.text);
-  if (const Json* cells = record.columns != nullptr ? record.columns : record.damaged;
-      text.empty() && cells != nullptr)
-    text = record.is_text || cells == record.damaged ? out.begin_array().value(*cells).end_array().take()
-                                                     : out.value(*cells).take();
-  if (deletes && text.starts_with('{')) text = fmt::format("[{}]", text);
-  out.begin_object()
-      .member("id", id)
-      .member("property", repair_utf8(problem.field()))
-      .member("code", problem.code());
-  return out.member("message", repair_utf8(problem.what()))
-      .member("text", repair_utf8(text))
-      .end_object()
-      .take();
-}
-
-/// How a downloaded failure was first sent, if that was to write only part of its item.
-struct PartialWrite {
-  /// The long lists of fields that earlier records have given, by their `fieldList`.
-  using Lists = std::map<std::string, std::set<std::string>, std::less<>>;
-
-  PartialWrite() = default;
-  PartialWrite(const Json* failure, Lists& lists) {
-    if (failure == nullptr || !failure->is_object()) return;
-    const Json* method = failure->find("method");
-    is_patch = method != nullptr && method->text == "PATCH";
-    const Json* listed = failure->find("fields");
-    // If the line with the list was taken out, it stays empty, and only the record's own fields are written.
-    if (const Json* name = failure->find("fieldList")) long_list = &lists[std::string(name->text)];
-    if (listed == nullptr || !listed->is_array()) return;
-    for (const Json& name : *listed) (long_list != nullptr ? *long_list : own_list).emplace(name.text);
-    has_own_list = long_list == nullptr;
-  }
-
-  bool operator==(const PartialWrite&) const = default;
-  bool is_narrow() const { return has_own_list || long_list != nullptr; }
-
-  /// Of a file's fields, those that the write replaced or that the record, if it was converted, has.
-  std::vector<std::string> narrow(std::vector<std::string> names, std::string_view converted) const {
-    if (!is_narrow()) return names;
-    const std::set<std::string>& fields = long_list != nullptr ? *long_list : own_list;
-    const JsonDocument record(converted.empty() ? "{}" : converted);
-    std::erase_if(names, [&](const std::string& name) {
-      return !fields.contains(name) && record.root().find(name) == nullptr;
-    });
-    return names;
-  }
-
-  bool is_patch = false;
-  bool has_own_list = false;
-  std::set<std::string> own_list;
-  std::set<std::string>* long_list = nullptr;
-};
 
 /// The import of one item type: survey the files, plan, set the site up, send, and finish the sync.
 class Import {
