@@ -1,6 +1,5 @@
 #include "api/browsers.hpp"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
 #include <arpa/inet.h>

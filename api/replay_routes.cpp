@@ -5,7 +5,6 @@
 #include "api/failures.hpp"
 #include "api/routes.hpp"
 #include "core/jobs/site_job.hpp"
-#include "core/site/deltas.hpp"
 
 namespace skua::api {
 namespace {

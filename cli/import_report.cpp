@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "cli/terminal.hpp"
-#include "core/base/text.hpp"
 #include "core/import/plan.hpp"
 
 namespace skua::cli {

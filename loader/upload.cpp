@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "adapters/files/input.hpp"
-#include "core/import/plan.hpp"
 #include "loader/report.hpp"
 
 namespace skua::loader {

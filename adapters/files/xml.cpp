@@ -8,7 +8,6 @@
 
 #include "adapters/files/readers.hpp"
 #include "core/base/json_writer.hpp"
-#include "core/base/text.hpp"
 
 namespace skua::files {
 namespace {

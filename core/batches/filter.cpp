@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/base/parse_time.hpp"
 #include "core/base/problem.hpp"
 
 namespace skua {
@@ -14,20 +15,12 @@ std::string text_in(const Parameters& parameters, std::string_view name) {
   return std::string(text.value_or(""));
 }
 
-Micros time_in(const Parameters& parameters, std::string_view name, Micros fallback) {
-  const std::string text = text_in(parameters, name);
-  if (text.empty()) return fallback;
-  if (const std::optional<Decimal> seconds = parse_datetime(text)) return to_micros(*seconds);
-  throw invalid(name,
-                fmt::format("'{}' must be a time such as 2027-01-02T14:00:00Z, not {}", name, quoted(text)));
-}
-
 }  // namespace
 
 FailureFilter read_filter(const Parameters& parameters) {
   FailureFilter filter;
-  filter.from = time_in(parameters, "from", filter.from);
-  filter.to = time_in(parameters, "to", filter.to);
+  if (const auto from = parameters.one("from")) filter.from = parse_time(*from, "from");
+  if (const auto to = parameters.one("to")) filter.to = parse_time(*to, "to");
   filter.client = text_in(parameters, "client");
   filter.type = text_in(parameters, "itemType");
   if (!filter.type.empty() && filter.type != kSignalsType) parse_item_type(filter.type);

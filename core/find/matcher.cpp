@@ -1,7 +1,6 @@
 #include "core/find/matcher.hpp"
 
 #include <array>
-#include <numeric>
 
 namespace skua::find {
 namespace {

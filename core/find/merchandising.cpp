@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/base/parse_time.hpp"
 #include "core/base/problem.hpp"
 #include "core/find/request.hpp"
 
@@ -35,10 +36,7 @@ std::vector<Word> read_words(std::string_view member, std::string_view text, siz
 
 Micros read_time(const Json& document, std::string_view name, Micros fallback) {
   const Json* member = document.optional(name);
-  if (member == nullptr) return fallback;
-  const std::optional<Decimal> seconds = parse_datetime(member->as_string());
-  if (!seconds) throw invalid(name, fmt::format("'{}' must be an ISO 8601 date or time", name));
-  return to_micros(*seconds);
+  return member != nullptr ? parse_time(member->as_string(), name) : fallback;
 }
 
 /// `{ids}` or `{filter}`, with a `factor` if it is to boost.

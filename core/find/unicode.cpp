@@ -10,7 +10,6 @@
 #include <unicode/uscript.h>
 #include <unicode/utext.h>
 
-#include <array>
 #include <memory>
 #include <mutex>
 

@@ -8,7 +8,6 @@
 
 #include "core/base/problem.hpp"
 #include "core/base/text.hpp"
-#include "core/base/time.hpp"
 #include "core/catalog/coerce.hpp"
 #include "core/import/vocabulary.hpp"
 

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "core/base/json_writer.hpp"
+#include "core/base/parse_time.hpp"
 #include "core/base/problem.hpp"
 
 namespace skua::learning {
@@ -19,14 +20,6 @@ constexpr auto kParameters =
     std::to_array<std::string_view>({"from", "to", "limit", "by", "experiment", "baseline"});
 /// 95% of a normal distribution lies within this many standard deviations.
 constexpr double kZ = 1.959964;
-
-Micros time_in(const Parameters& parameters, std::string_view name, Micros fallback) {
-  const std::optional<std::string_view> text = parameters.one(name);
-  if (!text) return fallback;
-  if (const std::optional<Decimal> time = parse_datetime(*text)) return to_micros(*time);
-  throw invalid(
-      name, fmt::format("'{}' must be a date or a time, such as 2027-01-31, not {}", name, quoted(*text)));
-}
 
 void write_estimate(JsonWriter& out, std::string_view name, const Estimate& estimate) {
   const auto rounded = [](double share) { return std::round(share * 1e6) / 1e6 + 0.0; };
@@ -54,8 +47,10 @@ ReportRequest ReportRequest::parse(std::string_view name, const Parameters& para
   parameters.allow_only(kParameters);
   ReportRequest request;
   request.kind = static_cast<Kind>(known - kNames.begin());
-  request.to = time_in(parameters, "to", (now / kDay + 1) * kDay);
-  request.from = time_in(parameters, "from", request.to - 30 * kDay);
+  const auto to = parameters.one("to");
+  const auto from = parameters.one("from");
+  request.to = to ? parse_time(*to, "to") : (now / kDay + 1) * kDay;
+  request.from = from ? parse_time(*from, "from") : request.to - 30 * kDay;
   if (request.from >= request.to) throw invalid("from", "'from' must be before 'to'");
   request.limit = static_cast<size_t>(parameters.integer("limit", 20, 1, 10'000));
   request.experiment = parameters.one("experiment").value_or("");

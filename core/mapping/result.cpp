@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "core/base/problem.hpp"
-
 namespace skua::mapping {
 namespace {
 

@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 
 #include "e2e/harness.hpp"
 #include "e2e/listeners.hpp"
