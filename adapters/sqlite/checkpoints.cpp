@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <mutex>
 
@@ -21,8 +22,7 @@ constexpr Format kCheckpointFormat{.id = 0x534b4350,
                                    .page_bytes = 32768,
                                    .pragmas = "PRAGMA journal_mode = DELETE; PRAGMA synchronous = EXTRA",
                                    .tables = R"(
-      CREATE TABLE checkpoint (sequence INTEGER, books BLOB);
-      INSERT INTO checkpoint VALUES (0, x'');
+      CREATE TABLE checkpoint (sum INTEGER, header BLOB);
       CREATE TABLE blocks (type INTEGER, block INTEGER, part INTEGER, sum INTEGER, slots BLOB,
                            PRIMARY KEY (type, block, part)))"};
 
@@ -32,42 +32,73 @@ constexpr std::string_view kFilePrefix = "snapshot-";
 
 std::string file_name_of(SnapshotNo snapshot) { return fmt::format("{}{}.db", kFilePrefix, snapshot); }
 
+/// Its checksum and `blocks_sum` cover the whole file, so a block that is lost, repeated, moved or left from
+/// an earlier save is noticed. Until the first save it is empty.
+struct Header {
+  Sequence sequence = 0;
+  /// Of the checksums of all parts, modulo 2^64.
+  uint64_t blocks_sum = 0;
+  std::string books;
+
+  static void fields(auto& self, auto& archive) { archive(self.sequence, self.blocks_sum, self.books); }
+};
+
+Header read_header(Database& database) {
+  Rows row = database.query("SELECT header, sum FROM checkpoint");
+  return row.next() ? decode<Header>(database.verified(row.bytes(0), row.integer(1))) : Header();
+}
+
+int64_t checksum_of_part(int64_t type, int64_t block, int64_t part, std::string_view slots) {
+  return Database::checksum(fmt::format("{} {} {} {}", type, block, part, Database::checksum(slots)));
+}
+
 void write_image(Database& database, const Image& image) {
   database.transaction([&] {
-    database.run("UPDATE checkpoint SET sequence = ?, books = ?", image.sequence, encode(image.books));
+    Header header{image.sequence, read_header(database).blocks_sum, encode(image.books)};
     std::string bytes;
     for (const SlotBlock& block : image.blocks) {
       const auto type = static_cast<int>(block.type);
-      database.run("DELETE FROM blocks WHERE type = ? AND block = ?", type, block.index);
+      for (Rows row = database.query("DELETE FROM blocks WHERE type = ? AND block = ? RETURNING sum", type,
+                                     block.index);
+           row.next();)
+        header.blocks_sum -= row.integer(0);
       int part = 0;
       for (const Slot& slot : block.slots) {
         give_way(&slot - block.slots.data(), kBlockSlots);
         put_slot(bytes, slot);
         if (bytes.size() < kPartBytes && &slot != &block.slots.back()) continue;
-        database.run("INSERT INTO blocks VALUES (?, ?, ?, ?, ?)", type, block.index, part++,
-                     Database::checksum(bytes), bytes);
+        const int64_t sum = checksum_of_part(type, block.index, part, bytes);
+        database.run("INSERT INTO blocks VALUES (?, ?, ?, ?, ?)", type, block.index, part++, sum, bytes);
+        header.blocks_sum += sum;
         bytes.clear();
       }
     }
+    bytes = encode(header);
+    database.run("REPLACE INTO checkpoint (rowid, sum, header) VALUES (1, ?, ?)", Database::checksum(bytes),
+                 bytes);
   });
 }
 
-/// Reads one core's share of the blocks.
-void read_blocks(const fs::path& file, size_t share, const std::function<void(SlotBlock)>& take) {
+/// Reads one core's share of the blocks, and returns the sum of their checksums.
+uint64_t read_blocks(const fs::path& file, size_t share, const std::function<void(SlotBlock)>& take) {
   Database database(file, kCheckpointFormat, Database::Open::Existing);
+  uint64_t blocks_sum = 0;
   SlotBlock block;
   for (Rows row = database.query(
            "SELECT type, block, part, sum, slots FROM blocks WHERE block % ? = ? ORDER BY 1, 2, 3",
            usable_cores(), share);
        row.next();) {
+    if (checksum_of_part(row.integer(0), row.integer(1), row.integer(2), row.bytes(4)) != row.integer(3))
+      database.damaged("a checksum does not match");
+    blocks_sum += row.integer(3);
     if (row.integer(2) == 0) {
       if (!block.slots.empty()) take(std::move(block));
       block = {static_cast<ItemType>(row.integer(0)), static_cast<uint32_t>(row.integer(1)), {}};
     }
-    for (ByteReader in(database.verified(row.bytes(4), row.integer(3))); !in.done();)
-      block.slots.push_back(read_slot(in));
+    for (ByteReader in(row.bytes(4)); !in.done();) block.slots.push_back(read_slot(in));
   }
   if (!block.slots.empty()) take(std::move(block));
+  return blocks_sum;
 }
 
 class SqliteCheckpoints final : public Checkpoints {
@@ -78,7 +109,7 @@ class SqliteCheckpoints final : public Checkpoints {
       if (!snapshot) continue;
       // A kill may have cut its creation short; then no snapshot has the number, and it is removed.
       Database database(entry.path(), kCheckpointFormat, Database::Open::Create);
-      files_.put(*snapshot, std::make_shared<File>(database.integer("SELECT sequence FROM checkpoint")));
+      files_.put(*snapshot, std::make_shared<File>(read_header(database).sequence));
     }
   }
 
@@ -102,19 +133,21 @@ class SqliteCheckpoints final : public Checkpoints {
     const std::shared_ptr<File> file = file_of(snapshot);
     const std::lock_guard lock(file->mutex);
     Database database(path_of(snapshot), kCheckpointFormat, Database::Open::Existing);
-    Rows header = database.query("SELECT sequence, books FROM checkpoint");
-    if (!header.next() || header.bytes(1).empty()) database.damaged("it holds no checkpoint");
-    const Image empty{static_cast<Sequence>(header.integer(0)), decode<Bookkeeping>(header.bytes(1)), {}};
+    const Header header = read_header(database);
+    if (header.books.empty()) database.damaged("it holds no checkpoint");
+    const Image empty{header.sequence, decode<Bookkeeping>(header.books), {}};
     restore(empty);
     std::mutex restoring;
+    std::atomic<uint64_t> blocks_sum = 0;
     in_parallel(usable_cores(), [&](size_t share) {
-      read_blocks(path_of(snapshot), share, [&](SlotBlock block) {
+      blocks_sum += read_blocks(path_of(snapshot), share, [&](SlotBlock block) {
         Image part = empty;
         part.blocks.push_back(std::move(block));
         const std::lock_guard turn(restoring);
         restore(std::move(part));
       });
     });
+    if (blocks_sum != header.blocks_sum) database.damaged("its blocks are not those that were saved");
   }
 
   Sequence sequence(SnapshotNo snapshot) override {

@@ -129,6 +129,33 @@ TEST_F(Storage, AChangedByteIsNoticed) {
   EXPECT_THAT(problem_of([&] { storage.log->read({}); }).what(), HasSubstr("log.db is damaged"));
 }
 
+class TamperedCheckpoint : public Storage, public testing::WithParamInterface<const char*> {};
+
+TEST_P(TamperedCheckpoint, IsRefusedByName) {
+  std::string body;
+  for (size_t id = 0; id <= kBlockSlots; ++id) body += R"({"id": ")" + std::to_string(id) + "\"}\n";
+  write(body);
+  storage.checkpoints->create(1, catalog.store.take_dirty());
+  tamper("snapshot-1.db", "CREATE TABLE earlier AS SELECT * FROM blocks");
+  reopen();
+  write(R"({"id": "0", "price": 1})");
+  storage.checkpoints->save(1, catalog.store.take_dirty());
+  tamper("snapshot-1.db", GetParam());
+  const auto recover = [&] {
+    reopen();
+    test::Catalog recovered;
+    recover_store(recovered.store, 1, storage);
+  };
+  EXPECT_THAT(problem_of(recover).what(), HasSubstr("snapshot-1.db is damaged"));
+}
+
+INSTANTIATE_TEST_SUITE_P(By, TamperedCheckpoint,
+                         testing::Values("DELETE FROM blocks WHERE block = 1", "DELETE FROM checkpoint",
+                                         "UPDATE blocks SET block = 2 WHERE block = 1",
+                                         "UPDATE blocks SET type = 9", "UPDATE blocks SET part = 1",
+                                         "REPLACE INTO blocks SELECT * FROM earlier",
+                                         "UPDATE checkpoint SET header = x'7f' || substr(header, 2)"));
+
 TEST_F(Storage, AMissingLogIsNotTakenForAnEmptySite) {
   append_change({{"a", "1"}});
   storage.ledger->follow();
