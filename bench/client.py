@@ -16,6 +16,10 @@ encode = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, check_circu
 class BenchError(Exception):
     """A server refused the work, or does not hold what it was given."""
 
+    def __init__(self, message: str, status: int = 0) -> None:
+        super().__init__(message)
+        self.status = status
+
 
 def expect(what: str, found: object, wanted: object) -> None:
     if found != wanted:
@@ -37,10 +41,10 @@ class Request:
 class Client:
     """One connection, kept alive. For one thread at a time."""
 
-    def __init__(self, port: int, headers: Mapping[str, str]) -> None:
+    def __init__(self, port: int, headers: Mapping[str, str], timeout: float = 900) -> None:
         self.port = port
         self.headers = headers
-        self._connection = http.client.HTTPConnection(HOST, port, timeout=900)
+        self._connection = http.client.HTTPConnection(HOST, port, timeout=timeout)
 
     def close(self) -> None:
         """The next request connects again."""
@@ -60,7 +64,7 @@ class Client:
             self.close()
             raise BenchError(f"{request.method} {request.path}: {error!r}") from error
         if reply.status // 100 != 2:
-            raise BenchError(f"{request.method} {request.path}: {reply.status} {body[:600]!r}")
+            raise BenchError(f"{request.method} {request.path}: {reply.status} {body[:600]!r}", reply.status)
         return body
 
     def call(self, method: str, path: str, body: object = None) -> Any:
