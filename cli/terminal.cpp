@@ -11,6 +11,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "core/base/icu.hpp"
 #include "core/base/json_writer.hpp"
 #include "core/base/problem.hpp"
 
@@ -23,15 +24,6 @@ constexpr size_t kNarrowestColumn = 12;
 /// One long cell must not pad every other row to its width.
 constexpr size_t kWidestPadding = 100;
 
-icu::UnicodeString decoded(std::string_view text) {
-  return icu::UnicodeString::fromUTF8({text.data(), static_cast<int32_t>(text.size())});
-}
-
-std::string encoded(const icu::UnicodeString& text) {
-  std::string bytes;
-  return text.toUTF8String(bytes);
-}
-
 size_t width_of(UChar32 c) {
   if ((U_GET_GC_MASK(c) & (U_GC_MN_MASK | U_GC_ME_MASK | U_GC_CF_MASK)) != 0) return 0;
   const int32_t width = u_getIntPropertyValue(c, UCHAR_EAST_ASIAN_WIDTH);
@@ -39,7 +31,7 @@ size_t width_of(UChar32 c) {
 }
 
 size_t width_of(std::string_view text) {
-  const icu::UnicodeString characters = decoded(text);
+  const icu::UnicodeString characters = from_utf8(text);
   size_t width = 0;
   for (int32_t at = 0; at < characters.length(); at = characters.moveIndex32(at, 1)) {
     width += width_of(characters.char32At(at));
@@ -49,11 +41,11 @@ size_t width_of(std::string_view text) {
 
 std::string cut(const std::string& text, size_t width) {
   if (width_of(text) <= width) return text;
-  const icu::UnicodeString characters = decoded(text);
+  const icu::UnicodeString characters = from_utf8(text);
   int32_t end = 0;
   for (size_t used = 1; (used += width_of(characters.char32At(end))) <= width;)
     end = characters.moveIndex32(end, 1);
-  return encoded(characters.tempSubString(0, end)) + "…";
+  return to_utf8(characters.tempSubString(0, end)) + "…";
 }
 
 size_t terminal_width(int descriptor) {
@@ -81,15 +73,16 @@ void put_out(const std::string& text) {
 
 std::string printable(std::string_view text) {
   if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; })) return std::string(text);
-  const icu::UnicodeString characters = decoded(text);
+  const icu::UnicodeString characters = from_utf8(text);
   icu::UnicodeString safe;
   for (int32_t at = 0; at < characters.length(); ++at) {
     const char16_t unit = characters[at];
     const bool acts =
         u_charType(unit) == U_CONTROL_CHAR || u_hasBinaryProperty(unit, UCHAR_BIDI_CONTROL) != 0;
-    safe += acts ? decoded(fmt::format("\\u{:04x}", static_cast<unsigned>(unit))) : icu::UnicodeString(unit);
+    safe +=
+        acts ? from_utf8(fmt::format("\\u{:04x}", static_cast<unsigned>(unit))) : icu::UnicodeString(unit);
   }
-  return encoded(safe);
+  return to_utf8(safe);
 }
 
 void print_line(std::string_view line) { put_out(printable(line) + '\n'); }

@@ -3,11 +3,10 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
-#include <fstream>
-
 #include "adapters/disk.hpp"
 #include "cli/client.hpp"
 #include "core/base/sha256.hpp"
+#include "core/ports/file_blocks.hpp"
 
 namespace skua::cli {
 namespace {
@@ -21,10 +20,7 @@ uint64_t size_of(const fs::path& path) { return fs::is_regular_file(path) ? fs::
 
 std::string sha256_of(const fs::path& path) {
   Sha256 sum;
-  std::ifstream in(path, std::ios::binary);
-  std::string block(kBufferBytes, '\0');
-  while (in.read(block.data(), kBufferBytes).gcount() > 0)
-    sum.add(std::string_view(block).substr(0, in.gcount()));
+  for_each_block(path, [&](std::string_view block) { sum.add(block); });
   return sum.finish();
 }
 

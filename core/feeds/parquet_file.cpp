@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <fstream>
 
 #include "core/feeds/formats.hpp"
+#include "core/ports/file_blocks.hpp"
 #include "core/ports/parquet.hpp"
 
 namespace skua::feeds {
@@ -80,11 +80,7 @@ class ParquetFile final : public FileWriter {
     check(visit_.write_parquet({rows_.get(), columns_, *path}));
 
     Upload upload(visit_, extension_of(Format::Parquet));
-    std::ifstream in(*path, std::ios::binary);
-    std::string block(size_t{256} << 10, '\0');
-    while (in.read(block.data(), block.size()).gcount() > 0)
-      upload.add(std::string_view(block.data(), in.gcount()));
-    if (in.bad() || !in.eof()) throw Problem(Fault::Unavailable, "storage", "cannot read a new Parquet file");
+    for_each_block(*path, [&](std::string_view block) { upload.add(block); });
     return upload.finish(records_);
   }
 

@@ -13,6 +13,7 @@
 #include <memory>
 #include <mutex>
 
+#include "core/base/icu.hpp"
 #include "core/base/problem.hpp"
 #include "core/base/text.hpp"
 
@@ -21,15 +22,6 @@ namespace {
 
 void check(UErrorCode status) {
   if (U_FAILURE(status) != 0) throw Problem(Fault::Internal, "icu", u_errorName(status));
-}
-
-icu::UnicodeString from_utf8(std::string_view text) {
-  return icu::UnicodeString::fromUTF8({text.data(), static_cast<int32_t>(text.size())});
-}
-
-std::string to_utf8(const icu::UnicodeString& text) {
-  std::string out;
-  return text.toUTF8String(out);
 }
 
 icu::UnicodeString fold_case(const icu::UnicodeString& text) {

@@ -5,11 +5,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <fstream>
 
 #include "core/base/problem.hpp"
 #include "core/base/secrets.hpp"
 #include "core/base/text.hpp"
+#include "core/ports/file_blocks.hpp"
 
 namespace skua {
 namespace {
@@ -26,12 +26,8 @@ void ObjectStore::put(const std::string& key, std::string_view bytes) {
 }
 
 void ObjectStore::put_file(const std::string& key, const std::filesystem::path& file) {
-  std::ifstream in(file, std::ios::binary);
   const std::unique_ptr<ObjectWriter> writer = create(key);
-  std::string block(size_t{256} << 10, '\0');
-  while (in.read(block.data(), block.size()).gcount() > 0)
-    writer->write(std::string_view(block).substr(0, in.gcount()));
-  if (in.bad() || !in.eof()) throw Problem(Fault::Unavailable, "storage", "cannot read " + file.string());
+  for_each_block(file, [&](std::string_view block) { writer->write(block); });
   writer->commit();
 }
 
