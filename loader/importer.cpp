@@ -1,5 +1,6 @@
 #include "loader/importer.hpp"
 
+#include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <set>
 #include <tuple>
 
+#include "core/base/bytes.hpp"
 #include "core/base/text.hpp"
 #include "core/import/converter.hpp"
 #include "core/mapping/mapping.hpp"
@@ -164,17 +166,20 @@ class Import {
   void send_file(const importing::Plan& plan, size_t file, bool waits) {
     Converter converter(survey_, plan, taxonomy_, file);
     Uploader uploader(api_, file, tally_);
-    std::map<std::tuple<std::string, bool, bool, std::optional<std::vector<std::string>>>, size_t> lanes;
+    std::map<std::tuple<std::string, bool, bool, Repeat, std::optional<std::vector<std::string>>>, size_t>
+        lanes;
     PartialWrite::Lists field_lists;
     PartialWrite partial;
-    const auto lane_for = [&](std::string_view converted) {
+    const auto lane_for = [&](std::string_view converted, Repeat repeat = Repeat::No) {
       std::optional<std::vector<std::string>> fields;
       if (partial.is_narrow()) fields = partial.narrow(converter.fields(), converted);
       const bool is_rejected = converted.empty();
       const bool patches = patches_ || partial.is_patch;
-      const auto [lane, is_new] = lanes.try_emplace({converter.exceptions(), is_rejected, patches, fields});
+      const auto [lane, is_new] =
+          lanes.try_emplace({converter.exceptions(), is_rejected, patches, repeat, fields});
       if (is_new)
-        lane->second = open_lane(uploader, plan, fields ? *fields : converter.fields(), patches, is_rejected);
+        lane->second =
+            open_lane(uploader, plan, fields ? *fields : converter.fields(), patches, is_rejected, repeat);
       return lane->second;
     };
     JsonDocument document;
@@ -185,9 +190,10 @@ class Import {
         partial = std::move(next);
       }
       std::string converted;
+      Repeat repeat = Repeat::No;
       try {
         converted = spec_.writing == Writing::Delete ? converter.deletion(record) : converter.convert(record);
-        if (spec_.dry_run) try_out(plan, converted, converter.id(), document);
+        if (spec_.dry_run) repeat = try_out(plan, converted, converter.id(), document);
       } catch (const Problem& problem) {
         sync_.is_whole = false;
         if (!spec_.keeps_unreadable) return tally_.reject(file, record.line, converter.id(), problem);
@@ -195,7 +201,7 @@ class Import {
                             rejection_of(record, converter.id(), problem, spec_.writing == Writing::Delete),
                             record.line);
       }
-      snapshot_ ? uploader.add(lane_for(converted), converted, record.line) : tally_.add_new();
+      snapshot_ ? uploader.add(lane_for(converted, repeat), converted, record.line) : count_new(repeat);
       if (spec_.dry_run && outcome_.samples.size() < kSamples)
         outcome_.samples.push_back(std::move(converted));
     });
@@ -203,10 +209,10 @@ class Import {
   }
 
   size_t open_lane(Uploader& uploader, const importing::Plan& plan, const std::vector<std::string>& fields,
-                   bool patches, bool is_rejected) {
+                   bool patches, bool is_rejected, Repeat repeat) {
     if (spec_.dry_run)
       return uploader.open_lane({"POST", ingest_path("/rehearsals"), target_.query()},
-                                rehearsal_of(plan, fields, patches));
+                                rehearsal_of(plan, fields, patches), repeat);
     Request request{patches ? "PATCH" : "PUT", ingest_path(), target_.query()};
     request.key = spec_.once;
     if (spec_.sync && !sync_.id.empty()) request.query.add("syncId", sync_.id);
@@ -222,13 +228,24 @@ class Import {
     return uploader.open_lane(std::move(request));
   }
 
-  void try_out(const importing::Plan& plan, const std::string& record, std::string_view id,
-               JsonDocument& document) {
+  Repeat try_out(const importing::Plan& plan, const std::string& record, std::string_view id,
+                 JsonDocument& document) {
     if (spec_.sync) named_.emplace(id);
     sync_.is_whole &= !id.empty();
-    if (snapshot_) return;
-    check_record(document.parse(record), plan.schema);
-    if (tally_.added_ids.size() < kExampleIds) tally_.added_ids.emplace_back(id);
+    if (!snapshot_) check_record(document.parse(record), plan.schema);
+    const uint64_t hash = digest(record).low;
+    const auto [last, is_first] = last_records_.try_emplace(digest(id).low, hash);
+    if (!is_first) return std::exchange(last->second, hash) == hash ? Repeat::OfRecord : Repeat::OfId;
+    if (!snapshot_ && tally_.added_ids.size() < kExampleIds) tally_.added_ids.emplace_back(id);
+    return Repeat::No;
+  }
+
+  void count_new(Repeat repeat) {
+    Tally one;
+    one.add_new();
+    one.discount(repeat);
+    tally_ += one;
+    tally_.added += one.added;
   }
 
   void rehearse(const importing::Plan& plan) {
@@ -348,6 +365,8 @@ class Import {
   Taxonomy taxonomy_;
   /// In a dry run of a sync.
   absl::flat_hash_set<std::string> named_;
+  /// In a dry run: by the hash of each id, that of its last record.
+  absl::flat_hash_map<uint64_t, uint64_t> last_records_;
   OpenSync own_sync_;
   OpenSync& sync_;
   Outcome outcome_;

@@ -39,14 +39,22 @@ void Tally::add(Tally other) {
   find_is_behind = other.find_is_behind;
 }
 
+void Tally::discount(Repeat repeat) {
+  if (repeat == Repeat::No) return;
+  if (repeat == Repeat::OfRecord) unchanged += std::exchange(changed, 0);
+  added = 0;
+  added_ids.clear();
+  changed_ids.clear();
+}
+
 void Tally::keep_first_rejections() {
   const auto place = [](const Rejection& rejection) { return std::pair(rejection.file, rejection.line); };
   if (!std::ranges::is_sorted(rejections, {}, place)) std::ranges::stable_sort(rejections, {}, place);
   rejections.resize(std::min(rejections.size(), kMaxErrorsInReply));
 }
 
-size_t Uploader::open_lane(Request request, std::string rehearsal) {
-  lanes_.push_back({std::move(request), std::move(rehearsal)});
+size_t Uploader::open_lane(Request request, std::string rehearsal, Repeat repeat) {
+  lanes_.push_back({std::move(request), std::move(rehearsal), repeat});
   return lanes_.size() - 1;
 }
 
@@ -73,7 +81,9 @@ void Uploader::dispatch(Lane& lane, bool wait) {
   settle();
   lane.filling.number = batches_++;
   on_its_way_ = std::async(std::launch::async, [this, &lane, wait, batch = std::exchange(lane.filling, {})] {
-    return send(lane, batch, wait);
+    Tally tally = send(lane, batch, wait);
+    tally.discount(lane.repeat);
+    return tally;
   });
 }
 

@@ -26,6 +26,9 @@ struct Rejection {
 
 inline constexpr size_t kExampleIds = 5;
 
+/// In a dry run: whether an earlier record had a record's id, and whether it was the very same.
+enum class Repeat : uint8_t { No, OfId, OfRecord };
+
 /// What became of the records.
 struct Tally : Counts {
   /// In a dry run: how many of the changed items would be new, and the first ids of each kind.
@@ -47,6 +50,8 @@ struct Tally : Counts {
   void add(Tally other);
   /// Counts a record that would make a new item.
   void add_new() { ++received, ++changed, ++added; }
+  /// For records that were compared with the catalog alone: takes back what an earlier record has done.
+  void discount(Repeat repeat);
 
  private:
   void keep_first_rejections();
@@ -61,7 +66,7 @@ class Uploader {
   /// Adds a way to send records, which keeps their order, and gives its number. `request` has all but a body.
   /// If it has a key, each batch's own is made from that and from what the batch holds. With a `rehearsal`,
   /// each body starts with that line, and nothing is written.
-  size_t open_lane(Request request, std::string rehearsal = {});
+  size_t open_lane(Request request, std::string rehearsal = {}, Repeat repeat = Repeat::No);
 
   /// The record is one line of JSON. A `cause` is reported in place of the server's reason to reject it.
   void add(size_t lane, std::string_view record, uint64_t line, const Problem* cause = nullptr);
@@ -84,6 +89,7 @@ class Uploader {
   struct Lane {
     const Request request;
     const std::string rehearsal;
+    const Repeat repeat;
     Batch filling{};
   };
 

@@ -48,13 +48,15 @@ class Opener {
     }
     if (bytes.starts_with("\xd0\xcf\x11\xe0")) return shaped(read_xls(input, options_.sheet));
     if (bytes.starts_with("PAR1")) return parquet(input);
+    if (bytes.starts_with("%PDF") || bytes.starts_with("\x89PNG")) throw unknown_format("it is not text");
 
     const std::string named = options_.encoding.empty() ? declared_encoding(bytes) : options_.encoding;
-    const std::string encoding = input.decode(named);
+    const auto [used, detected] = input.decode(named);
     SourcePtr source = text(std::move(input));
-    source->facts.notes.push_back(
-        fmt::format("the text is read as {}{}", encoding,
-                    encoding == "utf-8" || !options_.encoding.empty() ? "" : "; --encoding names another"));
+    std::string& note = source->facts.notes.emplace_back("the text is read as " + used);
+    if (used != detected && detected.starts_with("windows-"))
+      note += fmt::format(", but may be {}", detected);
+    if (used != "utf-8" && options_.encoding.empty()) note += "; --encoding names another";
     return source;
   }
 
@@ -65,8 +67,6 @@ class Opener {
       throw unknown_format(
           "it is not text, or is UTF-16 with no byte order mark, which --encoding utf-16le or utf-16be "
           "reads");
-    if (head.starts_with("%PDF") || head.starts_with("\xe2\x80\xb0PNG"))
-      throw unknown_format("it is not text");
     if (looks_like_json(input.bytes()))
       return unfolded(reshaped(read_json(std::move(input), options_, choices_)));
     if (!head.starts_with('<')) return shaped(read_csv(input, options_.delimiter));

@@ -139,7 +139,9 @@ class Table : public Source {
       SourceRecord record{
           .problem = row.problem, .key = {}, .line = row.line, .progress = row.progress, .text = row.text};
       const size_t reach = reach_of(row.cells);
-      if (row.problem != nullptr) {
+      // A sum that was never calculated is no fault in a row that is skipped.
+      if (row.problem != nullptr &&
+          !(row.problem->code() == "uncalculated_cell" && reach > 0 && is_totals(row.cells))) {
         if (reach > 0) record.damaged = &fill(row.cells);
         visit(record);
       } else if (reach == 0 || repeats_header(row.cells)) {

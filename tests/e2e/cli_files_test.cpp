@@ -287,22 +287,23 @@ TEST_F(Files, AMerchantIdThatIsAlsoAGroupsWritesOverNothing) {
 
 TEST_F(Files, TheEncodingIsPrintedAndAnotherCanBeNamed) {
   for (const auto& [bytes, encoding, name] :
-       {std::tuple("\xd7\xe0\xe9", "windows-1251", "Чай"),
-        std::tuple("\x97\xce\x92\x83", "shift_jis", "緑茶"),
+       {std::tuple("\xd7\xe0\xe9 \xe7\xe5\xeb\xb8\xed\xfb\xe9", "windows-1251", "Чай зелёный"),
         std::tuple("\x83\x52\x81\x5b\x83\x71\x81\x5b", "shift_jis", "コーヒー"),
-        std::tuple("Caf\x8e", "macintosh", "Café"), std::tuple("M\x9fsli", "macintosh", "Müsli")}) {
-    const std::string path = file(fmt::format("id,name\nA,{}\n", bytes));
-    EXPECT_THAT(import({path, "--dry-run"})["notes"].json(), HasSubstr("read as windows-1252; --encoding"))
-        << name;
-    EXPECT_THAT(import({path, "--encoding", encoding})["notes"].json(), HasSubstr(encoding));
+        std::tuple("PROMO\xc7\xd5\x45S", "windows-1252", "PROMOÇÕES")}) {
+    EXPECT_THAT(import({file(fmt::format("id,name\nA,{}\n", bytes))})["notes"].json(),
+                HasSubstr(fmt::format("read as {}; --encoding", encoding)));
     EXPECT_EQ(product("A")["name"].str(), name);
   }
+  const std::string polish = file("id,name\nA,Kie\xb3\x62\x61sa \x9cl\xb9ska\n");
+  EXPECT_THAT(import({polish, "--dry-run"})["notes"].json(),
+              HasSubstr("but may be windows-1250; --encoding"));
+  import({polish, "--encoding", "windows-1250"});
+  EXPECT_EQ(product("A")["name"].str(), "Kiełbasa śląska");
   import(
       {file("id,name\nA,Gr\xf6\xdf"
             "e \x93\xc9t\xe9\x94 5\x80 \x8akoda a\xe7\xe3o \xde\xf3r\xf0ur c\x9cur 2m\xb3\n")});
   EXPECT_EQ(product("A")["name"].str(), "Größe “Été” 5€ Škoda ação Þórður cœur 2m³");
   EXPECT_THAT(import({file("id,name\nA,Café\n")})["notes"].json(), HasSubstr("read as utf-8"));
-  EXPECT_THAT(import({file("\xe9\x01\x02,name\nA,B\n")}, 1).json(), HasSubstr("--encoding must name"));
   const std::string unmarked("\x27\x04\x30\x04\x39\x04,\0i\0d\0\n\0x\0,\0A\0", 20);
   EXPECT_THAT(import({file(unmarked)}, 1).json(), HasSubstr("--encoding utf-16le"));
 }
@@ -344,22 +345,38 @@ TEST_F(Files, AWooCommerceProductWithNoIdOrSkuGoesByItsName) {
   EXPECT_EQ(product("Gift card")["price"], "20");
 }
 
-TEST_F(Files, AnXlsFormulaOrErrorFailsItsRow) {
-  const Doc errors = import({fixture("formulas.xls")}, 1)["errors"];
-  EXPECT_EQ(errors.pluck("line"), "[3, 6]");
-  EXPECT_THAT(errors[0]["message"].str(), AllOf(HasSubstr("column 3"), HasSubstr(".xlsx")));
-  EXPECT_EQ(Doc(site.items("product")).pluck("id"), R"(["A", "C", "D"])");
-  EXPECT_EQ(product("C")["organic"], "false");
+TEST_F(Files, AWorkbooksCellsAreReadAsItShowsThem) {
+  for (const char* name : {"formats.xlsx", "formats.xls"}) {
+    const Doc errors = import({fixture(name)}, 1)["errors"];
+    EXPECT_EQ(errors.only({"line", "code"}), R"([{"line": 4, "code": "error_cell"}])") << name;
+    EXPECT_EQ(Doc(site.items("product"))
+                  .only({"id", "name", "gtin", "shelf", "price", "stock", "organic", "added"}),
+              R"([{"id": "SKU0007", "name": "Tea é", "gtin": "0012345678905", "shelf": "001-234", "price": 9,
+                   "stock": 3, "organic": true, "added": "2027-03-14T00:00:00Z"},
+                  {"id": "SKU12345", "name": "Jam", "gtin": "4006381333931", "shelf": "123-456", "price": 1200,
+                   "stock": 0, "organic": false}])")
+        << name;
+    for (const char* id : {"SKU0007", "SKU12345"}) site.remove("product", id).ok();
+  }
 }
 
-TEST_F(Files, AnXlsThatWouldLoseLeadingZerosIsRefused) {
-  EXPECT_THAT(import({fixture("zeros.xls")}, 1).json(),
-              AllOf(HasSubstr("leading zeros"), HasSubstr(".xlsx")));
+TEST_F(Files, AFormulaWithNoSavedValueFailsItsRow) {
+  for (const char* name : {"uncalculated.xlsx", "uncalculated.xls"}) {
+    const Doc report = import({fixture(name)}, 1);
+    EXPECT_EQ(report["errors"].only({"line", "code"}), R"([{"line": 3, "code": "uncalculated_cell"}])")
+        << name;
+    EXPECT_EQ(Doc(site.items("product")).pluck("id"), R"(["A"])");
+  }
 }
 
-TEST_F(Files, AnXlsFormatThatNoCellHasDoesNoHarm) {
-  import({fixture("unused_format.xls")});
-  EXPECT_EQ(product("7")["name"].str(), "Tea");
+TEST_F(Files, ADryRunCountsARepeatedIdAsTheImportDoes) {
+  for (const char* id : {"on an empty site", "on a live one"}) {
+    const std::string path = file(fmt::format("id,name\n{0},Tea\n{0},Tea\n{0},Jam\n", id));
+    const Doc dry = import({path, "--dry-run"});
+    EXPECT_EQ(dry["counts"]["added"], "1");
+    EXPECT_EQ(dry["examples"]["added"].size(), 1);
+    EXPECT_EQ(dry["counts"].without({"added"}), import({path})["counts"]);
+  }
 }
 
 TEST_F(Files, PipeDelimitedFilesInAZipMakeOneCatalog) {
