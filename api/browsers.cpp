@@ -14,11 +14,17 @@ constexpr size_t kMaxCallers = 200'000;
 
 }  // namespace
 
+std::string last_address(std::string_view chain) {
+  return std::string(chain.substr(chain.find_last_of(", ") + 1));
+}
+
 std::string network_of(const config::BrowserSettings& settings, const Request& request) {
   const std::string_view chain =
       settings.address_header.empty() ? "" : request.header(settings.address_header);
-  // The proxy adds the last address. The caller may have made up those before it.
-  std::string address(chain.empty() ? request.peer() : chain.substr(chain.find_last_of(", ") + 1));
+  return network_of(chain.empty() ? std::string(request.peer()) : last_address(chain));
+}
+
+std::string network_of(const std::string& address) {
   in6_addr six{};
   if (inet_pton(AF_INET6, address.c_str(), &six) != 1 || IN6_IS_ADDR_V4MAPPED(&six)) return address;
   return {reinterpret_cast<const char*>(&six), sizeof six / 2};

@@ -18,8 +18,11 @@ void allow_origin(const config::BrowserSettings& settings, const Request& reques
 /// The answer to a CORS preflight, for an address that pages may call with these methods.
 Response preflight(std::string methods);
 
-/// Who made a request: an IPv4 address, or the first half of an IPv6 one, since a home or a phone has all of
-/// the second.
+/// The one that the proxy added to a header such as X-Forwarded-For. The caller may have made up the others.
+std::string last_address(std::string_view chain);
+/// An IPv4 address, or the first half of an IPv6 one, since a home or a phone has all of the second.
+std::string network_of(const std::string& address);
+/// That of whoever made a request.
 std::string network_of(const config::BrowserSettings& settings, const Request& request);
 
 /// Limits the requests of each key from each address. Thread-safe.

@@ -13,8 +13,6 @@ constexpr size_t kWindowBytes = size_t{1} << 20;
 /// How soon the thread notices that its channel has gone.
 constexpr Micros kIdleStep = 100 * kMillisecond;
 
-size_t cost_of(const DeltaRun& run) { return run.page().size() + 1024; }
-
 /// The log has a change a moment before View does. This waits out that moment, but not a snapshot that is
 /// stuck.
 void await_view(const DeltaStream& stream, Sequence through) {
@@ -63,26 +61,35 @@ Channel::Channel(DeltaStream stream)
 Channel::RunPtr Channel::recall(const DeltaCursor& cursor) {
   const std::lock_guard lock(runs_mutex_);
   auto found = runs_.upper_bound(cursor);
-  return found != runs_.begin() && cursor < (--found)->second->end() ? found->second : nullptr;
+  return found != runs_.begin() && cursor < (--found)->second.run->end() ? found->second.run : nullptr;
 }
 
 Channel::RunPtr Channel::run_at(const DeltaCursor& cursor) {
   if (RunPtr known = recall(cursor)) return known;
   RunPtr run = stream_.read(cursor);
-  const std::lock_guard lock(runs_mutex_);
-  if (!runs_.emplace(cursor, run).second) return run;
-  runs_by_age_.push_back(cursor);
-  for (runs_bytes_ += cost_of(*run); runs_bytes_ > kKeptBytes; runs_by_age_.pop_front())
-    runs_bytes_ -= cost_of(*runs_.extract(runs_by_age_.front()).mapped());
+  if (const std::lock_guard lock(runs_mutex_); runs_.emplace(cursor, Kept{run}).second)
+    runs_by_age_.push_back(cursor);
+  weigh(run);
   return run;
 }
 
-Channel::Step Channel::step(const RunPtr& run, const Subscriber& subscriber) const {
+void Channel::weigh(const RunPtr& run) {
+  const std::lock_guard lock(runs_mutex_);
+  const auto found = runs_.find(run->start());
+  if (found == runs_.end() || found->second.run != run) return;
+  const size_t bytes = run->bytes();
+  runs_bytes_ += bytes - std::exchange(found->second.bytes, bytes);
+  for (; runs_bytes_ > kKeptBytes; runs_by_age_.pop_front())
+    runs_bytes_ -= runs_.extract(runs_by_age_.front()).mapped().bytes;
+}
+
+Channel::Step Channel::step(const RunPtr& run, const Subscriber& subscriber) {
   if (subscriber.filter.empty() && run->is_all_after(subscriber.cursor))
     return {{run, &run->page()}, run->end()};
   DeltaRun::Selection selection{subscriber.cursor};
   const auto products = subscriber.filter.categories.empty() ? nullptr : stream_.products();
   run->select(subscriber.filter, products.get(), kRunDeltas, selection);
+  weigh(run);
   return {selection.count == 0 ? nullptr : std::make_shared<const std::string>(selection.page(stream_.log())),
           selection.cursor};
 }

@@ -73,9 +73,17 @@ class Channel {
   };
   using Steps = std::map<Start, Step>;
 
+  struct Kept {
+    RunPtr run;
+    /// Its part of `runs_bytes_`.
+    size_t bytes = 0;
+  };
+
   RunPtr recall(const DeltaCursor& cursor);
   RunPtr run_at(const DeltaCursor& cursor);
-  Step step(const RunPtr& run, const Subscriber& subscriber) const;
+  /// Counts what a kept run holds now, and forgets the oldest if that is too much.
+  void weigh(const RunPtr& run);
+  Step step(const RunPtr& run, const Subscriber& subscriber);
   /// Sends it all that has been broadcast. False if it must leave.
   bool serve(Subscriber& subscriber, Steps& steps);
   void broadcast(const std::stop_token& stop);
@@ -84,7 +92,7 @@ class Channel {
 
   /// The runs that were read last, by where they start.
   std::mutex runs_mutex_;
-  std::map<DeltaCursor, RunPtr> runs_;
+  std::map<DeltaCursor, Kept> runs_;
   std::deque<DeltaCursor> runs_by_age_;
   size_t runs_bytes_ = 0;
   /// Those who are behind read the log one at a time, so that they share runs and leave a core for the rest.

@@ -30,7 +30,7 @@ constexpr Micros kCursorStep = 20 * kMillisecond;
 
 constexpr auto kPassedHeaders = std::to_array<std::string_view>(
     {"Authorization", "Accept", "Content-Encoding", "Content-Type", "Host", "Idempotency-Key", "If-Match",
-     "If-None-Match", "If-Range", "Origin", "Range", "X-Forwarded-Proto"});
+     "If-None-Match", "If-Range", "Origin", "Range", "X-Forwarded-For", "X-Forwarded-Proto"});
 
 /// Those of a reply that this node writes by itself.
 bool is_own_header(const std::string& name) {
@@ -127,7 +127,8 @@ class Errand {
     PeerRequest passed =
         marked_request(service_, writer, request.method(), request.target(), request.via(), request.peer());
     for (const std::string_view name : kPassedHeaders) pass(name, passed);
-    if (const std::string& name = service_.live.get().browsers.address_header; !name.empty())
+    if (const std::string& name = service_.live.get().browsers.address_header;
+        !name.empty() && !absl::EqualsIgnoreCase(name, "X-Forwarded-For"))
       pass(name, passed);
     passed.body = *body_;
     // A frozen writer never answers, and keeps its connections open.

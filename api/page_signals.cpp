@@ -14,32 +14,40 @@ namespace {
 constexpr size_t kBytesBesidesText = 64;
 constexpr signals::DailyAllowance::Limits kKeptRejections{.each = 100, .all = 10'000};
 
-/// Loopback, link-local, private, or shared as in RFC 6598.
-bool is_inner_address(const std::string& address) {
+/// An IP address that is not loopback, link-local, private, or shared as in RFC 6598.
+bool is_public_address(const std::string& address) {
   in6_addr six{};
   const std::string text = address.find(':') == std::string::npos ? "::ffff:" + address : address;
   if (inet_pton(AF_INET6, text.c_str(), &six) != 1) return false;
   if (!IN6_IS_ADDR_V4MAPPED(&six))
-    return IN6_IS_ADDR_LOOPBACK(&six) || IN6_IS_ADDR_LINKLOCAL(&six) || (six.s6_addr[0] & 0xfe) == 0xfc;
+    return !IN6_IS_ADDR_LOOPBACK(&six) && !IN6_IS_ADDR_LINKLOCAL(&six) && (six.s6_addr[0] & 0xfe) != 0xfc;
   const int first = six.s6_addr[12];
   const int second = six.s6_addr[13];
-  return first == 10 || first == 127 || (first == 172 && second / 16 == 1) ||
-         (first == 192 && second == 168) || (first == 169 && second == 254) ||
-         (first == 100 && second / 64 == 1);
+  const bool is_inner = first == 10 || first == 127 || (first == 172 && second / 16 == 1) ||
+                        (first == 192 && second == 168) || (first == 169 && second == 254) ||
+                        (first == 100 && second / 64 == 1);
+  return !is_inner;
 }
 
 /// Empty if the request seems to come through a proxy that does not say from whom. All of a shop's visitors
 /// would then share what is meant for one household.
 std::string shoppers_address(const config::BrowserSettings& settings, const Request& request) {
   const bool is_told = !settings.address_header.empty() && !request.header(settings.address_header).empty();
-  if (is_told || !is_inner_address(request.peer())) return network_of(settings, request);
+  if (is_told || is_public_address(request.peer())) return network_of(settings, request);
   if (static std::atomic_flag has_warned; !has_warned.test_and_set()) {
     spdlog::warn(
-        "a web page's key is used from {}, which may be a proxy, so its signals are not limited by address; "
-        "set browsers.address_header",
+        "a web page's key is used from {}, which may be a proxy, so what an address may store is not "
+        "limited; set browsers.address_header",
         request.peer());
   }
   return {};
+}
+
+/// What most proxies tell unasked. It may be forged, or be a second proxy's. So it serves only to keep
+/// signals from teaching, and never to refuse them.
+std::string likely_address(const Request& request) {
+  const std::string address = last_address(request.header("X-Forwarded-For"));
+  return is_public_address(address) ? network_of(address) : "";
 }
 
 signals::DailyAllowance::Limits limits_at(const std::string& address,
@@ -68,6 +76,7 @@ std::optional<Page> Page::of(const Call& call) {
 Page::Page(const Call& call) : shared_(call.site->signals.get()), now_(call.arrived) {
   const config::BrowserSettings& settings = call.service.live.get().browsers;
   address_ = shoppers_address(settings, call.request);
+  household_ = address_.empty() ? likely_address(call.request) : address_;
   bytes_ = limits_at(address_, {settings.daily_bytes_per_address, settings.daily_bytes});
   shoppers_ = settings.shoppers_per_address;
 }
@@ -83,7 +92,7 @@ bool Page::may_keep_rejected(size_t signals) const {
 bool Page::may_teach(const signals::Interest& interest) const {
   // Made-up items would push real ones off the lists, which have a fixed length.
   if (!interest.item.empty() && shoppers_ != 0 && !may_be_item(shared_->site, interest.item)) return false;
-  return address_.empty() || shared_->crowds.admits(address_, interest, shoppers_, now_);
+  return household_.empty() || shared_->crowds.admits(household_, interest, shoppers_, now_);
 }
 
 }  // namespace skua::api

@@ -21,7 +21,9 @@ class Page {
 
   SiteSignals* shared_;
   Micros now_;
+  /// Each is empty if it is not known. The second may be a guess.
   std::string address_;
+  std::string household_;
   signals::DailyAllowance::Limits bytes_;
   int64_t shoppers_ = 0;
 };

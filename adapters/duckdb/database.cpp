@@ -113,6 +113,12 @@ std::string literal(std::string_view text) {
   return "'" + absl::StrReplaceAll(as_absl(text), {{"'", "''"}}) + "'";
 }
 
+std::string decimal_sql(std::string_view text) {
+  // DuckDB takes microseconds to read text into 128 bits, and most numbers fit in 64.
+  return fmt::format(
+      "coalesce(try_cast({0} AS DECIMAL(18,9))::DECIMAL(38,9), try_cast({0} AS DECIMAL(38,9)))", text);
+}
+
 std::string identifier(std::string_view name) {
   return '"' + absl::StrReplaceAll(as_absl(name), {{"\"", "\"\""}}) + '"';
 }

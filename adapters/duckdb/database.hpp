@@ -34,5 +34,7 @@ class Database {
 /// For SQL: 'text' and "name".
 std::string literal(std::string_view text);
 std::string identifier(std::string_view name);
+/// Reads a VARCHAR expression as a DECIMAL(38,9), or as NULL if it is none.
+std::string decimal_sql(std::string_view text);
 
 }  // namespace skua::duckdb

@@ -46,8 +46,11 @@ void json_lines_to_parquet(const std::string& from, const std::vector<ParquetCol
   std::vector<std::string> types;
   std::vector<std::string> names;
   for (const ParquetColumn& column : columns) {
-    names.push_back(fmt::format("\"{}\" AS {}", types.size(), identifier(column.name)));
-    types.push_back(fmt::format("'{}': {}", types.size(), literal(column.type)));
+    const bool is_decimal = column.type == "DECIMAL(38,9)";
+    const std::string place = fmt::format("\"{}\"", types.size());
+    names.push_back(
+        fmt::format("{} AS {}", is_decimal ? decimal_sql(place) : place, identifier(column.name)));
+    types.push_back(fmt::format("'{}': {}", types.size(), literal(is_decimal ? "VARCHAR" : column.type)));
   }
   Database().query(fmt::format(
       "COPY (SELECT {} FROM read_json({}, format = 'newline_delimited', maximum_object_size = 67108864, "

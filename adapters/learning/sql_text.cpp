@@ -13,47 +13,66 @@ namespace {
 using duckdb::literal;
 using fmt::arg;
 
-/// Signals as reports see them.
+/// Signals as reports see them. DuckDB works out only the columns that are used.
 constexpr std::string_view kEvents = R"(
-  SELECT {shopper} AS shopper,
-         nullif(doc_id, '') AS doc_id,
-         type_key(type) AS kind, kind IN ('response', 'search', 'query') AS is_search,
-         nullif(query_key(query), '') AS text, coalesce(count_i, 1) AS times,
+  SELECT {shopper} AS shopper, doc_id, query,
+         type_key(type) AS kind, kind IN ('response', 'search', 'query') AS is_search, coalesce(count_i, 1) AS times,
          CASE WHEN fusion_query_id <> '' THEN hash(fusion_query_id) END AS search, id,
-         epoch_us(timestamp_tdt) AS time,
-         CASE WHEN is_search THEN coalesce(try_cast({hits} AS DOUBLE) = 0, false) ELSE false END AS found_nothing,
+         epoch_us(timestamp_tdt) AS time, coalesce(try_cast({hits} AS DOUBLE) = 0, false) AS found_nothing,
          ({experiment})[:1024] AS experiment, ({variant})[:1024] AS variant
   FROM ({signals}) WHERE coalesce(count_i, 1) > 0)";
 
 /// A click or purchase belongs to the search whose id it has, or else to its shopper's last search for its
-/// query, or else to the search by which that shopper last came to its item.
-constexpr std::string_view kReport = R"(
-  CREATE VIEW events AS {events};
-  CREATE TABLE searches AS
-    SELECT coalesce(search, hash(id)) AS key, max(shopper) AS shopper, min(text) AS text, min(time) AS time,
-           bool_or(found_nothing) AS found_nothing, {variants}
-    FROM events WHERE is_search AND text IS NOT NULL AND time >= {from} AND time < {to} + {attribution} GROUP BY key;
-  CREATE TABLE acts AS
-    SELECT shopper, text, doc_id, search, time, times, kind = 'click' AS is_click, list_contains({purchases}, kind) AS bought
-    FROM events WHERE NOT is_search AND time >= {from} - 86400e6 AND time < {to} + {attribution};
-  WITH by_text AS (
-    SELECT a.* REPLACE (s.key AS search) FROM (FROM acts WHERE search IS NULL AND text IS NOT NULL) a
-    ASOF JOIN searches s ON a.shopper = s.shopper AND a.text = s.text AND a.time >= s.time
+/// query, or else to the search by which that shopper last came to its item. An ASOF JOIN sorts all that it
+/// is given, so each gets only the rows that can match.
+constexpr std::string_view kAttributed = R"(
+  searches AS MATERIALIZED (
+    SELECT coalesce(search, hash(id)) AS key, max(shopper) AS shopper, max(query_key(query)) AS text,
+           min(time) AS time, bool_or(found_nothing) AS found_nothing, {variants}
+    FROM events WHERE is_search AND query <> '' AND time >= {from} AND time < {to} + {attribution}
+    GROUP BY key HAVING text <> ''),
+  acts AS MATERIALIZED (
+    SELECT search, time, shopper, CASE WHEN kind = 'click' THEN times END AS clicks,
+           list_contains({purchases}, kind) AS bought,
+           CASE WHEN query <> '' AND (search IS NULL OR {needs_all_texts}) THEN query_key(query) ELSE '' END AS text,
+           CASE WHEN shopper <> 0 AND doc_id <> '' THEN hash(shopper, doc_id) END AS visit
+    FROM events WHERE NOT is_search AND time >= {from} - 86400e6 AND time < {to} + {attribution}),
+  with_text AS MATERIALIZED (SELECT *, hash(shopper, text) AS asked FROM acts WHERE search IS NULL AND text <> ''),
+  by_text AS MATERIALIZED (
+    SELECT s.key AS search, a.time, clicks, bought, visit FROM with_text a
+    ASOF JOIN (SELECT key, time, hash(shopper, text) AS asked FROM searches
+               WHERE asked IN (SELECT asked FROM with_text)) s ON a.asked = s.asked AND a.time >= s.time
     WHERE a.time - s.time <= {attribution}),
-  direct AS (FROM acts WHERE search IS NOT NULL UNION ALL FROM by_text),
-  by_item AS (
-    SELECT a.* REPLACE (d.search AS search)
-    FROM (FROM acts WHERE search IS NULL AND text IS NULL AND bought AND shopper <> 0) a
-    ASOF JOIN direct d ON a.shopper = d.shopper AND a.doc_id = d.doc_id AND a.time >= d.time
-    WHERE a.time - d.time <= {attribution}),
+  direct AS NOT MATERIALIZED (
+    SELECT search, time, clicks, bought, visit FROM acts WHERE search IS NOT NULL UNION ALL FROM by_text),
+  with_item AS MATERIALIZED (
+    SELECT time, clicks, visit FROM acts WHERE search IS NULL AND text = '' AND bought AND visit IS NOT NULL),
+  attributed AS (
+    SELECT search, clicks, bought FROM direct
+    UNION ALL
+    SELECT d.search, a.clicks, true FROM with_item a
+    ASOF JOIN (FROM direct WHERE visit IN (SELECT visit FROM with_item)) d ON a.visit = d.visit AND a.time >= d.time
+    WHERE a.time - d.time <= {attribution}))";
+
+/// The searches alone tell which rows can be in the report, and only those are tallied.
+constexpr std::string_view kReport = R"(
+  WITH events AS NOT MATERIALIZED ({events}), {attributed},
+  counted AS NOT MATERIALIZED (
+    SELECT * EXCLUDE (text, time), {query} AS subject FROM searches WHERE time < {to} AND {searches}),
+  candidates AS (
+    SELECT experiment, variant, subject, count(*) FILTER ({ranked}) AS weight FROM counted GROUP BY ALL HAVING weight > 0),
+  leaders AS (
+    FROM candidates
+    QUALIFY row_number() OVER (PARTITION BY experiment, variant ORDER BY weight DESC, subject) <= {leaders}),
+  chosen AS MATERIALIZED (FROM counted SEMI JOIN leaders USING (experiment, variant, subject)),
   outcomes AS (
-    SELECT search AS key, sum(times) FILTER (is_click) AS clicks, bool_or(bought) AS converted
-    FROM (FROM direct UNION ALL FROM by_item) GROUP BY search),
+    SELECT search AS key, sum(clicks::DOUBLE) AS clicks, bool_or(bought) AS converted
+    FROM attributed WHERE search IN (SELECT key FROM chosen) GROUP BY search),
   shoppers AS (
-    SELECT experiment, variant, {query} AS subject, CASE WHEN shopper = 0 THEN key ELSE shopper END AS who,
+    SELECT experiment, variant, subject, CASE WHEN shopper = 0 THEN key ELSE shopper END AS who,
            count(*) AS n, coalesce(sum(clicks), 0) AS all_clicks, count(*) FILTER (found_nothing) AS e,
            count(clicks) AS c, count(*) FILTER (converted) AS b
-    FROM searches LEFT JOIN outcomes USING (key) WHERE time < {to} AND {searches} GROUP BY ALL)
+    FROM chosen LEFT JOIN outcomes USING (key) GROUP BY ALL)
   SELECT experiment, variant, subject, count(*), sum(n), sum(n * n), sum(all_clicks),
          sum(e), sum(e * e), sum(e * n), sum(c), sum(c * c), sum(c * n), sum(b), sum(b * b), sum(b * n)
   FROM shoppers GROUP BY experiment, variant, subject HAVING {rows}
@@ -66,13 +85,17 @@ constexpr std::string_view kPrices = R"(
     SELECT id, time, sequence, entry,
            list_transform(json_extract(coalesce(changes, '{{}}'), ['$.price', '$.effective_price', '$.min_price']),
                           lambda given: coalesce(given::VARCHAR, CASE WHEN op <> 'upsert' THEN 'null' END)) AS news
-    FROM ({}) WHERE item_type = 'product')
-  SELECT id, time, try_cast(last_value(news[1] IGNORE NULLS) OVER past AS DECIMAL(38, 9)) AS price,
-         coalesce(try_cast(last_value(news[2] IGNORE NULLS) OVER past AS DECIMAL(38, 9)), price) AS effective_price,
-         coalesce(try_cast(last_value(news[3] IGNORE NULLS) OVER past AS DECIMAL(38, 9)), effective_price) AS min_price
-  FROM told WHERE list_count(news) > 0
-  WINDOW past AS (PARTITION BY id ORDER BY time, sequence, entry)
-  QUALIFY lead(time) OVER past IS DISTINCT FROM time)";
+    FROM ({catalog}) WHERE item_type = 'product'),
+  carried AS (
+    SELECT id, time, nullif(last_value(news[1] IGNORE NULLS) OVER past, 'null') AS own,
+           nullif(last_value(news[2] IGNORE NULLS) OVER past, 'null') AS effective,
+           nullif(last_value(news[3] IGNORE NULLS) OVER past, 'null') AS lowest
+    FROM told WHERE list_count(news) > 0
+    WINDOW past AS (PARTITION BY id ORDER BY time, sequence, entry)
+    QUALIFY lead(time) OVER past IS DISTINCT FROM time)
+  SELECT id, time, {own} AS price, coalesce({effective}, price) AS effective_price,
+         coalesce({lowest}, effective_price) AS min_price
+  FROM carried)";
 
 std::string events_sql(const Signals& signals) {
   return fmt::format(kEvents, arg("signals", signals.select), arg("shopper", kShopperSql),
@@ -99,7 +122,11 @@ std::string list_of(std::span<const std::string> texts) {
   return fmt::format("[{}]", fmt::join(literals, ", "));
 }
 
-std::string prices_sql(const std::string& catalog) { return fmt::format(kPrices, catalog); }
+std::string prices_sql(const std::string& catalog) {
+  using duckdb::decimal_sql;
+  return fmt::format(kPrices, arg("catalog", catalog), arg("own", decimal_sql("own")),
+                     arg("effective", decimal_sql("effective")), arg("lowest", decimal_sql("lowest")));
+}
 
 std::string parameter_sql(const Signals& signals, const std::string& name) {
   std::string in_params = fmt::format("json_extract_string(params, '$.{}')", name);
@@ -111,26 +138,28 @@ std::string report_sql(const Signals& signals, const Settings& settings, const R
   using Kind = ReportRequest::Kind;
   std::string searches = request.by_variant ? "variant <> ''" : "true";
   if (!request.experiment.empty()) searches += " AND experiment = " + literal(request.experiment);
-  std::string rows = request.kind == Kind::NoResults ? "sum(e) > 0" : "true";
-  if (request.kind == Kind::NoClicks) {
-    rows = "sum(c) = 0 AND sum(e) < sum(n)";
-    // A click that fits no search still shows that its query gets clicks, but not in which variant.
-    if (!request.by_variant) {
-      rows += fmt::format(
-          " AND subject NOT IN (SELECT text FROM acts WHERE is_click AND text IS NOT NULL AND time BETWEEN "
-          "{} AND {})",
-          request.from, request.to);
-    }
+  const bool is_unclicked = request.kind == Kind::NoClicks;
+  std::string rows = is_unclicked ? "sum(c) = 0 AND sum(e) < sum(n)" : "true";
+  // A click that fits no search still shows that its query gets clicks, but not in which variant.
+  const bool needs_all_texts = is_unclicked && !request.by_variant;
+  if (needs_all_texts) {
+    searches +=
+        fmt::format(" AND text NOT IN (SELECT text FROM acts WHERE clicks > 0 AND time BETWEEN {} AND {})",
+                    request.from, request.to);
   }
   const std::string_view variants =
       request.by_variant ? "coalesce(min(experiment), '') AS experiment, min(variant) AS variant"
                          : "'' AS experiment, '' AS variant";
-  return fmt::format(kReport, arg("events", events_sql(signals)), arg("variants", variants),
-                     arg("from", request.from), arg("to", request.to), arg("attribution", kAttribution),
-                     arg("purchases", list_of(settings.purchase_types)),
-                     arg("query", request.kind == Kind::Rates ? "''" : "text"), arg("searches", searches),
-                     arg("rows", rows), arg("rank", request.kind == Kind::NoResults ? "sum(e)" : "sum(n)"),
-                     arg("limit", request.limit));
+  const std::string attributed =
+      fmt::format(kAttributed, arg("variants", variants), arg("from", request.from), arg("to", request.to),
+                  arg("attribution", kAttribution), arg("purchases", list_of(settings.purchase_types)),
+                  arg("needs_all_texts", needs_all_texts));
+  const bool is_unfound = request.kind == Kind::NoResults;
+  return fmt::format(kReport, arg("events", events_sql(signals)), arg("attributed", attributed),
+                     arg("to", request.to), arg("query", request.kind == Kind::Rates ? "''" : "text"),
+                     arg("searches", searches), arg("ranked", is_unfound ? "found_nothing" : "true"),
+                     arg("leaders", is_unclicked ? size_t{INT64_MAX} : request.limit), arg("rows", rows),
+                     arg("rank", is_unfound ? "sum(e)" : "sum(n)"), arg("limit", request.limit));
 }
 
 }  // namespace skua::learning

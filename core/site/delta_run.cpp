@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <bit>
+
 #include "core/base/problem.hpp"
 
 namespace skua {
@@ -92,7 +94,8 @@ DeltaCursor oldest_cursor(Log& log, const Names& names, std::optional<SnapshotNo
   return before.value_or(end);
 }
 
-DeltaRun::DeltaRun(Log& log, const Names& names, DeltaQuery query) {
+DeltaRun::DeltaRun(Log& log, const Names& names, DeltaQuery query)
+    : start_(query.from.value_or(DeltaCursor())) {
   JsonWriter out;
   query.written = [&](const DeltaCursor& after, ItemType type, const Entry& entry) {
     deltas_.push_back({after, type, entry.has(Entry::kCreates), entry.has(Entry::kDeletes), out.size(), {}});
@@ -100,6 +103,11 @@ DeltaRun::DeltaRun(Log& log, const Names& names, DeltaQuery query) {
   };
   end_ = write_deltas(out.begin_object().key("deltas"), log, names, query);
   page_ = out.member("cursor", end_.text(log)).end_object().take();
+}
+
+size_t DeltaRun::bytes() const {
+  constexpr size_t kBookkeeping = 1024;
+  return kBookkeeping + page_.capacity() + deltas_.capacity() * sizeof(Delta) + parsed_bytes_;
 }
 
 std::string DeltaRun::Selection::page(const Log& log) const {
@@ -110,6 +118,9 @@ const std::vector<const Json*>& DeltaRun::parsed() const {
   std::call_once(parsing_, [this] {
     // A value may be nested as deep as any record can be, and a page holds it a few levels further down.
     for (const Json& delta : document_.parse(page_, 2 * kMaxNesting).at("deltas")) parsed_.push_back(&delta);
+    // A copy of the text, the nodes, and each delta's categories.
+    parsed_bytes_ = page_.size() + std::bit_ceil(document_.root().extent) * sizeof(Json) +
+                    deltas_.size() * (sizeof(Ids) + sizeof(std::string));
   });
   return parsed_;
 }

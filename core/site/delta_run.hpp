@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <set>
 
@@ -42,10 +43,13 @@ class DeltaRun {
   /// Throws as write_deltas does.
   DeltaRun(Log& log, const Names& names, DeltaQuery query);
 
+  const DeltaCursor& start() const { return start_; }
   const DeltaCursor& end() const { return end_; }
   /// All of it, as a page.
   const std::string& page() const { return page_; }
   bool empty() const { return deltas_.empty(); }
+  /// About how much memory it holds. The first filter that looks into its deltas multiplies that.
+  size_t bytes() const;
   /// Whether it has deltas, and a reader at this cursor has had none of them.
   bool is_all_after(const DeltaCursor& cursor) const { return !empty() && cursor < deltas_.front().after; }
 
@@ -87,6 +91,7 @@ class DeltaRun {
                  const CategoryTree& tree) const;
 
   std::vector<Delta> deltas_;
+  DeltaCursor start_;
   DeltaCursor end_;
   std::string page_;
 
@@ -94,6 +99,7 @@ class DeltaRun {
   mutable std::once_flag parsing_;
   mutable JsonDocument document_;
   mutable std::vector<const Json*> parsed_;
+  mutable std::atomic<size_t> parsed_bytes_ = 0;
   mutable std::once_flag placing_;
   mutable std::vector<Ids> categories_;
 };

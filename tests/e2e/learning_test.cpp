@@ -1,4 +1,4 @@
-// What search, recommendations and reports make of signals.
+// What search and recommendations make of signals.
 
 #include <fmt/format.h>
 
@@ -219,83 +219,6 @@ TEST_F(Increments, GiveWhatAFullRunDoesThroughCompactionErasureAndRetention) {
   expect_the_same_afresh();
 }
 
-class Pages : public Lamps {
- protected:
-  Pages()
-      : Lamps(
-            "browsers: {address_header: X-Forwarded-For, daily_bytes_per_address: 300KiB}\nsignals: "
-            "{write_every: 50ms}") {}
-
-  Reply from(const std::string& address, const std::string& signals, std::string_view query = {}) {
-    return page.send("POST", site.path("signals", "", query), signals, {"X-Forwarded-For: " + address});
-  }
-
-  Client page = server.as(site.make_key(R"(["find", "signals"])"));
-};
-
-TEST_F(Pages, CannotOutvoteShoppersByInventingUsers) {
-  for (int n = 0; n < 10; ++n)
-    from(fmt::format("192.0.2.{}", n), crowd(1, fmt::format("real{}", n), "click", chose("b"))).ok();
-  // One network.
-  for (int n = 0; n < 5; ++n) {
-    from(fmt::format("2001:db8::{}", n),
-         crowd(100, fmt::format("fake{}", n), "click", chose("e")) + repeated(event("click", chose("e")), 20))
-        .ok();
-  }
-  for (int n = 0; n < 20; ++n) {
-    const std::string search = site.path("find", "", fmt::format("query=brass+brass&session={}", n));
-    page.send("GET", search, "", {"X-Forwarded-For: 192.0.2.99"}).ok();
-  }
-  EXPECT_EQ(from("192.0.2.99", event("click", chose("e") + R"(, "count": 101)"))["counts"]["rejected"], "1");
-  from("192.0.2.99", crowd(1, "fake", "purchase", chose("no such item"))).ok();
-  run("signals.aggregate");
-  EXPECT_NEAR(score("b"), 10, 0.01);
-  EXPECT_NEAR(score("e"), 3, 0.01);
-  EXPECT_EQ(page.get(site.path("find", "suggest", "query=bra"))["suggestions"].pluck("text"), R"(["brass"])");
-  EXPECT_EQ(sql("SELECT count(*), count(params -> '_surplus') FROM signals")["rows"], "[[631, 615]]");
-}
-
-TEST_F(Pages, BehindAProxyThatNamesNoAddressAreNotOneHousehold) {
-  const auto post = [&](const std::string& signals) { return page.post(site.path("signals"), signals); };
-  post(crowd(20, "u", "click", chose("b")) + crowd(1, "fake", "purchase", chose("no such item"))).ok();
-  run("signals.aggregate");
-  EXPECT_NEAR(score("b"), 20, 0.01);
-  EXPECT_EQ(sql("SELECT count(params -> '_surplus') FROM signals")["rows"], "[[1]]");
-
-  for (int n = 0; n < 2; ++n) {
-    EXPECT_EQ(post(event("click", item(std::string(200'000, 'x')))), 200);
-    post(repeated("1\n", 60)).ok();
-  }
-  EXPECT_EQ(server.get(site.path("batches"))["batches"].size(), 2);
-}
-
-TEST_F(Pages, CannotFillTheDisk) {
-  EXPECT_EQ(from("192.0.2.1", repeated("1\n", 1001)), 413);
-  EXPECT_EQ(from("192.0.2.1", event("click", item(std::string(300'000, 'x')))), 413);
-
-  const auto kept = [&] { return server.get(site.path("batches"))["batches"].size(); };
-  from("192.0.2.1", repeated("1\n", 60)).ok();
-  EXPECT_EQ(kept(), 1);
-  const Reply unkept = from("192.0.2.1", repeated("1\n", 60) + event("click", item("a")));
-  EXPECT_EQ(kept(), 1);
-  EXPECT_EQ(unkept["errors"].size(), 60);
-  EXPECT_EQ(server.get(site.path("streaming-status", tracking_id(unkept)))["counts"], unkept["counts"]);
-
-  std::string history;
-  for (int days = 0; days < 1000; ++days) history += event("click", item("a"), days * 9 * kDay);
-  EXPECT_FALSE(from("192.0.2.2", history, "wait=all").ok().has("behind"));
-  run("signals.compact");
-  // Midnight may come between.
-  EXPECT_LE(server.get(site.path("signals"))["signals"]["compacted"]["files"].integer(), 2);
-  EXPECT_EQ(sql("SELECT count(params -> '_timestamp') FROM signals")["rows"], "[[999]]");
-
-  const std::string large = event("click", item(std::string(200'000, 'x')));
-  EXPECT_EQ(from("192.0.2.3", large), 200);
-  EXPECT_THAT(from("192.0.2.3", large).body, HasSubstr("browsers.daily_bytes_per_address"));
-  EXPECT_EQ(from("192.0.2.4", large), 200);
-  send(large + large);
-}
-
 TEST_F(Learning, AClickNeedsOnlyTheIdOfItsSearch) {
   const Doc id = site.find("query=Brass+lamp&user_id=ann")["queryId"];
   learn(event("click", R"("doc_id": "e", "fusion_query_id": )" + id.json()));
@@ -357,37 +280,6 @@ TEST_F(Learning, KeepsNoOverlongName) {
   learn(crowd(1, "u", "click", chose(name)) + crowd(1, name, "click", chose("c")));
   EXPECT_EQ(recommended("items-for-query?query=lamp"), R"(["c"])");
   EXPECT_EQ(files_with("xxxxxxxx") + files_with("7878787878"), 0);
-}
-
-TEST_F(Learning, ReportsRatesByVariant) {
-  const auto search = [](int users, std::string_view variant, std::string_view query, int hits) {
-    return crowd(users, variant, "response",
-                 fmt::format(R"("query": "{}", "hits": {}, "experiment": "rank", "variant": "{}")", query,
-                             hits, variant),
-                 kHour);
-  };
-  send(search(80, "control", "lamp", 6) + crowd(48, "control", "click", chose("a"), kMinute) +
-       search(70, "bold", "Lamp", 6) + crowd(56, "bold", "click", chose("b"), kMinute) +
-       crowd(7, "bold", "purchase", item("b")) + crowd(9, "bold", "purchase", item("c")) +
-       crowd(3, "u", "response", R"("query": "sofa", "hits": 0)") +
-       crowd(2, "u", "response", R"("query": "brass", "hits": 6)") +
-       crowd(4, "u", "response", R"("query": "old", "hits": 0)", 40 * kDay));
-  EXPECT_EQ(report("top-queries").pluck("query"), R"(["lamp", "sofa", "brass"])");
-  EXPECT_EQ(report("top-queries?limit=1&by=variant").pluck("searches"), "[70, 80]");
-  EXPECT_EQ(report("no-results").only({"query", "noResults"}), R"([{"query": "sofa", "noResults": 3}])");
-  EXPECT_EQ(report("no-results?from=2000-01-01").pluck("query"), R"(["old", "sofa"])");
-  EXPECT_EQ(report("no-clicks").pluck("query"), R"(["brass"])");
-  EXPECT_EQ(report("rates").only({"searches", "clicks", "conversions"}),
-            R"([{"searches": 155, "clicks": 104, "conversions": 7}])");
-  EXPECT_EQ(report("rates?to=2001-01-01"), "[]");
-
-  const Doc bold = report("rates?experiment=rank")[0];
-  EXPECT_EQ(bold["baseline"], R"("control")");
-  EXPECT_EQ(bold["conversionRate"]["value"], "0.1");
-  EXPECT_EQ(bold["clickRateChange"], R"({"value": 0.2, "low": 0.052431, "high": 0.333873})");
-  EXPECT_THAT(server.cli({"report", "rates", "--by", "variant"}).out, HasSubstr("+20.0% (+5.2 to +33.4)"));
-  EXPECT_EQ(server.get(site.path("signals", "reports/best")), 404);
-  EXPECT_EQ(server.get(site.path("signals", "reports/rates", "from=yesterday")), 400);
 }
 
 TEST_F(Learning, HasCommands) {

@@ -37,7 +37,7 @@ class Subject {
   /// Whether it has a cursor that outlasts the server. One without starts from nothing each time.
   virtual bool is_durable() const = 0;
   /// Makes it forget that it has had the changes since the snapshot was made.
-  virtual void rewind() = 0;
+  virtual void rewind(Server& server) = 0;
   /// Kills the server when the sink has been given `write`, and has not recorded that.
   virtual void crash_within(Server& server, const std::function<void()>& write) = 0;
 };
@@ -46,7 +46,8 @@ class FindSubject final : public Subject {
  public:
   std::string config() const override { return {}; }
   bool is_durable() const override { return false; }
-  void rewind() override {}
+  /// It starts from nothing.
+  void rewind(Server& server) override { server.restart(); }
 
   Contents contents(const Site& site) override {
     Contents contents;
@@ -68,7 +69,9 @@ class PostgresSubject final : public Subject {
  public:
   std::string config() const override { return postgres_.config(); }
   bool is_durable() const override { return true; }
-  void rewind() override { postgres_.sql("UPDATE skua_default_s2._cursor SET sequence = 0, commits = 0"); }
+  void rewind(Server& /*server*/) override {
+    postgres_.sql("UPDATE skua_default_s2._cursor SET sequence = 0, commits = 0");
+  }
 
   Contents contents(const Site& /*site*/) override {
     Contents contents;
@@ -100,16 +103,28 @@ class StorageSubject final : public Subject {
  public:
   std::string config() const override { return storage_.config(); }
   bool is_durable() const override { return true; }
-  /// Its cursor and its list of files are one object, so neither can go back alone.
-  void rewind() override {}
+
+  /// Its cursor and its list of files are one object, so both go back. The files themselves stay.
+  void rewind(Server& server) override {
+    server.stop();
+    const ObjectStorePtr objects = storage_.objects();
+    const Doc manifest(objects->get(kManifest));
+    ASSERT_GT(manifest["files"].size(), 0);
+    objects->put(kManifest, apply_merge_patch(manifest.without({"positions"}).json(),
+                                              R"({"positions": {}, "files": []})"));
+    server.start();
+  }
 
   Contents contents(const Site& site) override {
     std::map<std::string, std::string> items;
     std::string whole_at;
-    for (const Doc& row : signal_rows(site.client(),
-                                      "SELECT id, op, changes, time FROM catalog WHERE item_type = 'product' "
-                                      "ORDER BY sequence, op = 'state', entry")
-                              .children()) {
+    std::set<std::string> seen;
+    for (const Doc& row :
+         signal_rows(site.client(),
+                     "SELECT id, op, changes, time, sequence, entry FROM catalog WHERE item_type = 'product' "
+                     "ORDER BY sequence, op = 'state', entry")
+             .children()) {
+      EXPECT_TRUE(seen.insert(row.json()).second) << "a row is there twice: " << row;
       if (row[1].str() == "state" && std::exchange(whole_at, row[3].str()) != row[3].str()) items.clear();
       std::string& item = items.try_emplace(row[0].str(), "{}").first->second;
       if (row[1].str() == "delete") {
@@ -124,16 +139,17 @@ class StorageSubject final : public Subject {
   }
 
   void crash_within(Server& server, const std::function<void()>& write) override {
-    const std::string key = "catalog/default/_manifest.json";
     const ObjectStorePtr objects = storage_.objects();
-    const std::string before = objects->get(key);
+    const std::string before = objects->get(kManifest);
     write();
     EXPECT_TRUE(eventually([&] { return signal_rows(server, "FROM catalog WHERE id = 'new'").size() == 1; }));
     server.kill();
-    objects->put(key, before);
+    objects->put(kManifest, before);
   }
 
  private:
+  static constexpr const char* kManifest = "catalog/default/_manifest.json";
+
   TestStorage storage_{StoreKind::Folder};
 };
 
@@ -143,7 +159,7 @@ class KafkaSubject final : public Subject {
   std::string config() const override { return kafka_.config(); }
   bool is_durable() const override { return true; }
 
-  void rewind() override {
+  void rewind(Server& /*server*/) override {
     const std::string cursor = Doc(kafka_.messages(topic_).front().value.value_or(""))["cursor"].str();
     const std::string log = cursor.substr(0, cursor.find('-'));
     kafka::open_topics(kafka_.settings())->publisher("default." + log)->publish({}, log + "-1-0");
@@ -193,7 +209,7 @@ class OpenSearchSubject final : public Subject {
   std::string config() const override { return space_.config(); }
   bool is_durable() const override { return true; }
 
-  void rewind() override {
+  void rewind(Server& /*server*/) override {
     std::vector<std::string> snapshots;
     for (const Doc& snapshot : space_.get(space_.path("state/_doc/claim"))["_source"]["snapshots"].children())
       snapshots.push_back(snapshot.without({"cursor"}).json().insert(1, R"("cursor":0,)"));
@@ -327,7 +343,7 @@ TEST_P(EverySink, EndsAsTheStoreDoesAfterRacingWritesRestartsAndChecks) {
 
 TEST_P(EverySink, TakesTheSameChangesAgainWithNoHarm) {
   change("wait=all").ok();
-  subject->rewind();
+  subject->rewind(server);
   command("restart").ok();
   site.put("product", offered("kept", 1, 20)).ok();
   site.put("product", offered("kept", 1, 2)).ok();
