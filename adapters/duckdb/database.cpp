@@ -14,9 +14,10 @@
 namespace skua::duckdb {
 namespace {
 
+/// Lazily: binding all of its functions is a good part of what a short errand costs.
 void* load_library() {
   for (const char* path : {"libduckdb.so", SKUA_DUCKDB_LIBRARY}) {
-    if (void* library = dlopen(path, RTLD_NOW | RTLD_LOCAL)) return library;
+    if (void* library = dlopen(path, RTLD_LAZY | RTLD_LOCAL)) return library;
   }
   throw Problem(Fault::Unsupported, "no_duckdb",
                 fmt::format("Parquet needs DuckDB's library, which scripts/build installs: {}", dlerror()));
