@@ -1,8 +1,13 @@
 #include "adapters/duckdb/parquet.hpp"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "adapters/duckdb/database.hpp"
+#include "core/base/text.hpp"
+#include "core/import/table.hpp"
 
 namespace skua::duckdb {
 namespace {
@@ -11,7 +16,7 @@ namespace {
 std::string exact(const std::string& column, std::string_view type) {
   if (type == "FLOAT" || type == "DOUBLE")
     return fmt::format(
-        "CASE WHEN NOT isnan({0}) THEN coalesce(try_cast({0}::VARCHAR AS JSON), to_json({0}::VARCHAR)) END",
+        "CASE WHEN isfinite({0}) THEN {0}::VARCHAR::JSON WHEN isinf({0}) THEN to_json({0}::VARCHAR) END",
         column);
   if (type.starts_with("DECIMAL") && !type.ends_with(']')) {
     const std::string digits = fmt::format(
@@ -22,23 +27,45 @@ std::string exact(const std::string& column, std::string_view type) {
   }
   if (type == "BLOB") return fmt::format("coalesce(try(decode({0})), {0}::VARCHAR)", column);
   if (type == "TIMESTAMP WITH TIME ZONE") return fmt::format("make_timestamp(epoch_us({}))", column);
-  return column;
+  // In a list or struct, a FLOAT keeps its digits by becoming a DOUBLE by way of text.
+  const auto with_floats_as = [&](const std::string& other) {
+    return absl::StrReplaceAll(as_absl(type),
+                               {{"FLOAT[", other + "["}, {"FLOAT,", other + ","}, {"FLOAT)", other + ")"}});
+  };
+  if (with_floats_as("DOUBLE") == type) return column;
+  return fmt::format("{}::{}::{}", column, with_floats_as("VARCHAR"), with_floats_as("DOUBLE"));
 }
 
 }  // namespace
 
-void parquet_to_json_lines(const std::string& from, const std::string& to) {
+std::vector<ParquetColumn> parquet_to_json_lines(const std::string& from, const std::string& to) {
   Database database;
+  // DuckDB gives wrong values for these, and no error.
+  if (const auto wide = database.query(
+          fmt::format("SELECT name FROM parquet_schema({}) WHERE precision > 38", literal(from)));
+      !wide.empty()) {
+    throw Problem(Fault::Unsupported, "wide_decimal",
+                  fmt::format("the column {} is a decimal of more than 38 digits, which cannot be read. Cast "
+                              "it to a narrower one or to text",
+                              skua::quoted(wide[0][0])));
+  }
   const std::string table = fmt::format("read_parquet({})", literal(from));
-  std::vector<std::string> columns;
+  std::vector<ParquetColumn> columns;
   for (const auto& row : database.query("DESCRIBE FROM " + table)) {
-    const std::string name = identifier(row[0]);
     // pandas stores its row labels as a column.
-    if (!row[0].starts_with("__index_level_"))
-      columns.push_back(fmt::format("{} AS {}", exact(name, row[1]), name));
+    if (!row[0].starts_with("__index_level_")) columns.push_back({row[0], row[1]});
+  }
+  const bool is_export = std::ranges::count(columns, importing::kExactColumn, &ParquetColumn::name) > 0;
+  std::vector<std::string> values;
+  for (const auto& [name, type] : columns) {
+    const std::string column = identifier(name);
+    values.push_back(fmt::format(
+        "{} AS {}", type == "VARCHAR" && !is_export ? fmt::format("trim({})", column) : exact(column, type),
+        column));
   }
   database.query(fmt::format("COPY (SELECT {} FROM {}) TO {} (FORMAT json, USE_TMP_FILE false)",
-                             fmt::join(columns, ", "), table, literal(to)));
+                             fmt::join(values, ", "), table, literal(to)));
+  return columns;
 }
 
 void json_lines_to_parquet(const std::string& from, const std::vector<ParquetColumn>& columns,

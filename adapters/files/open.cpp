@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "adapters/duckdb/parquet.hpp"
 #include "adapters/files/json_source.hpp"
 #include "adapters/files/readers.hpp"
 #include "core/base/text.hpp"
@@ -80,11 +79,8 @@ class Opener {
   }
 
   SourcePtr parquet(const Input& input) const {
-    if (!input.bytes().ends_with("PAR1") || input.bytes().size() < 12)
-      throw Problem(Fault::Invalid, "cut_off", "the Parquet file is cut off");
-    const Spool lines;
-    duckdb::parquet_to_json_lines(input.path(), lines.path());
-    return unfolded(reshaped(read_json_lines(Input(lines.path()))));
+    auto [rows, is_table] = read_parquet(input, choices_);
+    return is_table ? shaped(std::move(rows)) : unfolded(reshaped(std::move(rows)));
   }
 
   SourcePtr regrouped(Source& rows, std::unique_ptr<Layout> layout) const {

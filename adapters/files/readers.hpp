@@ -40,6 +40,16 @@ std::vector<Member> unzip(Input& archive, size_t most_bytes);
 std::unique_ptr<importing::Source> read_xlsx(const std::vector<Member>& parts, const std::string& sheet);
 std::unique_ptr<importing::Source> read_xls(const Input& input, const std::string& sheet);
 
+struct ParquetRows {
+  std::unique_ptr<importing::Source> source;
+  /// Its columns are all text, or are a shop export's, so it is read as CSV is. Otherwise its types stand, as
+  /// in JSON.
+  bool is_table = false;
+};
+
+/// With DuckDB.
+ParquetRows read_parquet(const Input& input, const importing::Choices& choices);
+
 /// Reads the rows once, into a Spool, and then gives one record for each of the layout's groups.
 std::unique_ptr<importing::Source> regroup(importing::Source& rows, std::unique_ptr<importing::Layout> layout,
                                            const std::function<void(double)>& on_progress);

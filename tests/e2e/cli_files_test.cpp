@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "adapters/duckdb/database.hpp"
 #include "e2e/harness.hpp"
 #include "support/paths.hpp"
 
@@ -58,6 +59,29 @@ TEST_F(Files, ATableAsPeopleSaveItGivesTheSameCatalog) {
             clean);
   for (const char* name : {"plain.xlsx", "plain.xls", "plain.parquet"})
     EXPECT_EQ(catalog_of(fixture(name)), clean) << name;
+}
+
+TEST_F(Files, ParquetAsOtherProgramsWriteIt) {
+  const auto parquet = [&](std::string_view query) {
+    const std::string path = file("");
+    duckdb::Database().query(fmt::format("COPY ({}) TO {} (FORMAT parquet)", query, duckdb::literal(path)));
+    return path;
+  };
+  const auto converted = [&](const char* name, bool is_text) {
+    return parquet(fmt::format("FROM read_csv({}, all_varchar = {}, null_padding = true)",
+                               duckdb::literal(fixture(name)), is_text));
+  };
+  EXPECT_EQ(catalog_of(converted("plain.csv", true)), catalog_of(fixture("plain.csv")));
+  EXPECT_EQ(catalog_of(converted("shopify_old.csv", false)).pluck("min_price"),
+            catalog_of(fixture("shopify_old.csv")).pluck("min_price"));
+  EXPECT_EQ(
+      catalog_of(
+          parquet(
+              "FROM (VALUES ('A  ', '1.10', [0.1::FLOAT], {'w': 19.99::FLOAT}), (NULL, NULL, NULL, NULL)) "
+              "t(id, edition, weights, box)"))
+          .only({"id", "edition", "weights", "box"}),
+      R"([{"id": "A", "edition": "1.10", "weights": [0.1], "box": {"w": 19.99}}])");
+  EXPECT_THAT(import({fixture("wide_decimal.parquet")}, 1).json(), HasSubstr("more than 38 digits"));
 }
 
 TEST_F(Files, AnAmbiguousColumnStopsTheImportUntilAnOptionSettlesIt) {
