@@ -9,14 +9,15 @@
 
 #include <array>
 #include <chrono>
+#include <future>
 #include <optional>
+#include <thread>
 
 #include "core/base/text.hpp"
 
 namespace skua::postgres {
 namespace {
 
-constexpr Micros kConnectPatience = 10 * kSecond;
 constexpr Micros kAnswerPatience = 2 * kMinute;
 constexpr int kStopCheckMillis = 20;
 
@@ -39,6 +40,17 @@ Rows rows_in(const PGresult* result) {
       rows[row].emplace_back(PQgetvalue(result, row, column));
   }
   return rows;
+}
+
+using Session = std::unique_ptr<PGconn, void (*)(PGconn*)>;
+
+/// Only libpq's blocking call heeds connect_timeout, and so goes on from a silent host to the URL's next.
+Session open_session(const std::string& url, const std::string& application) {
+  // The URL, as `dbname`, overrides what comes before it. After a failover, the first host may be a standby.
+  const std::array<const char*, 7> keys{"keepalives_idle", "connect_timeout",  "target_session_attrs",
+                                        "dbname",          "application_name", "client_encoding"};
+  const std::array<const char*, 7> values{"30", "10", "read-write", url.c_str(), application.c_str(), "UTF8"};
+  return {PQconnectdbParams(keys.data(), values.data(), 1), PQfinish};
 }
 
 }  // namespace
@@ -69,16 +81,16 @@ bool Refusal::blames_row() const {
 Connection::Connection(const std::string& url, const std::string& application,
                        std::function<bool()> should_stop)
     : should_stop_(std::move(should_stop)), session_(nullptr, PQfinish) {
-  // The URL overrides what comes before it.
-  const std::array<const char*, 5> keys{"keepalives_idle", "dbname", "application_name", "client_encoding"};
-  const std::array<const char*, 5> values{"30", url.c_str(), application.c_str(), "UTF8"};
-  session_.reset(PQconnectStartParams(keys.data(), values.data(), 1));
+  std::packaged_task task(open_session);
+  std::future<Session> opened = task.get_future();
+  // A stop leaves the attempt to end by itself.
+  std::thread(std::move(task), url, application).detach();
+  while (opened.wait_for(std::chrono::milliseconds(kStopCheckMillis)) != std::future_status::ready) {
+    if (should_stop_()) fail("the sink is stopping");
+  }
+  session_ = opened.get();
   if (!is_open()) fail();
   PQsetNoticeProcessor(session_.get(), [](void* /*context*/, const char* /*notice*/) {}, nullptr);
-  for (auto step = PGRES_POLLING_WRITING; step != PGRES_POLLING_OK; step = PQconnectPoll(session_.get())) {
-    if (step == PGRES_POLLING_FAILED) fail();
-    await(step == PGRES_POLLING_READING ? POLLIN : POLLOUT, kConnectPatience);
-  }
   if (PQsetnonblocking(session_.get(), 1) != 0) fail();
 }
 
@@ -90,20 +102,20 @@ void Connection::fail(std::string cause) {
   throw Problem(Fault::Unavailable, "postgres", cause);
 }
 
-void Connection::await(short events, Micros patience) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(patience);
+void Connection::await(short events) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(kAnswerPatience);
   pollfd socket{PQsocket(session_.get()), events, 0};
   do {
     if (should_stop_()) fail("the sink is stopping");
     if (std::chrono::steady_clock::now() > deadline)
-      fail(fmt::format("PostgreSQL has not answered for {} s", patience / kSecond));
+      fail(fmt::format("PostgreSQL has not answered for {} s", kAnswerPatience / kSecond));
   } while (poll(&socket, 1, kStopCheckMillis) <= 0);
 }
 
 void Connection::flush() {
   for (int left = PQflush(session_.get()); left != 0; left = PQflush(session_.get())) {
     if (left < 0) fail();
-    await(POLLIN | POLLOUT, kAnswerPatience);
+    await(POLLIN | POLLOUT);
     if (PQconsumeInput(session_.get()) == 0) fail();
   }
 }
@@ -125,7 +137,7 @@ Rows Connection::results(std::string_view lines) {
   for (;;) {
     flush();
     while (PQisBusy(session_.get()) != 0) {
-      await(POLLIN, kAnswerPatience);
+      await(POLLIN);
       if (PQconsumeInput(session_.get()) == 0) fail(refusal ? refusal->what() : "");
     }
     const std::unique_ptr<PGresult, decltype(&PQclear)> result(PQgetResult(session_.get()), PQclear);

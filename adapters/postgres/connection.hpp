@@ -53,7 +53,7 @@ class Connection {
 
  private:
   [[noreturn]] void fail(std::string cause = {});
-  void await(short events, Micros patience);
+  void await(short events);
   void flush();
   void send_lines(std::string_view lines);
   Rows results(std::string_view lines);

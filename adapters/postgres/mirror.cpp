@@ -59,7 +59,11 @@ class Database final : public Mirror {
     if (schema && !tables.defines(schema)) redefine([&] { tables.define(schema); });
   }
 
-  bool is_intact(SnapshotNo snapshot) override { return snapshots_.at(snapshot).is_intact(); }
+  bool is_intact(SnapshotNo snapshot) override {
+    SnapshotSchema& schema = snapshots_.at(snapshot);
+    schema.drop_old_stages();
+    return schema.is_intact();
+  }
 
   void write(const MirrorBatch& batch, std::optional<Sequence> cursor) override {
     define(batch.snapshot, batch.schema);

@@ -56,9 +56,10 @@ std::string array_text(const Value& list) {
 }
 
 void put_json_field(std::string& out, std::string json) {
-  // jsonb refuses an escaped NUL. An escaped backslash is matched too, so that it never starts one.
+  // jsonb refuses an escaped NUL, and in an SQL_ASCII database any escape past U+007F. An escaped backslash
+  // is matched too, so that it never starts one.
   if (json.find("\\u0000") != std::string::npos)
-    json = absl::StrReplaceAll(json, {{"\\\\", "\\\\"}, {"\\u0000", "\\u2400"}});
+    json = absl::StrReplaceAll(json, {{"\\\\", "\\\\"}, {"\\u0000", "\u2400"}});
   put_text_field(out, json);
 }
 

@@ -82,15 +82,20 @@ Mirror::Copy SnapshotSchema::open(const Schemas& schemas) {
     stored.clear();
   }
   if (db_.value("SELECT to_regnamespace($1)", {name_}).empty()) db_.run("CREATE SCHEMA " + name_);
-  db_.run(fmt::format(R"(
-    CREATE TABLE IF NOT EXISTS {0}._cursor (
-      format integer NOT NULL, log text NOT NULL, sequence bigint, commits bigint NOT NULL, fingerprint text);
-    CREATE TABLE IF NOT EXISTS {0}._set_aside (
-      table_name text NOT NULL, reason text NOT NULL, id text COLLATE "C" NOT NULL,
-      region text COLLATE "C" NOT NULL, sku text COLLATE "C" NOT NULL, lang text COLLATE "C" NOT NULL,
-      time timestamptz NOT NULL DEFAULT now());
-    CREATE INDEX IF NOT EXISTS _set_aside_id ON {0}._set_aside USING hash (id))",
-                      name_));
+  // In a database that publishes all its tables, one with no replica identity can be neither updated nor
+  // deleted from.
+  const auto make = [&](const std::string& table, const char* columns) {
+    if (db_.value("SELECT to_regclass($1)", {table}).empty())
+      db_.run(fmt::format("CREATE TABLE {0} ({1}); ALTER TABLE {0} REPLICA IDENTITY FULL", table, columns));
+  };
+  make(cursors,
+       "format integer NOT NULL, log text NOT NULL, sequence bigint, commits bigint NOT NULL, fingerprint "
+       "text");
+  make(name_ + "._set_aside", R"(
+    table_name text NOT NULL, reason text NOT NULL, id text COLLATE "C" NOT NULL,
+    region text COLLATE "C" NOT NULL, sku text COLLATE "C" NOT NULL, lang text COLLATE "C" NOT NULL,
+    time timestamptz NOT NULL DEFAULT now())");
+  db_.run(fmt::format("CREATE INDEX IF NOT EXISTS _set_aside_id ON {}._set_aside USING hash (id)", name_));
 
   Mirror::Copy copy{{}, true};
   for (const SchemaPtr& schema : schemas.values) {
@@ -153,9 +158,19 @@ bool SnapshotSchema::is_intact() {
               .empty();
 }
 
+void SnapshotSchema::drop_old_stages() {
+  const std::string pattern = stage_suffix() + "$";
+  const Rows old = db_.run(
+      "SELECT FROM pg_class WHERE relkind = 'r' AND relnamespace = pg_my_temp_schema() AND relname ~ $1 AND "
+      "age(relfrozenxid) > current_setting('vacuum_freeze_min_age')::integer",
+      {pattern});
+  if (old.empty()) return;
+  staged_.clear();
+  drop_stages(db_, pattern);
+}
+
 std::string SnapshotSchema::stage(const Table& table) {
-  // The site's name is left out, so that this one stays within 63 bytes.
-  std::string name = table.name + name_.substr(name_.rfind('_'));
+  std::string name = table.name + stage_suffix();
   if (staged_.insert(table.name).second) {
     drop_stages(db_, fmt::format("^{}$", name));
     std::vector<std::string> assignments;

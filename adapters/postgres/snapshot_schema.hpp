@@ -24,6 +24,9 @@ class SnapshotSchema {
   }
   void define(const SchemaPtr& schema);
   bool is_intact();
+  /// Autovacuum cannot reach a temporary table, so one that is kept for months would drive the whole server
+  /// towards the wraparound of its transaction ids. Call it now and then.
+  void drop_old_stages();
 
   void write(const MirrorBatch& batch, std::optional<Sequence> cursor);
   std::vector<std::optional<Mismatch>> compare(const MirrorBatch& batch);
@@ -50,6 +53,8 @@ class SnapshotSchema {
 
   void shape(const SchemaPtr& schema, Holds holds);
   std::string fingerprint();
+  /// The site's name is left out, so that a stage's stays within 63 bytes.
+  std::string stage_suffix() const { return name_.substr(name_.rfind('_')); }
   /// Names a temporary table with the same columns, and the prepared upsert from it. Call it first outside a
   /// transaction.
   std::string stage(const Table& table);

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "core/base/time.hpp"
+#include "e2e/listeners.hpp"
 #include "e2e/postgres_server.hpp"
 
 namespace skua::e2e {
@@ -371,6 +372,53 @@ TEST_F(Postgres, ASecondServerWaitsUntilTheFirstHasGoneAndThenTakesOver) {
   EXPECT_EQ(db.sql(kPrices), "first|1");
   server.stop();
   EXPECT_TRUE(db.comes_to(kPrices, "second|2"));
+}
+
+TEST_F(Postgres, ADatabaseThatPublishesAllItsTablesTakesTheCopy) {
+  db.sql("CREATE PUBLICATION everything FOR ALL TABLES");
+  put(R"({"id": "a", "price": 1})");
+  db.sql("ALTER TABLE skua_default_s2.products ADD CHECK (price < 9)");
+  put(R"({"id": "a", "price": 10})");
+  put(R"({"id": "a", "price": 2})");
+  EXPECT_EQ(db.sql(kPrices), "a|2");
+  EXPECT_EQ(db.sql("SELECT count(*) FROM skua_default_s2._set_aside"), "0");
+}
+
+TEST_F(Postgres, AnSqlAsciiDatabaseTakesAnyJson) {
+  db.sql("CREATE DATABASE old OWNER skua ENCODING 'SQL_ASCII' TEMPLATE template0");
+  const std::string url = db.url() + "?dbname=old";
+  server.set_config("postgres: {url: '" + url + "'}");
+  server.restart();
+  put(R"({"id": "a", "extra": ["\u0000", "\u00e9\u2028"]})");
+  postgres::Connection old(url, "test", [] { return false; });
+  EXPECT_EQ(old.value("SELECT concat(extra->>0, extra->>1) FROM skua_default.products"),
+            "\u2400\u00e9\u2028");
+}
+
+TEST_F(Postgres, ASilentHostAndOneThatOnlyReadsArePassedOver) {
+  PostgresServer standby;
+  standby.sql("ALTER ROLE skua SET default_transaction_read_only = on");
+  const ScriptedServer silent({});
+  const auto port_in = [](const std::string& url) { return std::stoi(url.substr(url.rfind(':') + 1)); };
+  server.set_config(fmt::format(
+      "postgres: {{url: 'host=127.0.0.1,127.0.0.1,127.0.0.1 port={},{},{} connect_timeout=2 dbname=postgres "
+      "user=skua password={}'}}",
+      port_in(silent.url()), port_in(standby.url()), port_in(db.url()), PostgresServer::kPassword));
+  server.restart();
+  put(R"({"id": "a", "price": 1})");
+  EXPECT_EQ(db.sql(kPrices), "a|1");
+}
+
+TEST_F(Postgres, NoTemporaryTableHoldsBackTheFreezingOfTransactionIds) {
+  db.sql("ALTER ROLE skua SET vacuum_freeze_min_age = 100");
+  server.restart();
+  put(R"({"id": "a", "price": 1})");
+  const std::string stages = "SELECT count(*) > 0 FROM pg_class WHERE relpersistence = 't'";
+  EXPECT_EQ(db.sql(stages), "t");
+  for (int i = 0; i < 101; ++i) db.sql("SELECT pg_current_xact_id()");
+  EXPECT_TRUE(db.comes_to(stages, "f"));
+  put(R"({"id": "a", "price": 2})");
+  EXPECT_EQ(db.sql(kPrices), "a|2");
 }
 
 TEST(PostgresUrl, AMalformedOneStopsTheStartAndIsNotRepeated) {
