@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <thread>
 
@@ -73,12 +74,17 @@ void find_error(const S3Request& request, S3Reply& reply) {
   const std::string root = XmlTexts(reply).parse();
   if (root == "Error") reply.error = reply.text("Code");
   if (reply.error.empty() && (!is_good || root == "Error")) reply.error = std::to_string(reply.status);
-  if (reply.error.empty() && root.empty() && request.method == "POST") reply.error = "IncompleteReply";
+  // A listing that breaks off between two objects would pass for a shorter one.
+  const bool needs_document = request.method == "POST" || reply.elements.contains("IsTruncated");
+  if (reply.error.empty() && root.empty() && needs_document) reply.error = "IncompleteReply";
 }
 
 bool may_pass(const S3Reply& reply) {
+  // These come with 400 or 409.
+  constexpr std::array<std::string_view, 4> kPassing{"RequestTimeout", "OperationAborted",
+                                                     "ThrottlingException", "KMS.ThrottlingException"};
   return reply.status == 408 || reply.status == 429 || (reply.status >= 500 && reply.status != 501) ||
-         reply.error == "RequestTimeout" || (reply.status == 200 && !reply.error.empty());
+         std::ranges::count(kPassing, reply.error) > 0 || (reply.status == 200 && !reply.error.empty());
 }
 
 bool may_pass(CURLcode code) {

@@ -317,6 +317,29 @@ TEST_F(Stores, WhatMayPassIsTriedAgainAndNothingElse) {
   EXPECT_EQ(service.requests.entries().size(), 10);
 }
 
+TEST_F(Stores, AListingIsWholeThroughEmptyBrokenAndThrottledPages) {
+  const auto page = [](const std::string& token, const std::vector<std::string>& keys) {
+    std::string xml = fmt::format(
+        "<ListBucketResult><NextContinuationToken>{}</NextContinuationToken><IsTruncated>{}</"
+        "IsTruncated><EncodingType>url</EncodingType>",
+        token, !token.empty());
+    for (const std::string& key : keys)
+      xml += "<Contents><Key>" + key +
+             "</Key><LastModified>2027-01-02T03:04:05.678Z</LastModified><ETag>e</ETag><Size>1</Size></"
+             "Contents>";
+    return xml;
+  };
+  const std::string end = "</ListBucketResult>";
+  const ScriptedServer service({error(400, "KMS.ThrottlingException"), http_reply(200, page("t=1", {}) + end),
+                                http_reply(200, page("", {"a+b"})),
+                                http_reply(200, page("", {"a+b", "a%2Bb", "year%3D2027%2Fc"}) + end)});
+  std::vector<std::string> keys;
+  for (const ObjectInfo& object : bucket_at(service.url(), "retries: 1")->list_all(""))
+    keys.push_back(object.key);
+  EXPECT_THAT(keys, ElementsAre("a b", "a+b", "year=2027/c"));
+  EXPECT_THAT(service.requests.entries().back(), HasSubstr("continuation-token=t%3D1&"));
+}
+
 TEST_F(Stores, AnUploadThatFailsAfterIts200IsNotTakenForDone) {
   const std::string part = http_reply(200, "", "ETag: \"e\"\r\n");
   const ScriptedServer service({http_reply(200, "<Begun><UploadId>u+1</UploadId></Begun>"), part, part,
