@@ -1,7 +1,9 @@
+#include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
 #include "actors/jobs.hpp"
 #include "actors/restart_budget.hpp"
+#include "core/alerts/put_off.hpp"
 #include "core/alerts/vigil.hpp"
 #include "core/alerts/watches.hpp"
 #include "core/base/archive.hpp"
@@ -17,6 +19,25 @@ constexpr std::string_view kNoteKey = "alerts";
 /// The server's own actors count as the default site's.
 std::string site_of(const std::string& actor) {
   return actor.starts_with('/') ? std::string(kDefaultSite) : actor.substr(0, actor.find('/'));
+}
+
+/// Throws unless the notice has reached someone. Those whom a mail server puts off, as by greylisting, are
+/// tried again for about an hour, and hold up no other alert.
+void hand_over(Self& worker, Channel channel, AlertSettings settings, const Notice& notice,
+               const std::stop_token& stop, uint32_t failures = 0) {
+  constexpr uint32_t kMostFailures = 20;
+  try {
+    return worker.environment().notifier(channel, settings, notice, stop);
+  } catch (const PutOff& put_off) {
+    settings.smtp.to = put_off.recipients;
+  } catch (const Problem&) {
+    if (failures == 0) throw;
+  }
+  if (++failures > kMostFailures)
+    return spdlog::warn("an alert was not mailed to {}: the server kept putting it off",
+                        fmt::join(settings.smtp.to, ", "));
+  worker.after(retry_pause(failures),
+               [=, &worker] { hand_over(worker, channel, settings, notice, stop, failures); });
 }
 
 /// Those that have caught up with a snapshot at some time in this run of the site.
@@ -276,7 +297,7 @@ class Alerter final : public AlertsActor {
   void send(Channel channel, const Notice& notice, const Reply<Done>& reply) {
     couriers_[channel].worker.send(Perform{[=, used = settings(), stop = stop_.get_token()](Self& worker) {
       reply.with([&] {
-        worker.environment().notifier(channel, used, notice, stop);
+        hand_over(worker, channel, used, notice, stop);
         return Done();
       });
     }});

@@ -239,7 +239,7 @@ void serve(const ServeOptions& options) {
   environment.registry.parquet = workshop;
   environment.registry.lakes = lake::lakes_in(stores.own, workshop);
   environment.jobs[kSignalsCompact] = actors::compact_signals;
-  environment.notifier = send_notice;
+  environment.notifier = make_notifier();
   environment.free_bytes = [&] { return folder.free_bytes(); };
   std::unique_ptr<AuditLog> audit = sqlite::open_audit_log(folder.path() / kAuditFile);
   if (is_node) audit = audit_in_cluster(std::move(audit), environment.registry);

@@ -1,16 +1,22 @@
 #include "adapters/notify/notify.hpp"
 
+#include <absl/strings/numbers.h>
 #include <fmt/format.h>
+#include <spdlog/spdlog.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
+#include <condition_variable>
+#include <map>
 #include <memory>
 #include <system_error>
 
 #include "adapters/curl.hpp"
+#include "core/alerts/put_off.hpp"
 #include "core/base/problem.hpp"
 #include "core/base/secrets.hpp"
+#include "core/base/text.hpp"
 
 namespace skua {
 namespace {
@@ -96,6 +102,13 @@ class Transfer {
     throw undelivered(why);
   }
 
+  /// What the reply's Retry-After asks for. 0 if it has none.
+  std::chrono::seconds retry_after() const {
+    curl_off_t seconds = 0;
+    curl_easy_getinfo(curl_.get(), CURLINFO_RETRY_AFTER, &seconds);
+    return std::chrono::seconds(seconds);
+  }
+
   const curl::Url url;
 
  private:
@@ -105,15 +118,64 @@ class Transfer {
   curl::Handle curl_{curl_easy_init(), curl_easy_cleanup};
 };
 
-void post(const AlertSettings& settings, const Notice& notice, const std::stop_token& stop) {
-  const std::string body = slack_payload(notice);
-  const List headers = list_of({"Content-Type: application/json"});
-  Transfer transfer(settings.slack_webhook, "http,https", settings.timeout, stop);
-  transfer.set(CURLOPT_HTTPHEADER, headers.get());
-  transfer.set(CURLOPT_POSTFIELDS, body.c_str());
-  const long status = transfer.perform();
-  if (status / 100 != 2) throw undelivered(fmt::format("the webhook answered {}", status));
-}
+/// Slack takes one message a second, and may drop those of a burst. Its 429 says how long to stay away.
+class SlackPoster {
+ public:
+  void post(const AlertSettings& settings, const Notice& notice, const std::stop_token& stop) {
+    using std::chrono::seconds;
+    std::unique_lock lock(mutex_);
+    if (std::exchange(webhook_, settings.slack_webhook) != settings.slack_webhook) next_ = {};
+    if (const auto left = std::chrono::ceil<seconds>(next_ - Steady::now()); left > seconds(1))
+      throw undelivered(fmt::format("the webhook has asked for a pause of {} s more", left.count()));
+    std::condition_variable_any().wait_until(lock, stop, next_, [] { return false; });
+
+    const std::string body = slack_payload(notice);
+    const List headers = list_of({"Content-Type: application/json"});
+    Transfer transfer(webhook_, "http,https", settings.timeout, stop);
+    transfer.set(CURLOPT_HTTPHEADER, headers.get());
+    transfer.set(CURLOPT_POSTFIELDS, body.c_str());
+    const long status = transfer.perform();
+    next_ = Steady::now() + std::clamp<seconds>(transfer.retry_after(), seconds(1), std::chrono::hours(1));
+    if (status / 100 != 2) throw undelivered(fmt::format("the webhook answered {}", status));
+  }
+
+ private:
+  using Steady = std::chrono::steady_clock;
+
+  std::mutex mutex_;
+  std::string webhook_;
+  Steady::time_point next_;
+};
+
+/// The codes that a mail server gave to each recipient and to the message. libcurl tells of them only in its
+/// trace.
+struct SmtpAnswers {
+  std::map<std::string, int> recipients;
+  int message = 0;
+  /// Where the next code goes, if anywhere.
+  int* awaited = nullptr;
+
+  static int on_trace(CURL* /*handle*/, curl_infotype kind, char* bytes, size_t count, void* data) {
+    constexpr std::string_view kRecipient = "RCPT TO:<";
+    constexpr int kSendTheMessage = 354;
+    SmtpAnswers& self = *static_cast<SmtpAnswers*>(data);
+    std::string_view line(bytes, count);
+    if (kind == CURLINFO_HEADER_OUT) {
+      self.awaited = nullptr;
+      if (!line.starts_with(kRecipient)) return 0;
+      line.remove_prefix(kRecipient.size());
+      self.awaited = &self.recipients[std::string(line.substr(0, line.find('>')))];
+    } else if (int code = 0;
+               kind == CURLINFO_HEADER_IN && absl::SimpleAtoi(as_absl(line.substr(0, 3)), &code)) {
+      if (code == kSendTheMessage) {
+        self.awaited = &self.message;
+      } else if (self.awaited != nullptr) {
+        *self.awaited = code;
+      }
+    }
+    return 0;
+  }
+};
 
 size_t read_from(char* buffer, size_t /*one*/, size_t room, void* data) {
   std::string_view& rest = *static_cast<std::string_view*>(data);
@@ -122,15 +184,12 @@ size_t read_from(char* buffer, size_t /*one*/, size_t room, void* data) {
   return size;
 }
 
-void mail(const AlertSettings& settings, const Notice& notice, const std::stop_token& stop) {
-  const SmtpSettings& smtp = settings.smtp;
-  const std::string message = mail_message(notice, smtp, system_time(), random_hex(16));
-  std::string_view unsent = message;
-  const auto envelope = [](const std::string& text) { return parse_mail_address(text).value().address; };
-  std::vector<std::string> addresses(smtp.to.size());
-  std::ranges::transform(smtp.to, addresses.begin(), envelope);
-  const List recipients = list_of(addresses);
+std::string envelope(const std::string& text) { return parse_mail_address(text).value().address; }
 
+void submit(const AlertSettings& settings, std::string_view unsent, const std::vector<std::string>& addresses,
+            SmtpAnswers& answers, const std::stop_token& stop) {
+  const SmtpSettings& smtp = settings.smtp;
+  const List recipients = list_of(addresses);
   Transfer transfer(smtp.url, "smtp,smtps", settings.timeout, stop);
   const bool has_login = !(smtp.username + smtp.password + transfer.url.part(CURLUPART_USER) +
                            transfer.url.part(CURLUPART_PASSWORD))
@@ -150,14 +209,46 @@ void mail(const AlertSettings& settings, const Notice& notice, const std::stop_t
   transfer.set(CURLOPT_UPLOAD, 1L);
   transfer.set(CURLOPT_READFUNCTION, read_from);
   transfer.set(CURLOPT_READDATA, &unsent);
+  transfer.set(CURLOPT_DEBUGFUNCTION, SmtpAnswers::on_trace);
+  transfer.set(CURLOPT_DEBUGDATA, &answers);
+  transfer.set(CURLOPT_VERBOSE, 1L);
   transfer.perform();
+}
+
+void mail(const AlertSettings& settings, const Notice& notice, const std::stop_token& stop) {
+  const auto compose = [&](const Notice& said) {
+    return mail_message(said, settings.smtp, system_time(), random_hex(16));
+  };
+  std::vector<std::string> addresses(settings.smtp.to.size());
+  std::ranges::transform(settings.smtp.to, addresses.begin(), envelope);
+  std::string message = compose(notice);
+  SmtpAnswers answers;
+  try {
+    submit(settings, message, addresses, answers, stop);
+  } catch (const Problem&) {
+    if (answers.message < 500) throw;
+    // The same text would be refused for ever, and hold up all the alerts behind it.
+    const std::string why =
+        fmt::format("The mail server refused the text of an alert, with the code {}.", answers.message);
+    spdlog::warn("{}", why);
+    message = compose({"[Skua] An alert could not be mailed", why + " `skua alerts --all` shows it.\n"});
+    submit(settings, message, addresses, answers, stop);
+  }
+  std::vector<std::string> put_off;
+  for (const auto& [address, code] : answers.recipients) {
+    if (code / 100 == 4) put_off.push_back(address);
+    if (code / 100 == 5) spdlog::warn("an alert was not mailed to {}: the server answered {}", address, code);
+  }
+  if (!put_off.empty()) throw PutOff(std::move(put_off));
 }
 
 }  // namespace
 
-void send_notice(Channel channel, const AlertSettings& settings, const Notice& notice,
-                 const std::stop_token& stop) {
-  channel == Channel::Slack ? post(settings, notice, stop) : mail(settings, notice, stop);
+Notifier make_notifier() {
+  return [slack = std::make_shared<SlackPoster>()](Channel channel, const AlertSettings& settings,
+                                                   const Notice& notice, const std::stop_token& stop) {
+    channel == Channel::Slack ? slack->post(settings, notice, stop) : mail(settings, notice, stop);
+  };
 }
 
 }  // namespace skua

@@ -183,6 +183,7 @@ MailServer::MailServer() { make_certificate(certificate()); }
 
 void MailServer::talk(Peer& peer) {
   std::string mail;
+  int recipients = 0;
   for (peer.say("220 mail.example\r\n");;) {
     const std::string line = peer.until("\r\n");
     if (line.starts_with("EHLO")) {
@@ -200,9 +201,16 @@ void MailServer::talk(Peer& peer) {
       peer.say(password == kPassword ? "235 welcome\r\n" : "535 not " + password + "\r\n");
     } else if (line.starts_with("RCPT TO:<gone@")) {
       peer.say("550 no such user\r\n");
+    } else if (line.starts_with("RCPT") && ++recipients > most_recipients) {
+      peer.say("452 too many recipients\r\n");
     } else if (line.starts_with("DATA")) {
       peer.say("354 go on\r\n");
-      mails.record(mail + peer.until("\r\n.\r\n"));
+      const std::string message = peer.until("\r\n.\r\n");
+      if (message.find(kSpam) != std::string::npos) {
+        peer.say("554-this looks\r\n554 like spam\r\n");
+        continue;
+      }
+      mails.record(mail + message);
       if (hangs) peer.stay_silent();
       peer.say("250 queued\r\n");
     } else if (line.starts_with("QUIT")) {

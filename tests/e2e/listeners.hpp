@@ -108,6 +108,8 @@ class Gateway {
 class MailServer {
  public:
   static constexpr const char* kPassword = "mail-secret";
+  /// A message with this word is refused.
+  static constexpr const char* kSpam = "jackpot";
 
   MailServer();
 
@@ -124,6 +126,8 @@ class MailServer {
   std::atomic<bool> offers_tls = false;
   /// It takes a whole mail, and then never answers.
   std::atomic<bool> hangs = false;
+  /// In one transaction.
+  std::atomic<int> most_recipients = 100;
   std::atomic<int> logins_in_clear = 0;
   std::atomic<int> logins_under_tls = 0;
   /// Each is the envelope's commands and then the message.
