@@ -119,24 +119,25 @@ Response snapshot(Call& call) {
   JsonWriter out;
   out.begin_object().member("snapshotDate", format_time(edition.taken));
   feed.write_files(out, list_snapshot(visit, edition, Wanted, feed.categories(*publication)));
-  out.member("deltasFrom", feeds::format_hour(edition.deltas_from));
+  out.member("deltasFrom", feeds::format_start(publication->start_of(edition.deltas_from)));
   return feed.answer(name_of(Wanted), out.end_object().take());
 }
 
 Response deltas(Call& call) {
   const FeedCall feed(call);
   const std::optional<std::string_view> from = call.parameters.one("from");
-  feeds::DeltaRequest request{from ? feeds::parse_hour(*from) : 0,
+  feeds::DeltaRequest request{from ? feeds::parse_start(*from) : 0,
                               call.parameters.choice("frequency", {"hourly", "daily"}) == "daily",
                               feeds::format_of_deltas(feed.partner->format)};
   const feeds::PublicationPtr publication = feed.publication();
-  if (!from) request.from = publication->edition->deltas_from;
+  if (!from) request.from = publication->start_of(publication->edition->deltas_from);
   request.categories = feed.categories(*publication);
   feeds::Visit visit = feed.visit();
   JsonWriter out;
   feed.write_files(out.begin_object(), list_deltas(visit, *publication, request,
                                                    call.arrived - call.service.live.get().feeds.keep));
-  out.member("next", feeds::format_hour(std::max(request.from, publication->hour)));
+  const Micros next = std::max(feeds::hour_of(request.from), publication->hour);
+  out.member("next", feeds::format_start(publication->start_of(next)));
   return feed.answer("deltas", out.end_object().take());
 }
 

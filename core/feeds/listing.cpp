@@ -69,17 +69,17 @@ std::vector<Listed> list_snapshot(Visit& visit, const Edition& edition, Stream s
 
 std::vector<Listed> list_deltas(Visit& visit, const Publication& publication, const DeltaRequest& request,
                                 Micros kept_from) {
-  const Micros oldest =
-      std::min(std::max(hour_of(kept_from), publication.whole_from), publication.edition->deltas_from);
+  const Micros oldest = std::min(std::max(hour_of(kept_from), publication.whole_from),
+                                 publication.start_of(publication.edition->deltas_from));
   if (request.from < oldest) {
     throw Problem(
         Fault::Expired, "deltas_expired",
-        fmt::format("the deltas before {} have expired; start again from the snapshot", format_hour(oldest)),
+        fmt::format("the deltas before {} have expired; start again from the snapshot", format_start(oldest)),
         "from");
   }
   const std::vector<Part>& parts = publication.parts;
   std::vector<Listed> listed;
-  auto first = std::ranges::lower_bound(parts, request.from, {}, &Part::hour);
+  auto first = std::ranges::lower_bound(parts, hour_of(request.from), {}, &Part::hour);
   for (auto end = first; first != parts.end(); first = end) {
     uint64_t bytes = (end++)->journal.bytes;
     while (request.daily && end != parts.end() && end->hour / kDay == first->hour / kDay &&
@@ -95,11 +95,11 @@ std::vector<Listed> list_deltas(Visit& visit, const Publication& publication, co
   return listed;
 }
 
-Micros parse_hour(std::string_view text) {
+Micros parse_start(std::string_view text) {
   std::optional<Decimal> seconds = parse_datetime(std::string(text) + (text.size() == 13 ? ":00" : ""));
   if (!seconds)
     throw invalid("from", fmt::format("{} is not an hour such as 2027-01-02T15, or a date", quoted(text)));
-  return hour_of(std::max<Micros>(to_micros(*seconds), 0));
+  return std::max<Micros>(to_micros(*seconds), 0);
 }
 
 }  // namespace skua::feeds

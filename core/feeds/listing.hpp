@@ -33,7 +33,7 @@ struct DeltaRequest {
 std::vector<Listed> list_deltas(Visit& visit, const Publication& publication, const DeltaRequest& request,
                                 Micros kept_from);
 
-/// Reads `2027-01-02T15`, a date, or a whole time, as its hour in UTC. Throws a Problem (Invalid).
-Micros parse_hour(std::string_view text);
+/// Reads `2027-01-02T15`, a date, or a whole time, in UTC. Throws a Problem (Invalid).
+Micros parse_start(std::string_view text);
 
 }  // namespace skua::feeds

@@ -19,6 +19,10 @@ Position Position::of(const Partner& partner, const Lens& lens, const Cut& cut) 
   return {cut.snapshot, cut.sequence, digest(terms)};
 }
 
+Micros Publication::start_of(Micros whole_hour) const {
+  return hour_of(whole_from) == whole_hour ? whole_from : whole_hour;
+}
+
 void Publication::add_keys(Ids& keys) const {
   for (const Part& part : parts) keys.insert({part.journal.key, part.file.key});
   if (!edition) return;

@@ -195,8 +195,8 @@ std::string Publisher::add_edition(const Run& run) {
   Publication next = *desk_->publication();
   const EditionPtr before = std::exchange(next.edition, edition);
   edition->number = next.edition_number + 1;
-  // After a restore, a partner may be anywhere up to this hour. Deltas go on from the next, so it gets 410.
-  if (!before && next.whole_from != 0) next.whole_from = next.hour = hour_of(edition->taken) + kHour;
+  // After a restore, every place that a partner was given lies before this instant, so it gets 410.
+  if (!before && next.whole_from != 0) next.whole_from = edition->taken;
   edition->deltas_from = std::max(next.hour, hour_of(edition->taken));
   next.columns = edition->columns;
   uint64_t products = 0;

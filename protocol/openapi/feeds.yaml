@@ -98,7 +98,7 @@ paths:
 
 schemas:
   Hour:
-    is: string. An hour in UTC.
+    is: string. An hour in UTC. After a restore, `deltasFrom` and `next` may be an instant, to be sent back unchanged.
     example: "2027-01-04T09"
   TaxonomyNode:
     fields:

@@ -165,7 +165,18 @@ TEST_F(Backup, APartnerMustStartAgainFromASnapshot) {
   publish(2);
   server.restart();
   EXPECT_EQ(deltas_from(next), 410);
-  EXPECT_EQ(deltas_from(fresh)["files"].children().size(), 1);
+  const Doc since = deltas_from(fresh).ok();
+  EXPECT_EQ(since["files"].children().size(), 1);
+  EXPECT_EQ(deltas_from(since["next"].str()), 200);
+
+  // A second restore of the same file, most likely in the same hour, knows nothing of the first.
+  std::string cursor;
+  site.deltas(cursor);
+  restore_into(server, file);
+  EXPECT_EQ(deltas_from(fresh), 410);
+  EXPECT_EQ(deltas_from(since["next"].str()), 410);
+  EXPECT_EQ(deltas_from(start()), 200);
+  EXPECT_EQ(server.get(site.path("streaming-delta", "", "after=" + cursor)), 410);
 }
 
 TEST_F(Backup, IsOneInstantOfAServerThatIsBusy) {
@@ -231,6 +242,7 @@ TEST_F(Backup, OneThatIsCutOffOrDamagedIsRefusedByName) {
         << kept;
   EXPECT_THAT(refusal_of(std::string(bytes).replace(bytes.size() / 2, 64, std::string(64, 'x'))),
               AllOf(HasSubstr("bad.tar.zst"), testing::AnyOf(HasSubstr("damaged"), HasSubstr("cut off"))));
+  EXPECT_THAT(refusal_of(bytes + bytes), HasSubstr("something follows its end"));
   EXPECT_THAT(refusal_of("id,name\n1,Zither\n"), HasSubstr("bad.tar.zst is not a Skua backup"));
 
   EXPECT_THAT(refusal_of(tampered(file, "sha256sum -c --quiet SHA256SUMS; echo >>token.key")),
