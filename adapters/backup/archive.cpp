@@ -12,6 +12,7 @@
 #include <set>
 
 #include "adapters/disk.hpp"
+#include "core/base/format_version.hpp"
 #include "core/base/json.hpp"
 #include "core/base/json_writer.hpp"
 #include "core/base/sha256.hpp"
@@ -130,7 +131,10 @@ class Unpacker {
       : name_(std::move(name)), into_(std::move(into)) {
     if (file != "-") input_.emplace(file, O_RDONLY);
     archive_read_support_filter_zstd(tar());
+    archive_read_support_filter_gzip(tar());
     archive_read_support_format_tar(tar());
+    // Or else a file to which a later backup was appended would pass for the earlier one.
+    archive_read_set_format_option(tar(), "tar", "read_concatenated_archives", "1");
     if (archive_read_open_fd(tar(), input_ ? input_->number() : STDIN_FILENO, kBackupBlock) != ARCHIVE_OK)
       refuse_foreign();
   }
@@ -183,21 +187,16 @@ class Unpacker {
       refuse_foreign();
     path_ = kHeadEntry;
     const std::string text = entry_text(kBackupBlock);
-    int64_t version = 0;
     try {
       const JsonDocument document(text);
       const Json& head = document.root();
-      version = head.at("version").as_integer();
-      if (version <= kBackupVersion)
-        return {std::string(head.at("time").as_string()), head.at("sites").as_strings(),
-                std::string(head.at("objects").as_string())};
+      refuse_if_newer(name_, head.at("version").as_integer(), kBackupVersion);
+      return {std::string(head.at("time").as_string()), head.at("sites").as_strings(),
+              std::string(head.at("objects").as_string())};
     } catch (const Problem& problem) {
+      if (problem.fault() == Fault::Unsupported) throw;
       refuse_damaged(fmt::format("{}: {}", kHeadEntry, problem.what()));
     }
-    throw Problem(
-        Fault::Unsupported, "newer_format",
-        fmt::format("{} has the format version {}, from a newer Skua; this one reads up to version {}", name_,
-                    version, kBackupVersion));
   }
 
   const std::string& next_entry() {

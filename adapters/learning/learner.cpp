@@ -54,8 +54,7 @@ Learner::Learner(fs::path folder) : folder_(std::move(folder)) {
   learned_.set(std::make_shared<Learned>());
   if (!fs::exists(folder_ / kStateFile)) return;
   try {
-    auto stored = decode<State>(files::Input(folder_ / kStateFile).bytes());
-    if (stored.version == state_.version) publish(std::move(stored));
+    publish(decode<State>(files::Input(folder_ / kStateFile).bytes()));
   } catch (const Problem& problem) {
     spdlog::warn("{} cannot be read, and will be learned afresh: {}", folder_.string(), problem.what());
   }
@@ -96,8 +95,6 @@ void Learner::adopt(std::string_view outline, const Analyst::FetchLayer& fetch) 
   const std::lock_guard lock(changing_);
   if (outline == learned()->outline()) return;
   State state = outline.empty() ? State() : decode<State>(outline);
-  if (state.version != state_.version)
-    throw Problem(Fault::Unsupported, "newer_format", "another version of Skua has learned this");
   make_folders(folder_);
   for (const fs::path name : state.layers) {
     if (name != name.filename()) throw Problem(Fault::Damaged, "damaged", "a layer's name is a path");

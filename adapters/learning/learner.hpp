@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "adapters/learning/lessons.hpp"
+#include "core/base/format_version.hpp"
 #include "core/base/published.hpp"
 #include "core/ports/analyst.hpp"
 
@@ -29,7 +30,7 @@ class Learner {
  private:
   /// Replacing its file is the commit point.
   struct State {
-    uint8_t version = 1;
+    FormatVersion version{"what was learned", 1};
     /// As in the last Lesson. The number is 0 if there is no memory to build on.
     uint32_t lesson = 0;
     std::string settings = "{}";

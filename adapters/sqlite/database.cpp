@@ -4,13 +4,17 @@
 #include <sqlite3.h>
 
 #include <system_error>
+#include <thread>
 #include <utility>
 
 #include "core/base/bytes.hpp"
+#include "core/base/format_version.hpp"
 #include "core/base/problem.hpp"
 
 namespace skua::sqlite {
 namespace {
+
+constexpr int kBusyMillis = 10'000;
 
 /// After a failed commit to a write-ahead log, only that file remembers the cause.
 int system_error_of(sqlite3* connection) {
@@ -59,19 +63,14 @@ Database::Database(std::filesystem::path path, const Format& format, Open open)
   const int status = sqlite3_open_v2(path_.c_str(), &connection, flags, nullptr);
   connection_.reset(connection);
   check(status);
-  sqlite3_busy_timeout(connection, 10'000);
+  sqlite3_busy_timeout(connection, kBusyMillis);
 
   const int64_t version = integer("PRAGMA user_version");
   const bool is_new = integer("SELECT count(*) FROM sqlite_schema") == 0;
   if (is_new ? open == Open::Existing : integer("PRAGMA application_id") != format.id) {
     damaged("it is not this kind of Skua file");
   }
-  if (version > format.version) {
-    throw Problem(
-        Fault::Unsupported, "newer_format",
-        fmt::format("{} has the format version {}, from a newer Skua; this one reads up to version {}",
-                    path_.string(), version, format.version));
-  }
+  refuse_if_newer(path_.string(), version, format.version);
   // Debian's SQLite would otherwise write zeros over every page that is freed. FAST clears only what is
   // deleted from pages that are written anyway, which erasing a user relies on.
   // The cache's 2 MB are counted in pages of the size that held when they were last set.
@@ -98,6 +97,28 @@ sqlite3_stmt* Database::prepared(const char* sql) {
 
 void Database::execute(const std::string& script) {
   check(sqlite3_exec(connection_.get(), script.c_str(), nullptr, nullptr, nullptr));
+}
+
+bool Database::try_checkpoint() {
+  // Long enough for the server's own reads.
+  sqlite3_busy_timeout(connection_.get(), 20);
+  const int status =
+      sqlite3_wal_checkpoint_v2(connection_.get(), "main", SQLITE_CHECKPOINT_TRUNCATE, nullptr, nullptr);
+  sqlite3_busy_timeout(connection_.get(), kBusyMillis);
+  if (status != SQLITE_BUSY) check(status);
+  return status == SQLITE_OK;
+}
+
+void Database::checkpoint(std::unique_lock<std::mutex>& turn) {
+  constexpr int kPauseMillis = 200;
+  for (int waited = 0; !try_checkpoint(); waited += kPauseMillis) {
+    if (waited >= kBusyMillis)
+      throw Problem(Fault::Unavailable, "busy",
+                    fmt::format("a backup or another program is reading {}; try again", path_.string()));
+    turn.unlock();
+    std::this_thread::sleep_for(std::chrono::milliseconds(kPauseMillis));
+    turn.lock();
+  }
 }
 
 void Database::roll_back() {

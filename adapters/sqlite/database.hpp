@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 
@@ -81,6 +82,12 @@ class Database {
       throw;
     }
   }
+
+  /// Moves all of the write-ahead log into the file, durably, and empties it. False if a reader, such as a
+  /// backup, is in the way: `PRAGMA wal_checkpoint` takes that for no error.
+  bool try_checkpoint();
+  /// Tries for 10 s, and then throws. `turn` guards this connection, and is given up between the tries.
+  void checkpoint(std::unique_lock<std::mutex>& turn);
 
   /// SQLite checks its own structure but not its content, so large values are stored with a checksum.
   static int64_t checksum(std::string_view bytes);

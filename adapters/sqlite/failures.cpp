@@ -176,9 +176,9 @@ void SqliteFailures::moved(const std::string& object, std::span<const Place> pla
 }
 
 void SqliteFailures::rewrite(Sequence part, std::string_view packed) {
-  const auto lock = caught_up_();
+  auto lock = caught_up_();
   database_.transaction([&] { store_bytes(part, packed); });
-  database_.run("PRAGMA wal_checkpoint(FULL)");
+  database_.checkpoint(lock);
 }
 
 void SqliteFailures::store_bytes(Sequence part, std::string_view packed) {
@@ -202,11 +202,11 @@ void SqliteFailures::forget(const std::string& object) {
 }
 
 bool SqliteFailures::shrink() {
-  const auto lock = caught_up_();
+  auto lock = caught_up_();
   for (Rows page = database_.query("PRAGMA incremental_vacuum(2048)"); page.next();) {
   }
   if (database_.integer("PRAGMA freelist_count") > 0) return true;
-  database_.run("PRAGMA wal_checkpoint(TRUNCATE)");
+  database_.checkpoint(lock);
   return false;
 }
 

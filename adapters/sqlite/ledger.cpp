@@ -117,7 +117,7 @@ class SqliteLedger final : public Ledger {
   }
 
   void release(Sequence through, Micros now) override {
-    const auto lock = caught_up();
+    auto lock = caught_up();
     // Ticks rise nearly in step with sequences, so this bounds the scans. A straggler goes the next time.
     Tick kept =
         database_.integer("SELECT batch FROM batches WHERE sequence > ? ORDER BY batch LIMIT 1", through);
@@ -128,7 +128,7 @@ class SqliteLedger final : public Ledger {
       database_.run("DELETE FROM batches WHERE batch < ? AND NOT failed AND (key = x'' OR time < ?)", kept,
                     now - kDay);
     });
-    database_.run("PRAGMA wal_checkpoint(FULL)");
+    database_.checkpoint(lock);
   }
 
  private:

@@ -134,8 +134,11 @@ class SqliteLog final : public Log {
       }
       if (end > last_) last_ = end;
       // Appends soon overwrite the old pages in the journal, but none may come.
-      if (wipes_ && end == last_) writer_.run("PRAGMA wal_checkpoint(TRUNCATE)");
+      if (wipes_ && end == last_) is_wipe_owed_ = true;
     }
+    if (!is_wipe_owed_) return;
+    const std::lock_guard lock(writing_);
+    is_wipe_owed_ = !writer_.try_checkpoint();
   }
 
   void redact(RecordKind kind, const std::function<bool(std::string& head)>& edit) override {
@@ -146,8 +149,8 @@ class SqliteLog final : public Log {
         if (!records.empty() && edit(records.front().head)) replace_head(records.front());
       }
     }
-    const std::lock_guard lock(writing_);
-    writer_.run("PRAGMA wal_checkpoint(TRUNCATE)");
+    std::unique_lock lock(writing_);
+    writer_.checkpoint(lock);
   }
 
  private:
@@ -182,6 +185,7 @@ class SqliteLog final : public Log {
   std::mutex reading_;
   Database reader_;
   bool wipes_;
+  std::atomic<bool> is_wipe_owed_ = false;
   std::string id_;
   std::atomic<Sequence> last_ = 0;
   std::atomic<Sequence> trimmed_ = 0;

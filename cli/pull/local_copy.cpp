@@ -8,6 +8,7 @@
 
 #include "adapters/objects/folder.hpp"
 #include "cli/pull/merge.hpp"
+#include "core/base/format_version.hpp"
 #include "core/base/json_writer.hpp"
 #include "core/base/secrets.hpp"
 
@@ -67,10 +68,7 @@ void LocalCopy::read_manifest() {
   if (!files_->stat(kManifest)) return;
   try {
     const JsonDocument manifest(files_->get(kManifest));
-    if (manifest.root().at("version").as_integer() > kVersion) {
-      throw Problem(Fault::Unsupported, "newer_format",
-                    fmt::format("{} was written by a newer Skua", (folder_ / kManifest).string()));
-    }
+    refuse_if_newer((folder_ / kManifest).string(), manifest.root().at("version").as_integer(), kVersion);
     for (const auto& [list, source] : {std::pair("files", "sha256"), std::pair("copies", "madeFrom")}) {
       for (const Json& file : manifest.root().at(list)) {
         seen_[std::string(file.at("path").text)] = {std::string(file.at(source).text),

@@ -1,4 +1,5 @@
 #include "core/batches/part.hpp"
+#include "core/base/format_version.hpp"
 
 #include <zstd.h>
 
@@ -26,13 +27,14 @@ std::string squeeze(std::string_view bytes) {
 std::string expand(std::string_view packed) {
   // SQLite holds no larger value, so no part was ever larger.
   constexpr uint64_t kMaxBytes = uint64_t{2} << 30;
+  refuse_if_newer("a part of a failed batch", packed.front(), kVersion);
   const std::string_view frame = packed.substr(1);
   const uint64_t size = ZSTD_getFrameContentSize(frame.data(), frame.size());
   if (packed.front() == kVersion && size <= kMaxBytes) {
     std::string bytes(size, '\0');
     if (ZSTD_decompress(bytes.data(), size, frame.data(), frame.size()) == size) return bytes;
   }
-  throw Problem(Fault::Damaged, "damaged", "stored failed records are damaged, or from a newer Skua");
+  throw Problem(Fault::Damaged, "damaged", "stored failed records are damaged");
 }
 
 /// Numbers are stored as steps, so that the errors of like records are the same bytes, and compress to

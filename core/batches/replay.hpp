@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "core/base/format_version.hpp"
 #include "core/batches/filter.hpp"
 #include "core/ports/log.hpp"
 #include "core/site/documents.hpp"
@@ -23,7 +24,7 @@ std::string_view name_of(ReplayState state);
 struct Replay {
   static constexpr std::string_view kKey = "replay/";
 
-  uint8_t version = 1;
+  FormatVersion version{"a replay", 1};
   uint32_t number = 0;
   ReplayState wanted = ReplayState::Running;
   Micros created = 0;

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "core/base/format_version.hpp"
 #include "core/base/time.hpp"
 #include "core/import/file_options.hpp"
 #include "core/site/documents.hpp"
@@ -20,7 +21,7 @@ struct Dataflow {
   static constexpr std::string_view kKey = "dataflow/";
   static std::string key_of(std::string_view name) { return std::string(kKey).append(name); }
 
-  uint8_t version = 1;
+  FormatVersion version{"a dataflow", 1};
   std::string name;
   std::string source;
   /// Patterns for the names of the files to read. With none, all.

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/base/bytes.hpp"
+#include "core/base/format_version.hpp"
 #include "core/dataflows/dataflow.hpp"
 #include "core/engine/write_record.hpp"
 #include "core/jobs/job_record.hpp"
@@ -15,7 +16,7 @@ namespace skua::dataflows {
 enum class FileState : uint8_t { Reading, Read, Failed };
 
 struct FileRecord {
-  uint8_t version = 1;
+  FormatVersion version{"a dataflow's record of a file", 1};
   FileState state = FileState::Reading;
   /// The version that was dealt with. Empty makes every run try it.
   std::string etag;
@@ -66,7 +67,7 @@ struct RunRecord {
   /// Of each list.
   static constexpr size_t kMostListed = 100;
 
-  uint8_t version = 1;
+  FormatVersion version{"a dataflow's run", 1};
   uint64_t number = 0;
   RunState state = RunState::Running;
   Micros started = 0;
@@ -101,7 +102,7 @@ struct RunRecord {
 struct Delivery {
   enum class State : uint8_t { Closed, Open, Refused };
 
-  uint8_t version = 1;
+  FormatVersion version{"a dataflow's delivery", 1};
   State state = State::Closed;
   /// From 1.
   uint64_t number = 0;

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "core/base/format_version.hpp"
 #include "core/base/published.hpp"
 #include "core/feeds/publication.hpp"
 #include "core/ports/notebook.hpp"
@@ -44,7 +45,7 @@ struct Records {
     static void fields(auto& self, auto& archive) { archive(self.count, self.bytes, self.last); }
   };
 
-  uint8_t version = 1;
+  FormatVersion version{"a partner's history", 1};
   /// The newest come first, here and in `fetches`.
   std::map<Check, std::deque<Verdict>> verdicts;
   /// By kind.

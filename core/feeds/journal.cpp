@@ -1,6 +1,9 @@
 #include "core/feeds/journal.hpp"
 
+#include <absl/strings/ascii.h>
 #include <fmt/format.h>
+
+#include "core/base/format_version.hpp"
 
 namespace skua::feeds {
 namespace {
@@ -88,6 +91,8 @@ void read_journal(const Visit& visit, const File& journal, const std::function<v
   visit.read_lines(journal, [&](std::string_view text) {
     if (text.starts_with(kProductStart))
       return product ? product(head.parse(text.substr(kProductStart.size()))) : void();
+    if (text.size() > 1 && text[0] == '#' && absl::ascii_isdigit(text[1]))
+      refuse_if_newer(journal.key, text[1] - '0', kProductStart[1] - '0');
     if (text.size() < 4 || text[2] != '{')
       throw Problem(Fault::Damaged, "damaged_file", fmt::format("the file {} is no journal", journal.key));
     line({static_cast<Mark>(text[0]), text[1] == 'p' ? Stream::Products : Stream::Prices, text.substr(2)});

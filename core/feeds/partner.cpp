@@ -1,4 +1,5 @@
 #include "core/feeds/partner.hpp"
+#include "core/base/format_version.hpp"
 
 #include <fmt/format.h>
 
@@ -12,7 +13,6 @@
 namespace skua::feeds {
 namespace {
 
-constexpr uint8_t kVersion = 1;
 constexpr int64_t kMostRequests = 1'000'000;
 constexpr std::array<std::string_view, 4> kFormatNames{"jsonl", "csv", "parquet", "merchant"};
 
@@ -24,7 +24,7 @@ constexpr auto kLists = std::to_array<std::pair<std::string_view, Ids Entitlemen
      {"properties", &Entitlement::properties}});
 
 void fields(auto& partner, auto archive) {
-  uint8_t version = kVersion;
+  FormatVersion version{"a partner", 1};
   archive(version, partner.name, partner.id, partner.client_id, partner.format, partner.requests_per_second,
           partner.suspended, partner.created);
   for (const auto& [name, list] : kLists) archive(partner.entitlement.*list);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/format_version.hpp"
 #include "core/feeds/formats.hpp"
 
 // What one partner can download now. Immutable once shared.
@@ -26,7 +27,7 @@ struct Partition {
 
 /// A partner's snapshot. It has another name here, since the engine has snapshots of its own.
 struct Edition {
-  uint8_t version = 1;
+  FormatVersion version{"a partner's snapshot", 1};
   /// Counts the partner's editions.
   uint64_t number = 0;
   Micros taken = 0;
@@ -86,7 +87,7 @@ struct Position {
 };
 
 struct Publication {
-  uint8_t version = 1;
+  FormatVersion version{"a partner's list of deltas", 1};
   /// nullptr until the first snapshot. It is stored apart, under its number.
   EditionPtr edition;
   uint64_t edition_number = 0;
@@ -96,7 +97,7 @@ struct Publication {
   /// When the last run ended. Later deltas go into `hour`, or after it.
   Micros updated = 0;
   Micros hour = 0;
-  /// Some deltas before this hour are gone.
+  /// Some deltas before this are gone. It is a whole hour, but for the first snapshot after a restore.
   Micros whole_from = 0;
   Columns columns;
   /// Those that it has ever had a product in, so that it can still ask for the deltas of one that it has
@@ -104,6 +105,8 @@ struct Publication {
   Ids categories;
 
   void add_keys(Ids& keys) const;
+  /// Where a partner starts in order to get all of an hour's deltas.
+  Micros start_of(Micros whole_hour) const;
 
   static void fields(auto& self, auto& archive) {
     archive(self.version, self.edition_number, self.parts, self.parts_made, self.position, self.updated,
@@ -116,6 +119,10 @@ using PublicationPtr = std::shared_ptr<const Publication>;
 inline Micros hour_of(Micros time) { return time - time % kHour; }
 /// As `2027-01-02T15`.
 inline std::string format_hour(Micros hour) { return format_time(hour).substr(0, 13); }
+/// A partner's `from`: an hour, or an instant within one.
+inline std::string format_start(Micros start) {
+  return start == hour_of(start) ? format_hour(start) : format_time(start);
+}
 
 inline bool share_any(const Ids& some, const auto& others) {
   return std::ranges::any_of(others, [&](const auto& id) { return some.contains(id); });

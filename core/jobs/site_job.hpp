@@ -3,6 +3,7 @@
 #include <string>
 
 #include "core/base/archive.hpp"
+#include "core/base/format_version.hpp"
 #include "core/jobs/timing.hpp"
 
 namespace skua {
@@ -18,7 +19,7 @@ struct SiteJob {
   JobTiming timing;
   /// Each new value makes it run once at once, whatever its timing. With 0 it waits for its first period.
   int64_t revision = 0;
-  uint8_t version = 1;
+  FormatVersion version{"a site's job", 1};
 
   static void fields(auto& self, auto& archive) {
     archive(self.version, self.kind, self.timing.every, self.timing.late_after, self.revision);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/format_version.hpp"
 #include "core/base/json_writer.hpp"
 #include "core/base/time.hpp"
 #include "core/site/documents.hpp"
@@ -52,7 +53,7 @@ struct SqlJob {
   Micros every = 0;
   /// That of its SiteJob. A table made under another is void.
   int64_t revision = 0;
-  uint8_t version = 1;
+  FormatVersion version{"an SQL job", 1};
 
   std::string scheduled_name() const { return std::string(kKind) + "." + name; }
   static void fields(auto& self, auto& archive) {

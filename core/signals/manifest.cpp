@@ -1,4 +1,5 @@
 #include "core/signals/manifest.hpp"
+#include "core/base/format_version.hpp"
 
 #include <fmt/format.h>
 
@@ -21,7 +22,7 @@ bool is_worth_absorbing(uint64_t size, uint64_t gathered) {
 }
 
 Manifest read_manifest(const Json& root, const std::string& folder) {
-  if (root.at("version").as_integer() != kManifestVersion) throw invalid("version", "a newer Skua wrote it");
+  refuse_if_newer("it", root.at("version").as_integer(), kManifestVersion);
   const auto count = [](const Json& in, std::string_view name) {
     return static_cast<uint64_t>(in.at(name).as_integer());
   };

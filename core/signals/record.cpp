@@ -1,4 +1,5 @@
 #include "core/signals/record.hpp"
+#include "core/base/format_version.hpp"
 
 #include <utility>
 
@@ -14,8 +15,7 @@ LogRecordPtr record_of(const Head& head, std::string body, Micros now) {
 }  // namespace
 
 Head Head::of(const LogRecord& record) {
-  if (decode<uint8_t>(record.head) != kVersion)
-    throw Problem(Fault::Damaged, "damaged", "a newer Skua wrote the signals' log");
+  refuse_if_newer("a record in signals.db", decode<uint8_t>(record.head), kVersion);
   return decode<Head>(record.head);
 }
 

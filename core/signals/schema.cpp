@@ -1,4 +1,5 @@
 #include "core/signals/schema.hpp"
+#include "core/base/format_version.hpp"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
@@ -126,8 +127,7 @@ Schema::Schema(std::string_view stored) {
     fields_ = default_fields();
   } else {
     ByteReader in(stored);
-    if (in.varint() != kVersion)
-      throw Problem(Fault::Damaged, "damaged", "a newer Skua wrote the signals' schema");
+    refuse_if_newer("the signals' schema", static_cast<int64_t>(in.varint()), kVersion);
     Decoder{in}(fields_, mapping_);
   }
   index();

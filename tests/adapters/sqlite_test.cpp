@@ -3,7 +3,9 @@
 #include <sqlite3.h>
 
 #include <fstream>
+#include <future>
 
+#include "adapters/sqlite/instant.hpp"
 #include "adapters/sqlite/storage.hpp"
 #include "core/base/problems.hpp"
 #include "core/batches/failures.hpp"
@@ -171,6 +173,27 @@ TEST_F(Storage, EachKindOfFileIsRefusedByNameIfItIsNewer) {
     EXPECT_THAT(problem_of([&] { reopen(); }).what(), AllOf(HasSubstr(file), HasSubstr("version 99")));
     tamper(file, "PRAGMA user_version = 1");
   }
+}
+
+TEST_F(Storage, ErasingWaitsForABackupWithoutHoldingUpAppends) {
+  const auto is_on_disk = [&](std::string_view text) {
+    std::ostringstream bytes;
+    for (const char* file : {"log.db", "log.db-wal"}) bytes << std::ifstream(folder.path() / file).rdbuf();
+    return bytes.str().find(text) != std::string::npos;
+  };
+  append({0, RecordKind::Outcome, 0, 0, "a shopper's name", {}});
+  ASSERT_TRUE(is_on_disk("a shopper's name"));
+  std::optional<sqlite::Instant> backup(std::set{folder.path() / "log.db"});
+  backup->let_writers_go();
+  auto erased = std::async([&] {
+    storage.log->redact(RecordKind::Outcome,
+                        [](std::string& head) { return !std::exchange(head, "nobody").empty(); });
+  });
+  EXPECT_EQ(erased.wait_for(std::chrono::milliseconds(100)), std::future_status::timeout);
+  append_change({{"a", "1"}});
+  backup.reset();
+  erased.get();
+  EXPECT_FALSE(is_on_disk("a shopper's name"));
 }
 
 TEST(SiteFolder, ThatHasLostItsSignalsIsRefusedUntilThatIsAccepted) {
