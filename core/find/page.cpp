@@ -51,9 +51,13 @@ std::string Cursor::encode(const Request& request) const {
   put_varint(content, dropped.words);
   put_varint(content, dropped.at_once);
   for (const float rarity : rarities) put_varint(content, std::bit_cast<uint32_t>(rarity));
+  return seal(request, content);
+}
+
+std::string Cursor::seal(const Request& request, std::string_view content) {
   std::string sealed;
   put_varint(sealed, seal_of(request, content));
-  return absl::WebSafeBase64Escape(sealed + content);
+  return absl::WebSafeBase64Escape(sealed.append(content));
 }
 
 Cursor Cursor::decode(const Request& request) {

@@ -45,6 +45,8 @@ struct Cursor {
   /// Throws a Problem unless the text is a cursor of a search with this query and sort.
   static Cursor decode(const Request& request);
   std::string encode(const Request& request) const;
+  /// The text of a cursor with this content.
+  static std::string seal(const Request& request, std::string_view content);
 };
 
 /// Keeps the first `start + rows` items after a cursor. It holds views into the Rows that it has been
