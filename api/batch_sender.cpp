@@ -156,6 +156,7 @@ class BatchSender {
 
 Sent send_batch(Call& call, const BatchInfo& batch, const std::shared_ptr<const std::string>& body,
                 Receipt before) {
+  const auto turn = call.turn_to_write(*body);
   return BatchSender(call, batch, body, std::move(before)).send();
 }
 

@@ -11,6 +11,10 @@ namespace {
 
 /// A body that expands beyond this is measured before it is kept, so that one past the limit costs little.
 constexpr size_t kTrustedBytes = size_t{16} << 20;
+/// While it is measured, zstd keeps up to this much of it.
+constexpr size_t kWindowBytes = size_t{128} << 20;
+/// The kernel takes a reply of this size at once.
+constexpr size_t kShortReplyBytes = size_t{64} << 10;
 
 void check_size(size_t bytes, size_t limit) {
   if (bytes <= limit) return;
@@ -34,7 +38,8 @@ class Bodies::Body {
     const size_t held = *held_ += bytes - counted_;
     counted_ = bytes;
     if (held > max_bytes_ && held > counted_) {
-      throw Problem(Fault::Overloaded, "overloaded", "the server holds too many request bodies; try again");
+      throw Problem(Fault::Overloaded, "overloaded",
+                    "the server holds too many requests or replies; try again");
     }
   }
 
@@ -43,9 +48,8 @@ class Bodies::Body {
     size_t size = 0;
     decompress(packed, [&](std::string_view piece) {
       check_size(size += piece.size(), limit);
-      if (size > kTrustedBytes) return;
-      grow_to(size);
-      text.append(piece);
+      grow_to(std::min(size, kTrustedBytes + kWindowBytes));
+      if (size <= kTrustedBytes) text.append(piece);
     });
     if (size <= kTrustedBytes) return;
     grow_to(size);
@@ -76,7 +80,7 @@ std::shared_ptr<const std::string> Bodies::read_as_sent(Request& request, size_t
   return {body, &body->text};
 }
 
-std::shared_ptr<const std::string> Bodies::read(Request& request, size_t limit) {
+std::shared_ptr<const std::string> Bodies::read(Request& request, size_t limit, size_t weight) {
   const std::string encoding = absl::AsciiStrToLower(as_absl(request.header("Content-Encoding")));
   const bool is_declared = encoding == "gzip" || encoding == "x-gzip" || encoding == "zstd";
   if (!is_declared && !encoding.empty() && encoding != "identity") {
@@ -90,7 +94,15 @@ std::shared_ptr<const std::string> Bodies::read(Request& request, size_t limit) 
     throw Problem(Fault::Invalid, "bad_compression", fmt::format("the body is not {} data", encoding),
                   "Content-Encoding");
   }
+  body->grow_to(weight * body->text.size());
   return {body, &body->text};
+}
+
+void Bodies::hold(Response& reply) const {
+  if (reply.body.size() <= kShortReplyBytes) return;
+  const auto room = std::make_shared<Body>(*this);
+  room->grow_to(reply.body.size());
+  reply.room = room;
 }
 
 }  // namespace skua::api

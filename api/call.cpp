@@ -12,6 +12,10 @@ namespace {
 
 /// Room for the definitions of a whole collection.
 constexpr size_t kMaxDocumentBytes = size_t{32} << 20;
+/// The most that a parsed document takes for each byte of its text.
+constexpr size_t kParsedBytesPerByte = 24;
+/// Many of these share one fsync, and none waits behind bulk work.
+constexpr size_t kSmallBatchBytes = size_t{16} << 10;
 
 }  // namespace
 
@@ -62,13 +66,20 @@ ItemType Call::item_type() const {
 
 const Json& Call::json() {
   const Limits& limits = service.live.get().limits;
-  const auto body = service.bodies.read(request, std::min(limits.body_bytes, kMaxDocumentBytes));
+  const auto body =
+      service.bodies.read(request, std::min(limits.body_bytes, kMaxDocumentBytes), kParsedBytesPerByte);
+  document_room_ = body;
   if (body->empty())
     throw Problem(Fault::Invalid, "empty_body", "the body is empty, and must be a JSON object");
   const Json& root = document_.parse(*body, limits.nesting);
   if (!root.is_object())
     throw invalid("", fmt::format("the body must be a JSON object, not {}", root.kind_name()));
   return root;
+}
+
+std::optional<Turnstile::Turn> Call::turn_to_write(std::string_view batch) const {
+  if (batch.size() <= kSmallBatchBytes) return std::nullopt;
+  return std::optional<Turnstile::Turn>(std::in_place, service.batches, site->name);
 }
 
 LiveSnapshotPtr Call::open(const Snapshot& snapshot) const {

@@ -5,6 +5,7 @@
 #include "api/claims.hpp"
 #include "api/http.hpp"
 #include "api/merchandising.hpp"
+#include "api/turnstile.hpp"
 #include "api/write_gate.hpp"
 #include "config/live.hpp"
 #include "core/base/json_writer.hpp"
@@ -43,6 +44,10 @@ struct Service {
   /// Set before the router is made.
   std::shared_ptr<Operations> operations = {};
   Bodies bodies{settings.limits.in_flight_bytes};
+  Bodies replies{settings.limits.in_flight_bytes};
+  /// For searches and pages; for batches.
+  Turnstile reads{settings.at_once, settings.queue_time};
+  Turnstile batches{settings.at_once, 10 * settings.queue_time};
   Claims idempotency_keys = {};
   /// By site, so that each change to a mapping gets a version of its own.
   Claims mapping_edits = {};
@@ -114,6 +119,10 @@ class Call {
   /// The body of a request that is not a batch, as a JSON object. It lasts as long as the call.
   const Json& json();
 
+  /// Each waits, and throws a Problem (Overloaded) if no turn comes. A small batch needs none.
+  Turnstile::Turn turn_to_read() const { return {service.reads, site->name}; }
+  std::optional<Turnstile::Turn> turn_to_write(std::string_view batch) const;
+
   /// Waits until a snapshot is in memory.
   LiveSnapshotPtr open(const Snapshot& snapshot) const;
   /// Those of the active place snapshot.
@@ -129,6 +138,7 @@ class Call {
 
  private:
   JsonDocument document_;
+  std::shared_ptr<const void> document_room_;
 };
 
 /// What follows `Bearer`. Empty if the text has no such scheme.

@@ -101,6 +101,7 @@ Response get_page(Call& call) {
     query.from = wish.from;
     query.snapshot = wish.stream.snapshot;
     query.limit = limit;
+    const auto turn = call.turn_to_read();
     return {DeltaRun(log, *call.site->names, std::move(query)).page()};
   }
   DeltaRun::Selection selection{wish.start()};

@@ -49,6 +49,7 @@ Response with_context(Call& call, ItemType type, auto&& answer) {
   const Audience audience = is_insider ? Audience() : Audience{true, call.caller.client->properties};
   const auto merchandising = call.service.merchandising.get(call.path("site"), call.view->settings());
   const auto learned = call.service.registry.analyst->learned(call.site->name);
+  const auto turn = call.turn_to_read();
   const Micros deadline = call.service.clock() + call.service.live.get().search_time;
   return {
       answer(*live, parameters,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -47,6 +48,8 @@ struct Response {
   bool close = false;
   /// In place of all the above: accepts the request's WebSocket handshake.
   Conversation conversation = {};
+  /// See Bodies::hold.
+  std::shared_ptr<const void> room = {};
 };
 
 /// The RFC 9457 document for a problem. `status` replaces the one that its fault implies.

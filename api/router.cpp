@@ -157,7 +157,10 @@ Response Router::handle(Request& received) const {
 
 Response Router::answer(Call& call) const {
   try {
-    return dispatch(call);
+    Response response = dispatch(call);
+    // Any other request may have changed something, which its sender must hear.
+    if (call.request.method() == "GET") service_.replies.hold(response);
+    return response;
   } catch (const std::exception& error) {
     return failure_response(error);
   }

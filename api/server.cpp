@@ -28,11 +28,17 @@ using boost::system::error_code;
 using Steady = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
-/// For the next request's whole head; for each step of a body or reply; for discarding a refused body.
-constexpr auto kIdlePatience = 120s;
-constexpr auto kStepPatience = 30s;
-constexpr auto kDiscardPatience = 5s;
-constexpr size_t kReadBytes = size_t{64} << 10;
+/// For discarding a refused body, and for the request of a connection that is one too many.
+constexpr Micros kDiscardPatience = 5 * kSecond;
+/// Each step of a body or reply is this long, and has its own deadline. So a peer that trickles is cut off,
+/// and a slow one is not.
+constexpr size_t kStepBytes = size_t{64} << 10;
+
+struct Patience {
+  /// For a TLS handshake, and for the next request's whole head.
+  Micros idle = 0;
+  Micros step = 0;
+};
 
 bool is_protocol_error(const error_code& error) {
   return error.category() == make_error_code(http::error::bad_method).category() &&
@@ -41,7 +47,8 @@ bool is_protocol_error(const error_code& error) {
 
 class Connection final : public Request {
  public:
-  Connection(tcp::socket socket, SocketHub& hub) : wire_(std::move(socket)), hub_(hub) {
+  Connection(tcp::socket socket, SocketHub& hub, Patience patience)
+      : wire_(std::move(socket)), hub_(hub), patience_(patience) {
     error_code ignored;
     std::ignore = socket_.set_option(tcp::no_delay(true), ignored);
     peer_ = socket_.remote_endpoint(ignored).address().to_string();
@@ -56,15 +63,19 @@ class Connection final : public Request {
     const size_t announced = parser_->content_length().value_or(0);
     expect(announced);
     error_code error;
+    allow(patience_.step);
     if (!parser_->is_done() && boost::beast::iequals(header("Expect"), "100-continue")) {
       asio::write(wire_, asio::buffer(std::string_view("HTTP/1.1 100 Continue\r\n\r\n")), error);
     }
     std::string& body = parser_->get().body();
     parser_->eager(true);
-    while (!error && !parser_->is_done()) {
-      buffer_.reserve(kReadBytes);
-      allow(kStepPatience);
+    for (size_t step_began = 0; !error && !parser_->is_done();) {
+      buffer_.reserve(kStepBytes);
       http::read_some(wire_, buffer_, *parser_, error);
+      if (body.size() >= step_began + kStepBytes) {
+        step_began = body.size();
+        allow(patience_.step);
+      }
       if (parser_->chunked()) expect(body.size());
     }
     allow_any_time();
@@ -103,7 +114,7 @@ class Connection final : public Request {
   bool speaks_tls() {
     constexpr char kHandshakeRecord = 22;
     char first = 0;
-    allow(kIdlePatience);
+    allow(patience_.idle);
     socket_.receive(asio::buffer(&first, 1), tcp::socket::message_peek);
     return first == kHandshakeRecord;
   }
@@ -116,6 +127,9 @@ class Connection final : public Request {
   }
 
   void hand_over(const Conversation& conversation) {
+    // Nothing times the handshake's reply, which must find room behind replies that were never read.
+    allow(patience_.step);
+    socket_.wait(tcp::socket::wait_write);
     const bool is_v6 = socket_.local_endpoint().address().is_v6();
     buffer_.clear();
     buffer_.shrink_to_fit();
@@ -125,7 +139,7 @@ class Connection final : public Request {
     hub_.serve(descriptor, is_v6, std::move(wire_.tls), *this, conversation);
   }
 
-  void allow(Steady::duration patience) { deadline_ = Steady::now() + patience; }
+  void allow(Micros patience) { deadline_ = Steady::now() + std::chrono::microseconds(patience); }
   void allow_any_time() { deadline_ = Steady::time_point::max(); }
 
   /// Returns whether another may follow.
@@ -133,7 +147,7 @@ class Connection final : public Request {
     parser_.emplace();
     parser_->header_limit(kMaxHeadBytes);
     parser_->body_limit(std::numeric_limits<uint64_t>::max());
-    allow(kIdlePatience);
+    allow(patience_.idle);
     error_code error;
     try {
       http::read_header(wire_, buffer_, *parser_, error);
@@ -183,17 +197,25 @@ class Connection final : public Request {
     const bool head_only = parser_->get().method() == http::verb::head;
     http::response_serializer<http::string_body> serializer(message);
     serializer.split(head_only || response.stream);
+    serializer.limit(kStepBytes);
     while (serializer.split() ? !serializer.is_header_done() : !serializer.is_done()) {
-      allow(kStepPatience);
+      allow(patience_.step);
       http::write_some(wire_, serializer);
     }
     if (head_only || !response.stream) return;
     for (std::string part; !(part = response.stream()).empty();) {
-      allow(kStepPatience * (1 + part.size() / (size_t{1} << 20)));
-      is_chunked ? asio::write(wire_, http::make_chunk(asio::buffer(part)))
-                 : asio::write(wire_, asio::buffer(part));
+      is_chunked ? write_in_steps(http::make_chunk(asio::buffer(part))) : write_in_steps(asio::buffer(part));
     }
-    if (is_chunked) asio::write(wire_, http::make_chunk_last());
+    if (is_chunked) write_in_steps(http::make_chunk_last());
+  }
+
+  /// Making the next part may take any time.
+  void write_in_steps(const auto& buffers) {
+    asio::write(wire_, buffers, [&](const error_code& error, size_t /*written*/) {
+      allow(patience_.step);
+      return error ? 0 : kStepBytes;
+    });
+    allow_any_time();
   }
 
   /// Closing a socket with unread input resets it, and a client that is still sending would lose the reply.
@@ -201,15 +223,16 @@ class Connection final : public Request {
     socket_.shutdown(tcp::socket::shutdown_send);
     buffer_.clear();
     error_code error;
-    while (!error) socket_.read_some(buffer_.prepare(kReadBytes), error);
+    while (!error) socket_.read_some(buffer_.prepare(kStepBytes), error);
   }
 
   Wire<tcp::socket> wire_;
   tcp::socket& socket_ = wire_.next_layer();
   std::mutex handing_over_;
   SocketHub& hub_;
+  Patience patience_;
   std::string peer_;
-  boost::beast::flat_buffer buffer_{kMaxHeadBytes + kReadBytes};
+  boost::beast::flat_buffer buffer_{kMaxHeadBytes + kStepBytes};
   std::optional<http::request_parser<http::string_body>> parser_;
   std::atomic<Steady::time_point> deadline_ = Steady::time_point::max();
 };
@@ -267,6 +290,7 @@ class Server::Listener {
   Listener(const std::string& listen, size_t max_connections, const config::LiveSettings& settings,
            const Certificate* certificate, Handler handler)
       : max_connections_(max_connections),
+        patience_{settings.get().idle_time, settings.get().stall_time},
         certificate_(certificate),
         handler_(std::move(handler)),
         hub_(settings) {
@@ -301,7 +325,8 @@ class Server::Listener {
   static constexpr size_t kRefusals = 256;
 
   struct Served {
-    Served(tcp::socket socket, SocketHub& hub) : connection(std::move(socket), hub) {}
+    Served(tcp::socket socket, SocketHub& hub, Patience patience)
+        : connection(std::move(socket), hub, patience) {}
     Connection connection;
     std::jthread thread;
   };
@@ -323,7 +348,8 @@ class Server::Listener {
   void start(tcp::socket socket) {
     const bool is_refused = sessions_.size() >= max_connections_;
     std::list<Served> added;
-    const auto session = added.emplace(added.end(), std::move(socket), hub_);
+    const auto session = added.emplace(added.end(), std::move(socket), hub_,
+                                       is_refused ? Patience{kDiscardPatience, kDiscardPatience} : patience_);
     session->thread = std::jthread([this, session, is_refused] {
       session->connection.serve(is_refused ? refuse : handler_, certificate_);
       asio::post(context_, [this, session] {
@@ -354,6 +380,7 @@ class Server::Listener {
   }
 
   size_t max_connections_;
+  Patience patience_;
   const Certificate* certificate_;
   Handler handler_;
   SocketHub hub_;

@@ -114,6 +114,7 @@ Response post(Call& call) {
   const std::optional<Page> page = Page::of(call);
   const auto body = call.service.bodies.read(
       call.request, std::min(batch.limits.body_bytes, page ? signals::kMaxPageRequestBytes : SIZE_MAX));
+  auto turn = call.turn_to_write(*body);
   const std::vector<RawRecord> records = split(*body, page ? signals::kMaxPageSignals : kMaxSignalsInBatch);
   if (page && !page->may_store(records.size(), body->size())) {
     throw Problem(Fault::Overloaded, "daily_limit",
@@ -132,6 +133,7 @@ Response post(Call& call) {
   Trace::note_batch(id, taken.counts);
   out.end_array().key("statusTracker").begin_object().member("trackingId", id);
   out.member("trackingInstant", format_time(call.arrived)).end_object();
+  turn.reset();
   if (waits && !reaches_storage(call, taken.through)) out.key("behind").array(std::array{kStorageSink});
   return {out.end_object().take()};
 }

@@ -39,8 +39,7 @@ using namespace std::chrono_literals;
 constexpr size_t kPieceBytes = size_t{64} << 10;
 /// How much the kernel takes beyond what is in flight. Left alone, it holds megabytes for each stalled peer.
 constexpr int kKernelBytes = 128 << 10;
-/// For each further piece of a message; for the last messages and the closing handshake.
-constexpr auto kPiecePatience = 30s;
+/// For the last messages and the closing handshake.
 constexpr auto kClosePatience = 2s;
 constexpr auto kWatchEvery = 100ms;
 constexpr int kPingsUnanswered = 3;
@@ -104,7 +103,8 @@ class WebSocket final : public Socket, public std::enable_shared_from_this<WebSo
       message += taken_.bytes;
       if (taken_.is_last) return message;
       std::unique_lock lock(mutex_);
-      changed_.wait_for(lock, kPiecePatience, [this] { return arrived_ || ended_ || stopping_; });
+      changed_.wait_for(lock, lasting(settings_.get().stall_time),
+                        [this] { return arrived_ || ended_ || stopping_; });
       if (!arrived_) throw Problem(Fault::Unavailable, "cut_short", "the rest of the message did not come");
       take_piece();
     }

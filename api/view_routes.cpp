@@ -85,6 +85,7 @@ Response list_items(Call& call) {
   const auto store = call.open(listing.snapshot)->store.get();
   const CategoryTreePtr categories = store->categories();
   const RegionsPtr regions = call.regions();
+  const auto turn = call.turn_to_read();
   JsonWriter out;
   out.begin_object().key("items").begin_array();
   size_t room = call.page_size();
@@ -108,6 +109,7 @@ Response history(Call& call) {
   const ItemPtr item = store_of(call)->find(call.item_type(), call.path("id"));
   if (!item || item->changed == 0) throw unknown_id(call);
   const Tick start = call.page_start();
+  const auto turn = call.turn_to_read();
   JsonWriter out;
   const Tick next = write_history(out.begin_object().key("history"), call.site->storage, *call.site->names,
                                   item->id, start != 0 ? start : item->changed, call.page_size());

@@ -150,6 +150,11 @@ struct Settings {
   std::string postgres_url;
   OpenSearchSettings opensearch;
   Micros search_time = 5 * kSecond;
+  /// How many searches and pages run at once, and as many batches. 0 goes by the cores.
+  size_t at_once = 0;
+  Micros queue_time = kSecond;
+  Micros idle_time = 2 * kMinute;
+  Micros stall_time = 30 * kSecond;
   Micros token_age = kHour;
   Micros log_max_age = 7 * kDay;
   size_t log_max_bytes = size_t{1} << 30;

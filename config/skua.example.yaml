@@ -97,8 +97,12 @@ limits:
   properties: 50000      # In one collection.
   regions: 20000         # In one place snapshot.
   connections: 4096
-  in_flight_bytes: 1GiB  # Request bodies held at once, over all connections.
+  in_flight_bytes: 1GiB  # Request bodies held at once, over all connections, and as much again of replies.
   search_time: 5s
+  at_once: 0             # Searches and pages that run at once, and as many batches. 0 is four for each core.
+  queue_time: 1s         # How long one more may wait for its turn. A batch may wait ten times as long.
+  idle_time: 2m          # For a connection to bring its next request's head.
+  stall_time: 30s        # For each 64 KiB of a body or reply.
 
 # Where partners reach this server, for the URLs that it signs. By default, each request's Host.
 # public_url: https://catalog.example.com
