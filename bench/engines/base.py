@@ -117,9 +117,12 @@ class Engine(ABC):
         assert self._process
         return self._process.pid
 
-    def resident_mb(self) -> float:
+    def resident_mb(self, label: str = "VmRSS:") -> float:
         status = Path(f"/proc/{self.pid}/status").read_text()
-        return int(status.partition("VmRSS:")[2].split()[0]) * 1024 / 1e6
+        return int(status.partition(label)[2].split()[0]) * 1024 / 1e6
+
+    def peak_mb(self) -> float:
+        return self.resident_mb("VmHWM:")
 
     def cpu_seconds(self) -> float:
         user, system = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()[11:13]

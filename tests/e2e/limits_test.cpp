@@ -1,58 +1,29 @@
 // Limits, backpressure and a full disk.
 
-#include <curl/curl.h>
 #include <fmt/format.h>
 
-#include <array>
+#include <future>
+#include <list>
 
 #include "compressors.hpp"
 #include "e2e/harness.hpp"
+#include "e2e/peer.hpp"
 
 namespace skua::e2e {
 namespace {
 
 using testing::AnyOf;
 using testing::HasSubstr;
-using testing::StartsWith;
 
 constexpr size_t kMebibyte = size_t{1} << 20;
 
-/// A PUT of products that sends its head, and then only what it is told to.
-class SlowUpload {
- public:
-  SlowUpload(const Server& server, size_t length) : curl_(curl_easy_init(), curl_easy_cleanup) {
-    curl_easy_setopt(curl_.get(), CURLOPT_URL, server.url().c_str());
-    curl_easy_setopt(curl_.get(), CURLOPT_PROXY, "");
-    curl_easy_setopt(curl_.get(), CURLOPT_CONNECT_ONLY, 1L);
-    if (curl_easy_perform(curl_.get()) != CURLE_OK) throw NoReply(server.url());
-    send(
-        fmt::format("PUT /streaming-ingest/v1/default/product HTTP/1.1\r\nHost: skua\r\n"
-                    "Expect: 100-continue\r\nAuthorization: Bearer {}\r\nContent-Length: {}\r\n\r\n",
-                    kAdminToken, length));
-  }
-
-  void send(std::string_view bytes) {
-    const bool all_sent = eventually([&] {
-      size_t sent = 0;
-      curl_easy_send(curl_.get(), bytes.data(), bytes.size(), &sent);
-      bytes.remove_prefix(sent);
-      return bytes.empty();
-    });
-    if (!all_sent) throw NoReply("the server does not read");
-  }
-
-  /// The start of the reply.
-  std::string receive() {
-    std::array<char, 256> buffer{};
-    size_t size = 0;
-    eventually(
-        [&] { return curl_easy_recv(curl_.get(), buffer.data(), buffer.size(), &size) != CURLE_AGAIN; });
-    return {buffer.data(), size};
-  }
-
- private:
-  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl_;
-};
+/// The head of a PUT of products, which waits to be asked for its body.
+std::string announcing(size_t length) {
+  return fmt::format(
+      "PUT /streaming-ingest/v1/default/product HTTP/1.1\r\nHost: skua\r\n"
+      "Expect: 100-continue\r\nAuthorization: Bearer {}\r\nContent-Length: {}\r\n\r\n",
+      kAdminToken, length);
+}
 
 std::string padded(std::string_view id, size_t bytes) {
   return fmt::format("{{\"id\": \"{}\", \"description\": \"{}\"}}\n", id, std::string(bytes, 'd'));
@@ -66,7 +37,7 @@ std::string nested(size_t depth) {
 using DefaultLimits = CatalogTest;
 
 TEST_F(DefaultLimits, ABodyThatIsTooLongIsRefusedBeforeItIsSent) {
-  EXPECT_THAT(SlowUpload(server, 256 * kMebibyte + 1).receive(), StartsWith("HTTP/1.1 413"));
+  EXPECT_EQ(Peer(server, announcing(256 * kMebibyte + 1)).status(), 413);
 }
 
 TEST_F(DefaultLimits, NestingIdsAndRecordsAreTakenUpToTheirLimit) {
@@ -93,10 +64,31 @@ TEST_F(DefaultLimits, ArraysNestedTenThousandDeepAreRefusedEverywhere) {
 }
 
 TEST_F(DefaultLimits, AnUploadThatIsBrokenOffWritesNothing) {
-  SlowUpload(server, 100'000).send(products(0, 100));
+  Peer(server, announcing(100'000)).send(products(0, 100));
   site.put("product", R"({"id": "A"})").ok();
   server.restart();
   EXPECT_EQ(site.count("product"), 1);
+}
+
+TEST_F(DefaultLimits, AnIdempotencyKeyHasUpTo255Bytes) {
+  for (const auto& [bytes, status] : {std::pair{255, 200}, {256, 400}}) {
+    EXPECT_EQ(server.send("PUT", site.path("streaming-ingest", "product"), products(0, 1),
+                          {"Idempotency-Key: " + std::string(bytes, 'k')}),
+              status);
+  }
+}
+
+TEST_F(DefaultLimits, APageEndsEarlyAt32Mebibytes) {
+  site.put("product", products(0, 4, "\"extra\": " + json_string(std::string(11 * kMebibyte, 'x'))),
+           "wait=find")
+      .ok();
+  for (const auto& [path, list] : {std::pair{site.path("streaming-view", "product"), "items"},
+                                   {site.path("streaming-delta", {}, "itemType=product"), "deltas"},
+                                   {site.path("find"), "docs"}}) {
+    const Doc page = server.get(path).ok();
+    EXPECT_EQ(page[list].size(), 3) << path;
+    EXPECT_FALSE(page["cursor"].is_null()) << path;
+  }
 }
 
 class SmallLimits : public CatalogTest {
@@ -139,9 +131,8 @@ TEST_F(SmallLimits, PropertiesAndRegionsAreCounted) {
 
 TEST_F(SmallLimits, OverloadAsksForARetryWhileReadsGoOn) {
   const std::string body = padded("A", 900'000);
-  std::vector<SlowUpload> uploads;
-  for (int i = 0; i < 2; ++i)
-    ASSERT_THAT(uploads.emplace_back(server, body.size()).receive(), StartsWith("HTTP/1.1 100"));
+  std::list<Peer> uploads;
+  for (int i = 0; i < 2; ++i) ASSERT_EQ(uploads.emplace_back(server, announcing(body.size())).status(), 100);
 
   const Reply refusal = site.put("product", body);
   EXPECT_THAT(refusal.status, AnyOf(429, 503));
@@ -150,6 +141,50 @@ TEST_F(SmallLimits, OverloadAsksForARetryWhileReadsGoOn) {
 
   uploads.clear();
   EXPECT_TRUE(eventually([&] { return site.put("product", body) == 200; }));
+}
+
+TEST_F(SmallLimits, ADocumentCountsForWhatItTakesOnceParsed) {
+  const Peer upload(server, announcing(100));
+  ASSERT_EQ(upload.status(), 100);
+  const std::string spaces(100'000, ' ');
+  EXPECT_EQ(site.put("product", spaces), 200);
+  EXPECT_EQ(server.post(site.collections(), R"({"name": "n", "itemType": "product"})" + spaces), 429);
+}
+
+class Overload : public CatalogTest {
+ protected:
+  Overload() : CatalogTest("limits: {at_once: 1, queue_time: 1ms}") {}
+
+  /// Has many more senders than the server takes at once go on until it has both shed and answered one.
+  /// `send` gets a new number each time. Gives how many got 200.
+  static int flood(const std::function<Reply(int)>& send) {
+    std::atomic<int> sent = 0;
+    std::atomic<int> taken = 0;
+    std::atomic<int> shed = 0;
+    const auto go_on = [&] {
+      const Reply reply = send(sent++);
+      EXPECT_TRUE(reply == 200 || (reply == 429 && reply.headers.contains("retry-after"))) << reply;
+      ++(reply == 200 ? taken : shed);
+      return taken > 0 && shed > 0;
+    };
+    std::vector<std::future<bool>> senders(32);
+    for (auto& sender : senders) sender = std::async(std::launch::async, [&] { return eventually(go_on); });
+    for (auto& sender : senders) EXPECT_TRUE(sender.get());
+    return taken;
+  }
+};
+
+TEST_F(Overload, IsShedAndLeavesNoTrace) {
+  constexpr int kEach = 2000;
+  const int taken = flood([&](int number) {
+    return site.put("product", products(number * kEach, (number + 1) * kEach), "wait=find");
+  });
+  EXPECT_EQ(site.count("product"), taken * kEach);
+  flood([&](int /*number*/) { return site.find("rows=2000"); });
+  flood([&](int /*number*/) { return server.get(site.path("streaming-view", "product", "limit=2000")); });
+
+  EXPECT_EQ(site.put("product", products(-kEach, 0), "wait=find"), 200);
+  EXPECT_EQ(site.find()["numFound"].integer(), (taken + 1) * kEach);
 }
 
 using FullDisk = CatalogTest;

@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "e2e/harness.hpp"
+#include "e2e/peer.hpp"
 #include "e2e/websocket.hpp"
 
 namespace skua::e2e {
@@ -70,6 +71,16 @@ TEST_F(Tls, CarriesLargeBodiesAndWebSockets) {
   EXPECT_EQ(writer.close_code(), 1000);
   server.process().signal(SIGTERM);
   EXPECT_EQ(subscriber.close_code(), 1001);
+}
+
+TEST_F(Tls, AHandshakeThatNeverEndsIsCutOff) {
+  server.set_config(authority.issue() + "limits: {idle_time: 1s}");
+  server.restart();
+  const Peer silent(server);
+  // The head of a handshake record of 16,000 bytes.
+  const Peer begun(server, "\x16\x03\x01\x3e\x80");
+  EXPECT_TRUE(eventually([&] { return silent.is_cut_off() && begun.is_cut_off(); }));
+  EXPECT_EQ(server.get("/health"), 200);
 }
 
 TEST_F(Tls, PlainHttpIsToldWhatToUse) {

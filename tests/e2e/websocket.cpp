@@ -1,13 +1,13 @@
 #include "e2e/websocket.hpp"
 
 #include <fmt/format.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <openssl/ssl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <csignal>
+
+#include "e2e/peer.hpp"
 
 namespace skua::e2e {
 namespace {
@@ -21,17 +21,7 @@ uint64_t big_endian(std::string_view bytes) {
 }  // namespace
 
 WebSocket::WebSocket(const Client& server, std::string_view target, std::string_view token)
-    : descriptor_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
-  const timeval patience{60, 0};
-  const int on = 1;
-  setsockopt(descriptor_, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-  setsockopt(descriptor_, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-  sockaddr_in address{};
-  address.sin_family = AF_INET;
-  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-  address.sin_port = htons(std::stoi(server.url().substr(server.url().rfind(':') + 1)));
-  if (connect(descriptor_, reinterpret_cast<sockaddr*>(&address), sizeof address) != 0)
-    throw NoReply("cannot connect to " + server.url());
+    : descriptor_(connect_to(server)) {
   if (server.url().starts_with("https")) {
     std::signal(SIGPIPE, SIG_IGN);
     const std::shared_ptr<SSL_CTX> context(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
