@@ -252,7 +252,7 @@ DOCUMENTS = [
     ),
     Limit("Records in a preview", 1000, preview),
     Limit("Batches named in a replay", 10_000, replay_of),
-    Limit("A mapping, bytes", 256 * KIB, mapping_of),
+    Limit("A mapping, bytes", 256 * KIB, mapping_of, 413),
     Limit("Dataflows", 100, dataflow, adds_up=True),
     Limit("A partner's name, bytes", 64, lambda _, n: send("PUT", f"/partners/v1/default/{'p' * n}", {})),
 ]

@@ -1,5 +1,6 @@
 #include "core/base/json_merge.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "core/base/decimal.hpp"
@@ -55,6 +56,15 @@ void write_merged(JsonWriter& out, const Json* target, const Json& patch) {
   out.end_object();
 }
 
+/// Both are canonical, and have the same key.
+bool is_same_value(const Json& left, const Json& right) {
+  return std::equal(&left, &left + left.extent, &right, &right + right.extent,
+                    [](const Json& one, const Json& other) {
+                      return one.kind == other.kind && one.extent == other.extent && one.key == other.key &&
+                             one.text == other.text;
+                    });
+}
+
 void write_difference(JsonWriter& out, const Json* before, const Json& after) {
   if (!after.is_object()) {
     write_canonical(out, after);
@@ -64,7 +74,7 @@ void write_difference(JsonWriter& out, const Json* before, const Json& after) {
   for (const auto& [key, sides] : members(before, after)) {
     if (sides.right == nullptr) {
       out.key(key).null();
-    } else if (sides.left == nullptr || canonical_json(*sides.left) != canonical_json(*sides.right)) {
+    } else if (sides.left == nullptr || !is_same_value(*sides.left, *sides.right)) {
       write_difference(out.key(key), sides.left, *sides.right);
     }
   }
@@ -87,7 +97,10 @@ std::string apply_merge_patch(std::string_view target, std::string_view patch) {
 
 std::string make_merge_patch(std::string_view before, std::string_view after) {
   JsonWriter out;
-  write_difference(out, &JsonDocument(before).root(), JsonDocument(after).root());
+  const auto canonical = [](std::string_view text) {
+    return JsonDocument(canonical_json(JsonDocument(text).root()));
+  };
+  write_difference(out, &canonical(before).root(), canonical(after).root());
   return out.take();
 }
 
