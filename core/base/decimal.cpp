@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "core/base/bytes.hpp"
+#include "core/base/problem.hpp"
 
 namespace skua {
 namespace {
@@ -19,6 +20,10 @@ constexpr auto kPowers = [] {
   for (size_t i = 1; i < powers.size(); ++i) powers[i] = powers[i - 1] * 10;
   return powers;
 }();
+
+[[noreturn]] void refuse_stored() {
+  throw Problem(Fault::Damaged, "damaged", "a stored number is out of range");
+}
 
 Int128 magnitude(Int128 number) { return number < 0 ? -number : number; }
 
@@ -121,8 +126,11 @@ void Decimal::encode(std::string& out) const {
 Decimal Decimal::decode(std::string_view bytes) {
   ByteReader in(bytes);
   Decimal number;
-  number.exponent_ = static_cast<int>(in.signed_varint());
+  const int64_t exponent = in.signed_varint();
   const std::string_view rest = in.rest();
+  if (rest.size() >= sizeof(Int128) || exponent > 2 * kMaxExponent || exponent < -2 * kMaxExponent)
+    refuse_stored();
+  number.exponent_ = static_cast<int>(exponent);
   Unsigned128 bits = 0;
   for (size_t i = rest.size(); i-- > 0;) bits = (bits << 8) | static_cast<uint8_t>(rest[i]);
   number.coefficient_ = static_cast<Int128>(bits >> 1);

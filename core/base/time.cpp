@@ -4,6 +4,8 @@
 
 #include <chrono>
 
+#include "core/base/problem.hpp"
+
 namespace skua {
 namespace {
 
@@ -11,7 +13,10 @@ constexpr int64_t kNanosPerSecond = 1'000'000'000;
 
 Int128 to_nanos(const Decimal& seconds) {
   Int128 nanos = seconds.coefficient();
-  for (int exponent = -9; exponent < seconds.exponent(); ++exponent) nanos *= 10;
+  for (int exponent = -9; exponent < seconds.exponent(); ++exponent) {
+    if (__builtin_mul_overflow(nanos, 10, &nanos))
+      throw Problem(Fault::Damaged, "damaged", "a stored time is out of range");
+  }
   return nanos;
 }
 

@@ -27,10 +27,12 @@ std::string squeeze(std::string_view bytes) {
 std::string expand(std::string_view packed) {
   // SQLite holds no larger value, so no part was ever larger.
   constexpr uint64_t kMaxBytes = uint64_t{2} << 30;
+  // A block of zstd takes at least 4 bytes, and gives at most 128 KiB.
+  constexpr uint64_t kMaxRatio = 32 << 10;
   refuse_if_newer("a part of a failed batch", packed.front(), kVersion);
   const std::string_view frame = packed.substr(1);
   const uint64_t size = ZSTD_getFrameContentSize(frame.data(), frame.size());
-  if (packed.front() == kVersion && size <= kMaxBytes) {
+  if (packed.front() == kVersion && size <= std::min(kMaxBytes, frame.size() * kMaxRatio)) {
     std::string bytes(size, '\0');
     if (ZSTD_decompress(bytes.data(), size, frame.data(), frame.size()) == size) return bytes;
   }
@@ -83,7 +85,8 @@ FailedRecords unpack(std::string_view packed) {
   if (packed.empty()) return {};
   FailedRecords all{std::make_shared<std::string>(expand(packed)), {}};
   ByteReader in(*all.bytes);
-  all.records.resize(in.varint());
+  // With a count that is too high, the bytes run out first.
+  all.records.resize(std::min<uint64_t>(in.varint(), all.bytes->size()));
   FailedRecord last;
   for (FailedRecord& record : all.records) {
     last.line += in.varint();

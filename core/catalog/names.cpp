@@ -52,8 +52,10 @@ std::string Names::encode_after(size_t& count) const {
 
 void Names::restore(std::string_view encoded) {
   for (ByteReader in(encoded); !in.done();) {
-    const auto kind = static_cast<NameKind>(in.byte());
-    intern(kind, in.text());
+    const uint8_t kind = in.byte();
+    if (kind >= tables_.size())
+      throw Problem(Fault::Damaged, "damaged", "a stored name is of an unknown kind");
+    intern(static_cast<NameKind>(kind), in.text());
   }
 }
 

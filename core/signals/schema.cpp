@@ -129,6 +129,13 @@ Schema::Schema(std::string_view stored) {
     ByteReader in(stored);
     refuse_if_newer("the signals' schema", static_cast<int64_t>(in.varint()), kVersion);
     Decoder{in}(fields_, mapping_);
+    const auto is_known = [](const Field& field) {
+      return std::ranges::count(kTypeNames, field.column.type, &decltype(kTypeNames)::value_type::second) > 0;
+    };
+    const auto is_there = [&](const auto& rule) { return field_named(rule.second) != fields_.end(); };
+    if (fields_.size() < column::kFirstCustom || !std::ranges::all_of(fields_, is_known) ||
+        !std::ranges::all_of(mapping_, is_there))
+      throw Problem(Fault::Damaged, "damaged", "the signals' schema is damaged");
   }
   index();
 }
