@@ -69,9 +69,12 @@ class Opener {
     if (looks_like_json(input.bytes()))
       return unfolded(reshaped(read_json(std::move(input), options_, choices_)));
     if (!head.starts_with('<')) return shaped(read_csv(input, options_.delimiter));
-    if (absl::StartsWithIgnoreCase(as_absl(head), "<!doctype html") ||
-        absl::StartsWithIgnoreCase(as_absl(head), "<html"))
-      throw unknown_format("it is a web page");
+    for (const char* start : {"<!doctype html", "<html", "<table", "<meta"}) {
+      if (absl::StartsWithIgnoreCase(as_absl(head), start))
+        throw unknown_format("it is a web page. If Excel opens it, save it as .xlsx");
+    }
+    if (head.find("urn:schemas-microsoft-com:office:spreadsheet") != std::string_view::npos)
+      throw unknown_format("it is an XML Spreadsheet 2003, which must be saved as .xlsx");
     SourcePtr items = reshaped(read_feed(std::move(input)));
     const bool is_merchants =
         !options_.is_plain && choices_.type == ItemType::Product && choices_.region_column.empty();

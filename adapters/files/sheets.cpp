@@ -92,6 +92,8 @@ void Cells::put(size_t column, Json::Kind kind, std::string_view text) {
 
 void Cells::put_number(size_t column, double number, const NumberFormat& format) {
   const bool is_whole = number == std::floor(number) && std::abs(number) < 1e21;
+  // A formula that takes a date from an empty cell gives day 0, which no calendar has.
+  if (format.is_date && number == 0) return;
   if ((format.is_date || format.is_time) && number >= 0 && number < 3e6) {
     const absl::CivilSecond epoch =
         counts_from_1904_ ? absl::CivilSecond(1904, 1, 1) : absl::CivilSecond(1899, 12, 30);

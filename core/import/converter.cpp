@@ -189,6 +189,19 @@ void Converter::write_text(std::string_view text, const ColumnPlan& column) {
     out_.value(*flag);
     return;
   }
+  // These say too little to make a column of flags, or of dates, but are clear in one.
+  if (type == Tag::Boolean && text.size() == 1 &&
+      std::string_view("tTfF").find(text[0]) != std::string_view::npos) {
+    out_.value(text != "f" && text != "F");
+    return;
+  }
+  if (type == Tag::Datetime && text.size() == 8) {
+    const std::string day = fmt::format("{}-{}-{}", text.substr(0, 4), text.substr(4, 2), text.substr(6));
+    if (read_date(day).american == day) {
+      out_.value(day);
+      return;
+    }
+  }
   Readings readings;
   if (type == Tag::Decimal || type == Tag::Integer) readings = read_amount(text);
   if (type == Tag::Datetime) readings = read_date(text);

@@ -24,9 +24,25 @@ constexpr std::string_view kDigits = "0123456789";
 
 constexpr std::string_view kCurrencies =
     " $ € £ ¥ ￥ ₹ ₩ ₽ ₺ ₪ ₫ ₴ ₱ ฿ 円 元 US$ C$ CA$ A$ AU$ NZ$ HK$ S$ R$ MX$ kr kr. zł Kč Ft lei Fr. Rs Rs. "
-    "Kr Kr. Euro "
+    "Kr Kr. Euro руб руб. р. грн грн. лв лв. TL "
     "AED ARS AUD BGN BRL CAD CHF CLP CNY COP CZK DKK EGP EUR GBP HKD HUF IDR ILS INR ISK JPY KES KRW KWD MAD "
     "MXN MYR NGN NOK NZD PEN PHP PKR PLN QAR RON RUB SAR SEK SGD THB TRY TWD UAH USD VND ZAR ";
+
+/// In English, German, French, Spanish, Italian, Dutch and Portuguese.
+constexpr auto kMonths = std::to_array<std::string_view>({
+    " january januari janvier enero gennaio janeiro",
+    " february februari février febrero febbraio fevereiro",
+    " march märz mrz mars marzo maart mrt março",
+    " april avril abril aprile",
+    " may mayo maggio mei maio",
+    " june juin junio giugno junho",
+    " july juillet julio luglio julho",
+    " augustus août agosto",
+    " september septembre septiembre settembre setembro",
+    " october oktober octobre octubre ottobre outubro",
+    " november novembre noviembre novembro",
+    " december dezember décembre diciembre dicembre dezembro",
+});
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
@@ -40,7 +56,7 @@ bool take(std::string_view& text, std::string_view prefix) {
 bool take_currency(std::string_view side, Readings& readings) {
   side = trimmed(side);
   if (side.empty()) return true;
-  if (side.size() > 4 || side.find(' ') != kNone) return false;
+  if (side.size() > 7 || side.find(' ') != kNone) return false;
   const size_t at = kCurrencies.find(fmt::format(" {} ", side));
   if (at != kNone) readings.currency = kCurrencies.substr(at + 1, side.size());
   return at != kNone;
@@ -87,6 +103,7 @@ class DateScanner {
       if (&part != parts.data()) {
         if (!rest_.empty()) separator = rest_[0];
         if (skip(" ,./-") == 0) return {};
+        take(rest_, "de ");
       }
       if (!read_part(part)) return {};
     }
@@ -134,19 +151,18 @@ class DateScanner {
     return part;
   }
 
-  /// Takes one of the words, or its first three or more letters, and gives its place from 1.
-  int word(std::initializer_list<std::string_view> words) {
-    const size_t size = std::ranges::find_if_not(rest_, absl::ascii_isalpha) - rest_.begin();
-    const auto* found = std::ranges::find_if(words, [&](std::string_view whole) {
-      return size >= 3 && absl::StartsWithIgnoreCase(as_absl(whole), as_absl(rest_.substr(0, size)));
-    });
-    if (found == words.end()) return 0;
+  /// Takes one of these names, or its first three or more letters.
+  bool take_name(std::string_view names) {
+    const auto is_letter = [](char c) { return absl::ascii_isalpha(c) || (c & 0x80) != 0; };
+    const size_t size = std::ranges::find_if_not(rest_, is_letter) - rest_.begin();
+    if (size < 3 || names.find(" " + absl::AsciiStrToLower(as_absl(rest_.substr(0, size)))) == kNone)
+      return false;
     rest_.remove_prefix(size);
-    return static_cast<int>(found - words.begin()) + 1;
+    return true;
   }
 
   void skip_weekday() {
-    if (word({"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}) != 0) skip(" ,");
+    if (take_name(" monday tuesday wednesday thursday friday saturday sunday")) skip(" ,");
   }
 
   bool read_part(Part& part) {
@@ -155,9 +171,10 @@ class DateScanner {
       std::ignore = take(rest_, "st") || take(rest_, "nd") || take(rest_, "rd") || take(rest_, "th");
       return true;
     }
-    part.value = word({"january", "february", "march", "april", "may", "june", "july", "august", "september",
-                       "october", "november", "december"});
-    return part.value != 0;
+    return std::ranges::any_of(kMonths, [&](std::string_view names) {
+      ++part.value;
+      return take_name(names);
+    });
   }
 
   /// What follows the date, as ISO 8601.

@@ -99,6 +99,8 @@ std::string_view unpadded(std::string_view text) {
   return text;
 }
 
+bool is_database_null(std::string_view text) { return text == "NULL" || text == "\\N"; }
+
 /// A word such as "Total", and after it only sums and empty cells.
 bool is_totals(std::span<const Json> cells) {
   const auto label = std::ranges::find_if_not(cells, is_blank);
@@ -191,7 +193,7 @@ class Table : public Source {
     for (size_t i = 0; i < facts.columns.size(); ++i) {
       Json cell = i < cells.size() ? cells[i] : Json{};
       cell.text = unguarded(is_export_ ? cell.text : unpadded(cell.text));
-      if (is_blank(cell)) cell = {};
+      if (is_blank(cell) || (!is_export_ && is_database_null(cell.text))) cell = {};
       if (cell.is_null() && !is_named_[i]) continue;
       cell.key = facts.columns[i];
       nodes_.push_back(cell);

@@ -84,6 +84,19 @@ TEST_F(Files, ParquetAsOtherProgramsWriteIt) {
   EXPECT_THAT(import({fixture("wide_decimal.parquet")}, 1).json(), HasSubstr("more than 38 digits"));
 }
 
+TEST_F(Files, DatabasesAndOtherCountriesSpellingsAreRead) {
+  const Doc clean = catalog_of(
+      file("id,brand,price,sale_start,hidden\nA,,1299,2027-03-14,true\nB,Acme,,2027-12-03,false\n"));
+  for (const char* rows : {"A;NULL;1299;20270314;t\nB;Acme;\\N;20271203;f\n",
+                           "A;;1 299,00 руб.;14. März 2027;ja\nB;Acme;NULL;3 de diciembre de 2027;nein\n",
+                           "A;;1299;14-Mrz-27;T\nB;Acme;;3 déc. 2027;F\n"}) {
+    EXPECT_EQ(catalog_of(file(std::string("id;brand;price;sale_start;hidden\n") + rows)), clean) << rows;
+  }
+  for (const char* fake : {"<table><tr><td>id</td></tr></table>",
+                           R"(<Workbook xmlns="urn:schemas-microsoft-com:office:spreadsheet"/>)"})
+    EXPECT_THAT(import({file(fake)}, 1).json(), HasSubstr("as .xlsx"));
+}
+
 TEST_F(Files, AnAmbiguousColumnStopsTheImportUntilAnOptionSettlesIt) {
   const std::string path = file("id;price;added\nA;1,234;03/04/2027\n");
   EXPECT_THAT(import({path}, 1).json(), AllOf(HasSubstr("'price'"), HasSubstr("--decimal-mark")));
@@ -311,18 +324,17 @@ TEST_F(Files, AMerchantIdThatIsAlsoAGroupsWritesOverNothing) {
 
 TEST_F(Files, TheEncodingIsPrintedAndAnotherCanBeNamed) {
   for (const auto& [bytes, encoding, name] :
-       {std::tuple("\xd7\xe0\xe9 \xe7\xe5\xeb\xb8\xed\xfb\xe9", "windows-1251", "Чай зелёный"),
+       {std::tuple("\xca\xee\xf4\xe5 \xec\xee\xeb\xee\xf2\xfb\xe9", "windows-1251", "Кофе молотый"),
         std::tuple("\x83\x52\x81\x5b\x83\x71\x81\x5b", "shift_jis", "コーヒー"),
         std::tuple("PROMO\xc7\xd5\x45S", "windows-1252", "PROMOÇÕES")}) {
     EXPECT_THAT(import({file(fmt::format("id,name\nA,{}\n", bytes))})["notes"].json(),
                 HasSubstr(fmt::format("read as {}; --encoding", encoding)));
     EXPECT_EQ(product("A")["name"].str(), name);
   }
-  const std::string polish = file("id,name\nA,Kie\xb3\x62\x61sa \x9cl\xb9ska\n");
-  EXPECT_THAT(import({polish, "--dry-run"})["notes"].json(),
-              HasSubstr("but may be windows-1250; --encoding"));
-  import({polish, "--encoding", "windows-1250"});
-  EXPECT_EQ(product("A")["name"].str(), "Kiełbasa śląska");
+  const std::string czech = file("id,name\nA,\"D\xectsk\xe1 \x9eidle, \x9a\x61mpon\"\n");
+  EXPECT_THAT(import({czech, "--dry-run"})["notes"].json(), HasSubstr("but may be windows-1250; --encoding"));
+  import({czech, "--encoding", "windows-1250"});
+  EXPECT_EQ(product("A")["name"].str(), "Dětská židle, šampon");
   import(
       {file("id,name\nA,Gr\xf6\xdf"
             "e \x93\xc9t\xe9\x94 5\x80 \x8akoda a\xe7\xe3o \xde\xf3r\xf0ur c\x9cur 2m\xb3\n")});
