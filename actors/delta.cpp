@@ -22,6 +22,8 @@ class FanOut final : public DeltaActor {
 
   void on(Changed message) override {
     if (!has_all_queues_) add_queues();
+    // It may have tombstones of a type that it does not hold, for which sinks have no definitions.
+    if (!holds(message.type)) message.numbers.clear();
     const Micros now = self_.now();
     for (auto& [sink, queue] : queues_) {
       queue.backlog.add(message.type, message.numbers);
@@ -54,6 +56,12 @@ class FanOut final : public DeltaActor {
     std::optional<Backlog::Part> sent;
     Micros sent_since = 0;
   };
+
+  bool holds(ItemType type) const {
+    const SiteViewPtr view = source_.site->view.get();
+    const auto snapshot = view->snapshots().find(source_.snapshot);
+    return snapshot == view->snapshots().end() || snapshot->second.collections[type] != 0;
+  }
 
   /// A follower has only Find. The other sinks come when it becomes the writer.
   void add_queues() {

@@ -308,7 +308,8 @@ class Keeper final : public SiteActor {
       return load(number)->store.get()->count(type);
     };
     commit(
-        operation, move_snapshot(*view(), message.snapshot, message.state, site_->ticks.take(), count),
+        operation,
+        move_snapshot(*view(), message.snapshot, message.state, message.carried, site_->ticks.take(), count),
         [=, this] {
           spdlog::info("{}: the snapshot {} is {}", site_->name, snapshot_id(message.snapshot),
                        name_of(message.state));

@@ -118,14 +118,12 @@ void Activation::bury(Tick since) const {
   const Tick oldest_failure = call_.site->storage.ledger->failures().oldest();
   const Tick now = call_.site->ticks.take();
   if (oldest_failure > now) return;
-  // What a rebuild lacks counts as dropped when it began, since a record that failed during it may be why.
-  const Tick dropped = next_.snapshot->was_active ? now : next_.snapshot->missed_from;
-  gather_legacy(*call_.open(*last)->store.get(), *store_of(next_), since, oldest_failure, dropped,
-                [&](Carriage gone) {
-                  // Sinks need a schema for each item that they are given, a tombstone too.
-                  if (next_.snapshot->collections[gone.type] == 0) return;
+  Drop drop{now};
+  if (next_.snapshot->collections[ItemType::Content] == 0) drop.not_held = ItemType::Content;
+  gather_legacy(*call_.open(*last)->store.get(), *store_of(next_), since, oldest_failure, drop,
+                [&](Carriage stamps) {
                   next_.live->last_used = call_.service.clock();
-                  next_.live->actor.ask(Carry{std::make_shared<Carriage>(std::move(gone)), {}});
+                  next_.live->actor.ask(Carry{std::make_shared<Carriage>(std::move(stamps)), {}});
                 });
 }
 
@@ -168,6 +166,7 @@ Counts Activation::run(bool force) {
     next_.live->wants_index = true;
     next_.live->actor.send(Reconsider());
   }
+  const Sequence logged = call_.site->storage.log->last();
   const Tick carried_until = settle();
   if (source_.live) carry({next_.snapshot->missed_from, carried_until});
   bury(0);
@@ -183,12 +182,16 @@ Counts Activation::run(bool force) {
                     next_.snapshot ? SnapshotState::Active : SnapshotState::Archive, active};
   move.lease = call_.site->actor.ask(HoldSnapshots{move});
   carry({carried_until});
-  bury(carried_until);
+  // What is dropped must be marked later than any record that has failed meanwhile.
+  const bool has_new_failures =
+      !call_.site->storage.ledger->failures().parts({.without_signals = true}, logged + 1, 1).empty();
+  bury(has_new_failures ? 0 : carried_until);
   await_index(1);
   for (const Side* side : {&active_, &next_})
     add_changed_since(*store_of(*side), staged_from, record.restated);
   stage(record, &record.restated);
   if (!record.parts.empty()) move.switch_record = encode(record);
+  move.carried = source_.live != nullptr;
   call_.site->actor.ask(std::move(move));
   return carried_;
 }

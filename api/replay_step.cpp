@@ -5,6 +5,7 @@
 #include "api/session.hpp"
 #include "core/batches/envelopes.hpp"
 #include "core/site/deltas.hpp"
+#include "core/site/legacy.hpp"
 #include "protocol/signal_intake.hpp"
 
 namespace skua::api {
@@ -104,6 +105,14 @@ void StepMaker::address(ReadyStep& step, const Replay& replay, const Receipt& fi
   if (const uint32_t set = first.batch.field_set; set != 0)
     rules.only = FieldSet{set - 1, site_->names->name(NameKind::FieldSet, set - 1)};
   step.live = call.open(snapshot);
+  TickRange spared = spared_by(snapshot, first.batch.live, first.snapshot);
+  const Snapshot* last = last_live(*call.view, snapshot.type);
+  if (last != nullptr && last != &snapshot && (first.batch.live || !spared.has(slice.received.front()))) {
+    step.witness = call.open(*last);
+    spared = spared_by(*last, first.batch.live, first.snapshot);
+  }
+  slice.spared_from = spared.first;
+  slice.spared_until = spared.end;
   prepare(slice, step.records, *step.live->store.get());
 }
 
@@ -115,6 +124,11 @@ struct StepWriter::Sandbox {
     bench.emplace(store, ticks, settings);
   }
 
+  void commit() {
+    bench->overlay.seal();
+    bench->overlay.commit(0);
+  }
+
   Store store;
   Ticks ticks;
   std::optional<Workbench> bench;
@@ -124,6 +138,9 @@ bool StepWriter::write(const ReadyStep& step) {
   const Slice& slice = *step.slice;
   if (step.live && !slice.replay.is_dry_run) {
     try {
+      learn_from_witness(step, *step.live->store.get(), [&](Carriage stamps) {
+        step.live->actor.ask(Carry{std::make_shared<Carriage>(std::move(stamps)), {}});
+      });
       step.live->actor.ask(Write{step.slice});
       return true;
     } catch (const Problem& problem) {
@@ -140,13 +157,23 @@ bool StepWriter::write(const ReadyStep& step) {
   return true;
 }
 
+void StepWriter::learn_from_witness(const ReadyStep& step, const Store& store,
+                                    const std::function<void(Carriage)>& take) {
+  if (!step.witness || informed_.contains(step.live)) return;
+  gather_legacy(*step.witness->store.get(), store, 0, site_->storage.ledger->failures().oldest(), {}, take);
+  informed_.insert(step.live);
+}
+
 WriteHead StepWriter::rehearse(const ReadyStep& step) {
   std::shared_ptr<Sandbox>& sandbox = sandboxes_[step.live];
   if (!sandbox)
     sandbox = std::make_shared<Sandbox>(*site_, step.live->actor.ask(TakeImage()), service_.settings.engine);
+  learn_from_witness(step, sandbox->store, [&](const Carriage& stamps) {
+    plan_carriage(*sandbox->bench, stamps, {}, service_.clock());
+    sandbox->commit();
+  });
   Plan plan = plan_write(*sandbox->bench, *step.slice, service_.clock());
-  sandbox->bench->overlay.seal();
-  sandbox->bench->overlay.commit(0);
+  sandbox->commit();
   WriteHead head;
   head.counts = plan.head.counts;
   head.rejections = std::move(plan.head.rejections);

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <set>
+
 #include "api/call.hpp"
 #include "core/batches/failures.hpp"
+#include "core/site/carry.hpp"
 
 namespace skua::api {
 
@@ -15,6 +18,8 @@ struct ReadyStep {
   bool ends_part = true;
   /// nullptr for signals, and with a refusal.
   LiveSnapshotPtr live;
+  /// If that snapshot is not active and the records are not its own: the one that knows what went since.
+  LiveSnapshotPtr witness;
   /// Why none of them can be written, such as a snapshot that has gone.
   std::optional<Problem> refusal;
 };
@@ -49,6 +54,8 @@ class StepWriter {
 
  private:
   struct Sandbox;
+  void learn_from_witness(const ReadyStep& step, const Store& store,
+                          const std::function<void(Carriage)>& take);
   WriteHead rehearse(const ReadyStep& step);
   WriteHead take_signals(const ReadyStep& step) const;
 
@@ -56,6 +63,8 @@ class StepWriter {
   SitePtr site_;
   /// A dry run's private copies of the snapshots, so that each record sees what those before it would do.
   std::map<LiveSnapshotPtr, std::shared_ptr<Sandbox>> sandboxes_;
+  /// The snapshots that have had their witness's stamps.
+  std::set<LiveSnapshotPtr> informed_;
 };
 
 }  // namespace skua::api

@@ -2,8 +2,10 @@
 
 #include "api/activation.hpp"
 #include "api/routes.hpp"
+#include "core/batches/failures.hpp"
 #include "core/site/copy.hpp"
 #include "core/site/deltas.hpp"
+#include "core/site/legacy.hpp"
 
 namespace skua::api {
 namespace {
@@ -58,13 +60,16 @@ Response create_snapshot(Call& call) {
   const Json& body = call.json();
   body.allow_only({"name", "type", "collections", "from"});
   CreateSnapshot message{read_snapshot(body, *call.view), std::make_shared<Image>()};
-  message.snapshot.missed_from = call.site->ticks.take();
+  message.snapshot.live_from = message.snapshot.missed_from = call.site->ticks.take();
   if (const Json* from = body.optional("from")) {
     const Snapshot source = call.view->snapshot(from->as_string());
     if (source.type != message.snapshot.type) {
       throw invalid("from",
                     fmt::format("{} is a {} snapshot", snapshot_id(source.number), name_of(source.type)));
     }
+    const Snapshot* last = last_live(*call.view, source.type);
+    inherit(message.snapshot, source, last != nullptr && last->number == source.number,
+            call.site->storage.ledger->failures().oldest());
     Image image = call.open(source)->actor.ask(TakeImage());
     call.refresh_view();
     *message.items =

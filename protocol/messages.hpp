@@ -76,6 +76,8 @@ struct MoveSnapshot {
   Lease lease = {};
   /// An encoded Switch, to be logged with the move.
   std::string switch_record = {};
+  /// In an activation: live writes have been carried over.
+  bool carried = false;
   Reply<Done> reply = {};
 };
 /// Holds the snapshots that a move concerns, and answers once their writes have landed.

@@ -55,10 +55,19 @@ bool is_named_like_envelope(std::span<const RawRecord> records) {
   return words > 0 && 2 * words >= records.size();
 }
 
-bool holds_stranger(const Slice& slice) {
-  return std::ranges::any_of(slice.rejections, [](const Rejection& rejection) {
-    return rejection.code == "undefined_property" || rejection.code == "id_mismatch" ||
-           rejection.code == "not_an_object";
+bool holds_item(const Slice& slice) {
+  return std::ranges::any_of(slice.records, [&](const Slice::Record& record) {
+    if (!record.rejected)
+      return slice.rejections.empty() || record.raw.text.find('"') != std::string_view::npos;
+    const std::string& code = slice.rejections[record.offset].code;
+    if (code != "undefined_property") return code != "id_mismatch" && code != "not_an_object";
+    const JsonDocument member(record.raw.text);
+    const Json* id = member.root().find("id");
+    if (id != nullptr) return id->text == slice.rejections[record.offset].id;
+    bool has_defined = false;
+    for (const Json& property : member.root())
+      has_defined |= slice.rules.schema->find(property.key) != nullptr;
+    return has_defined;
   });
 }
 

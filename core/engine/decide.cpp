@@ -69,10 +69,19 @@ class Decider {
     if ((edit_.version == kUnversioned && !edit_.is_late) || layer.exists() || !Layer{{}, given}.exists())
       return false;
     const CellReader first(layer.cells);
-    if (!is_superseded(first && first->property == prop::kId ? *first : Cell{})) return false;
+    if (!is_superseded(first && first->property == prop::kId ? *first : Cell{}) && !is_dropped_since(layer))
+      return false;
     change_.stale = true;
     refused_ = key::belongings_of(key);
     return true;
+  }
+
+  bool is_dropped_since(const Layer& layer) const {
+    if (!edit_.is_passed_by) return false;
+    for (CellReader cell(layer.cells); cell; ++cell) {
+      if (cell->property == kDropMark) return is_later(cell->stamp);
+    }
+    return false;
   }
 
   bool is_later(const Stamp& stamp) const { return edit_.is_late && stamp.written > edit_.written; }

@@ -26,6 +26,10 @@ inline void put_step(std::string& out, std::string_view key, const Step& step) {
   out.append(step.cells);
 }
 
+/// No property has this number. In a layer, the stamp of its empty cell says when an activation last dropped
+/// that layer.
+inline constexpr PropertyNo kDropMark = ~PropertyNo{0};
+
 /// A valid record: what its sender asks for, before it is compared with the item.
 struct Edit {
   Method method = Method::Put;
@@ -38,6 +42,8 @@ struct Edit {
   Tick written = 0;
   /// It yields to all that was written after that.
   bool is_late = false;
+  /// It is late, and would not be in this snapshot had it come in time. It creates no layer dropped since.
+  bool is_passed_by = false;
   /// In a carry-over, the tick of the live write that it repeats.
   Tick carried = 0;
 

@@ -71,7 +71,10 @@ class SliceWriter {
         edit = parser_.parse(record.raw, true);
       }
       edit.is_late = is_replay();
-      if (edit.is_late) edit.written = slice_.received[&record - slice_.records.data()];
+      if (edit.is_late) {
+        edit.written = slice_.received[&record - slice_.records.data()];
+        edit.is_passed_by = edit.written < slice_.spared_from || edit.written >= slice_.spared_until;
+      }
       count(draft_.edit(number, edit, record.digest), draft_.head().counts);
     } catch (const Problem& problem) {
       if (problem.fault() == Fault::Damaged) throw std::runtime_error(problem.what());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <memory>
 #include <string>
 #include <vector>
@@ -39,6 +40,9 @@ struct Slice {
   /// In a replay, set before `prepare`: which failed records these are, and each one's Rejection::received.
   ReplayStep replay;
   std::vector<Tick> received;
+  /// Those that were received outside these ticks get Edit::is_passed_by.
+  Tick spared_from = 0;
+  Tick spared_until = std::numeric_limits<Tick>::max();
 };
 
 /// Cuts a body into the records of one slice after another. An empty body gives one empty slice.

@@ -108,7 +108,7 @@ class LiveWrites {
           write_of(floor).set(is_field_set ? key::kBase : key, prop::kId, Value::of(true));
       }
       if (key == key::kBase) add_absent_in_sets(layer);
-      for (CellReader cell(layer.cells); cell; ++cell) {
+      for (CellReader cell(layer.cells); cell && cell->property != kDropMark; ++cell) {
         const Stamp stamp = cell->stamp.join(floors_.over(cell->property));
         if (cell->property == prop::kId) existence_[key] = stamp.version;
         if (ticks_.has(stamp.live)) write_of(stamp).set(key, cell->property, cell->value);
@@ -245,7 +245,7 @@ void gather_live_writes(const Store& store, TickRange ticks, const Schemas& from
 }
 
 Plan plan_carriage(Workbench& bench, const Carriage& carriage, const BatchInfo& batch, Micros now) {
-  size_t edits = carriage.gone.size() + carriage.stamps.size();
+  size_t edits = 2 * carriage.stamps.size();
   for (const CarriedWrite& write : carriage.writes) edits += 1 + write.layers.size();
   Draft draft(bench, carriage.type, batch, now, edits);
   WriteHead& head = draft.head();
@@ -280,16 +280,15 @@ Plan plan_carriage(Workbench& bench, const Carriage& carriage, const BatchInfo& 
       head.rejections.push_back(rejection_of(write, write.steps, problem, bench.overlay.names()));
     }
   }
-  for (const auto& [id, went] : carriage.gone) {
-    const ItemNo number = bench.overlay.number_of(carriage.type, id);
-    if (exists(bench.overlay.slot(carriage.type, number).item)) continue;
-    Edit edit = deletion(id);
-    edit.written = went;
-    draft.edit(number, edit, {});
-  }
   for (const CarriedStamp& stamp : carriage.stamps) {
-    const ItemNo number = bench.overlay.number_of(carriage.type, stamp.id);
-    if (number != kNoItem) draft.stamp(number, stamp.steps, stamp.written);
+    const auto number = [&] { return bench.overlay.number_of(carriage.type, stamp.id); };
+    if (number() == kNoItem) {
+      // A tombstone to hold the stamps, which is itself too old to stop anything.
+      Edit edit = deletion(stamp.id);
+      edit.written = 1;
+      draft.edit(kNoItem, edit, {});
+    }
+    draft.stamp(number(), stamp.steps, stamp.written);
   }
   for (uint64_t position = 0; Rejection & rejection : head.rejections) {
     rejection.position = ++position;

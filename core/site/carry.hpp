@@ -40,8 +40,6 @@ struct Carriage {
   std::vector<Rejection> misfits;
   /// No live write from this tick on is in it.
   Tick end = std::numeric_limits<Tick>::max();
-  /// Ids that get a tombstone unless there is such an item, each with the tick at which it went.
-  std::vector<std::pair<std::string, Tick>> gone = {};
   std::vector<CarriedStamp> stamps = {};
   /// See WriteHead.
   Tick synced = 0;

@@ -43,24 +43,25 @@ class LayerSeeker {
 /// Finds where one version of an item was written later than another shows.
 class StampComparer {
  public:
-  StampComparer(const Item& to, const Names& names, Tick oldest_failure, Tick dropped_at)
-      : to_(to, names), oldest_failure_(oldest_failure), dropped_at_(dropped_at) {}
+  StampComparer(const Item& to, const Names& names, Tick oldest_failure, Tick dropped_at, bool spares)
+      : to_(to, names), oldest_failure_(oldest_failure), dropped_at_(dropped_at), spares_(spares) {}
 
   void compare(const Chunk& chunk) {
     for (PairReader pair(chunk.bytes()); pair; ++pair) {
       const std::string_view key = pair.key();
-      if (dropped_ && key.starts_with(*dropped_)) continue;
       const Layer old = pair.layer();
       const Layer kept = to_.seek(key);
-      if (old.exists() && !kept.exists()) {
-        dropped_ = key::belongings_of(key);
-        marks_[dropped_at_][*dropped_].clears = true;
+      const bool drops = old.exists() && !kept.exists();
+      // Of a dropped layer only the removals count. What was written to it has gone with it.
+      if (is_news(old.floor.written, to_.last_cleared()) && !(drops && key == key::kBase))
+        marks_[old.floor.written][key].clears = true;
+      if (drops) {
+        if (dropped_at_ != 0) touch(key, kDropMark, dropped_at_);
         continue;
       }
-      if (is_news(old.floor.written, to_.last_cleared())) marks_[old.floor.written][key].clears = true;
       pair_cells(kept.cells, old.cells, [&](const Cell& there, const Cell* cell) {
         if (cell != nullptr && is_news(cell->stamp.written, to_.last_written(there)))
-          CellWriter(marks_[cell->stamp.written][key].cells).touch(cell->property);
+          touch(key, cell->property, cell->stamp.written);
       });
     }
   }
@@ -79,27 +80,29 @@ class StampComparer {
     std::string cells;
   };
 
+  void touch(std::string_view key, PropertyNo property, Tick written) {
+    Mark& mark = marks_[written][key];
+    if (property == kDropMark && !spares_) {
+      mark.clears = true;
+    } else {
+      CellWriter(mark.cells).touch(property);
+    }
+  }
+
   bool is_news(Tick written, Tick known) const { return written >= oldest_failure_ && written > known; }
 
   LayerSeeker to_;
   Tick oldest_failure_;
   Tick dropped_at_;
-  std::optional<std::string_view> dropped_;
+  bool spares_;
   std::map<Tick, std::map<std::string_view, Mark>> marks_;
 };
 
-/// 0 for what only notes that a sync named the id.
-Tick deleted_at(const Item& tombstone) {
-  const Layer base = tombstone.base();
-  const CellReader first(base.cells);
-  const Stamp own = first && first->property == prop::kId ? first->stamp : Stamp{};
-  return tombstone.layer("").floor.join(base.floor).join(own).written;
-}
-
 }  // namespace
 
-void gather_legacy(const Store& from, const Store& to, Tick since, Tick oldest_failure, Tick dropped_at,
+void gather_legacy(const Store& from, const Store& to, Tick since, Tick oldest_failure, const Drop& drop,
                    const std::function<void(Carriage)>& take) {
+  const Item nothing{};
   for (const ItemType type : kItemTypes) {
     Carriage carriage{type, {}, {}};
     size_t bytes = 0;
@@ -109,24 +112,33 @@ void gather_legacy(const Store& from, const Store& to, Tick since, Tick oldest_f
       const ItemPtr old = slot.settled();
       if (kept == old) return;
       const size_t before = carriage.stamps.size();
-      if (!exists(kept)) {
-        const Tick went = old->exists ? dropped_at : deleted_at(*old);
-        if (went >= oldest_failure) carriage.gone.emplace_back(old->id, went);
-      } else {
-        StampComparer comparer(*kept, from.names(), oldest_failure, dropped_at);
-        comparer.compare(old->head);
-        for (const Chunk& chunk : old->offers) comparer.compare(chunk);
-        comparer.add_to(carriage, old->id);
-      }
+      StampComparer comparer(kept ? *kept : nothing, from.names(), oldest_failure, drop.at,
+                             drop.not_held != type);
+      comparer.compare(old->head);
+      for (const Chunk& chunk : old->offers) comparer.compare(chunk);
+      comparer.add_to(carriage, old->id);
       for (const auto& added : std::span(carriage.stamps).subspan(before)) bytes += added.steps.size();
-      if (carriage.gone.size() + carriage.stamps.size() < Slice::kMaxRecords && bytes < Slice::kMaxBytes)
-        return;
+      if (carriage.stamps.size() < Slice::kMaxRecords && bytes < Slice::kMaxBytes) return;
       bytes = 0;
       take(std::exchange(carriage, {type, {}, {}}));
     });
     if (from.synced(type) > std::max(oldest_failure, to.synced(type))) carriage.synced = from.synced(type);
-    if (!carriage.gone.empty() || !carriage.stamps.empty() || carriage.synced != 0) take(std::move(carriage));
+    if (!carriage.stamps.empty() || carriage.synced != 0) take(std::move(carriage));
   }
+}
+
+TickRange spared_by(const Snapshot& snapshot, bool is_live, SnapshotNo named) {
+  if (is_live) return {.first = snapshot.live_from};
+  if (named == snapshot.number) return {};
+  const auto copied = snapshot.copied_from.find(named);
+  return {.end = copied != snapshot.copied_from.end() ? copied->second : 0};
+}
+
+void inherit(Snapshot& copy, const Snapshot& source, bool is_of_live, Tick oldest_failure) {
+  if (is_of_live) copy.live_from = source.live_from;
+  copy.copied_from = source.copied_from;
+  std::erase_if(copy.copied_from, [&](const auto& copied) { return copied.second < oldest_failure; });
+  copy.copied_from[source.number] = copy.missed_from;
 }
 
 }  // namespace skua

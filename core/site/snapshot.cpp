@@ -80,7 +80,7 @@ Documents create_snapshot(const SiteView& view, const Snapshot& snapshot) {
   return {{key_of(snapshot), encode(snapshot)}};
 }
 
-Documents move_snapshot(const SiteView& view, SnapshotNo number, SnapshotState state, Tick now,
+Documents move_snapshot(const SiteView& view, SnapshotNo number, SnapshotState state, bool carried, Tick now,
                         const std::function<uint64_t(SnapshotNo, ItemType)>& count) {
   const Snapshot& snapshot = view.snapshot(number);
   check_move(snapshot, state);
@@ -91,6 +91,9 @@ Documents move_snapshot(const SiteView& view, SnapshotNo number, SnapshotState s
       moved.was_active = true;
       moved.missed_from = now;
     }
+    const Snapshot* last = last_live(view, moved.type);
+    if (next == SnapshotState::Active && last != nullptr && last != &snapshot)
+      moved.live_from = carried && !moved.was_active ? std::max(moved.live_from, last->live_from) : now;
     moved.state = next;
     if (next == SnapshotState::Archive) {
       for (const ItemType type : kItemTypes) moved.archived_counts[type] = count(moved.number, type);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "core/base/time.hpp"
@@ -37,6 +38,10 @@ struct Snapshot {
   Micros created = 0;
   /// Live writes from this tick on have passed it by: it was created, or ceased to be active, then.
   Tick missed_from = 0;
+  /// Live writes from this tick on are in it, once it is active. See core/site/legacy.hpp.
+  Tick live_from = 0;
+  /// The snapshots that it is a copy of, directly or not, each with the tick of the copy.
+  std::map<SnapshotNo, Tick> copied_from;
   /// Its items when it was last archived, so that listing it does not load it.
   ByType<uint64_t> archived_counts;
 
@@ -44,6 +49,7 @@ struct Snapshot {
 
   static void fields(auto& self, auto& archive) {
     archive(self.number, self.name, self.type, self.state, self.was_active, self.created, self.missed_from);
+    archive(self.live_from, self.copied_from);
     for (const ItemType type : kItemTypes) archive(self.collections[type], self.archived_counts[type]);
   }
 };
@@ -59,8 +65,9 @@ void check_move(const Snapshot& snapshot, SnapshotState state);
 const Snapshot* last_live(const SiteView& view, SnapshotType type);
 
 Documents create_snapshot(const SiteView& view, const Snapshot& snapshot);
-/// Activating one archives another. `count` tells the items of a snapshot that is being archived.
-Documents move_snapshot(const SiteView& view, SnapshotNo number, SnapshotState state, Tick now,
+/// Activating one archives another; `carried` says whether it got that one's live writes. `count` tells the
+/// items of a snapshot that is being archived.
+Documents move_snapshot(const SiteView& view, SnapshotNo number, SnapshotState state, bool carried, Tick now,
                         const std::function<uint64_t(SnapshotNo, ItemType)>& count);
 Documents drop_snapshot(const Snapshot& snapshot);
 

@@ -99,13 +99,25 @@ TEST_F(Batches, ABodyOfJunkIsRefusedWhole) {
 }
 
 TEST_F(Batches, ALoneEnvelopeFailsWholeAndMakesNoItem) {
-  for (const char* envelope : {R"({"header": {"source": "pim"}, "body": {"name": "Tea"}})",
+  for (const char* envelope : {R"({"header": {"source": "pim"}, "body": {"id": "a", "name": "Tea"}})",
+                               R"({"header": {"source": "pim"}, "body": {"entity": {"name": "Tea"}}})",
                                R"({"meta": {}, "Data": {"id": "a"}, "version": 2})"}) {
     const Reply reply = site.put("product", envelope);
     EXPECT_EQ(reply["errors"].pluck("code"), R"(["missing_id"])");
     EXPECT_EQ(failed(tracking_id(reply)).at(0).without({"_errors"}), envelope);
   }
   EXPECT_EQ(site.count("product"), 0);
+}
+
+TEST_F(Batches, ItemsKeyedByAnEnvelopesWordsFailAlone) {
+  for (const char* bad : {R"({"colr": 1})", R"({"id": "other"})", R"({"price": "free"})", "5"}) {
+    const Reply reply =
+        site.put("product", fmt::format(R"({{"body": {{"name": "Lotion"}}, "data": {}}})", bad));
+    EXPECT_EQ(reply["counts"].only({"received", "rejected"}), R"({"received": 2, "rejected": 1})") << bad;
+  }
+  EXPECT_EQ(site.view("product", "body")["name"].str(), "Lotion");
+  EXPECT_EQ(site.put("product", R"({"body": {"name": "Oil", "colr": 1}})")["errors"].only({"id", "code"}),
+            R"([{"id": "body", "code": "undefined_property"}])");
   EXPECT_EQ(site.put("content", R"({"header": {"name": "Top"}, "footer": {"hidden": "?"}})")["counts"],
             counts(1, 0, 0, 1));
   EXPECT_EQ(site.put("product", R"({"data": {}, "a": {"colr": 1}, "b": {}})")["counts"], counts(2, 0, 0, 1));

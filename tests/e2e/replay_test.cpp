@@ -172,6 +172,25 @@ TEST_F(Batches, WhatARebuildLacksBecauseItFailedThereIsReplayedAfterTheSwitch) {
   EXPECT_TRUE(server.get(site.path("streaming-view", "product/offer")).ok().has("overrides"));
 }
 
+TEST_F(Batches, ARecordThatARebuildWouldNotHaveKeptBringsNothingBack) {
+  site.put("product", R"([{"id": "omitted twice"}, {"id": "named"}])").ok();
+  const std::string first = site.make_snapshot(catalog);
+  site.put("product", wrapped("omitted twice", 1), "snapshotId=" + first).ok();
+  const std::string named =
+      tracking_id(site.put("product", wrapped("named", 1), "snapshotId=" + catalog.products));
+  site.go_live(first, "force=true");
+  EXPECT_EQ(replay(R"({"mapping": "fix", "batches": [")" + named + R"("]})"), counts(0, 0, 1, 0));
+
+  const std::string second = site.make_snapshot(catalog);
+  site.put("product", R"({"id": "not carried"})").ok();
+  site.put("product", wrapped("not carried", 1)).ok();
+  site.go_live(second, "force=true&carry=false");
+  const std::string third = site.make_snapshot(catalog);
+  EXPECT_EQ(replay(R"({"mapping": "fix", "dryRun": true, "snapshotId": ")" + third + "\"}"),
+            counts(0, 0, 2, 0));
+  EXPECT_EQ(replay(), counts(0, 0, 2, 0));
+}
+
 TEST_F(Batches, ARollbackStopsAllThatFailedBeforeIt) {
   site.go_live(site.make_snapshot(catalog), "force=true");
   site.put("product", R"({"id": "dropped"})").ok();

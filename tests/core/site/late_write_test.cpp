@@ -99,7 +99,7 @@ class RandomReplay : public testing::TestWithParam<uint32_t> {
       if (item) catalog.bench.overlay.put(ItemType::Product, number, item->exists ? reloaded(*item) : Slot());
     }
     catalog.commit({});
-    gather_legacy(old, catalog.store, 0, 2, catalog.ticks.take(), [&](const Carriage& carriage) {
+    gather_legacy(old, catalog.store, 0, 2, {catalog.ticks.take()}, [&](const Carriage& carriage) {
       const Plan plan = catalog.commit(plan_carriage(catalog.bench, carriage, {}, catalog.now));
       EXPECT_EQ(plan.head.deltas, 0);
     });
