@@ -1,7 +1,7 @@
 """Runs a mixed load on one server, and fails unless its memory, threads, file handles and disk stay level.
 
-The server's clock moves on a day after each day's work, so that what it keeps for days or a month expires under the
-default settings. Only those that keep things for ever, or by the hundred thousand, are changed.
+The server's clock moves on a day after each day's work, so that what it keeps for days or a month expires.
+Only the settings that keep things for ever, or by the hundred thousand, are changed.
 """
 
 import argparse
@@ -107,9 +107,7 @@ def main() -> int:
         return report.finish(options.json, [str(error)])
 
     tenths = gauges.by_tenth([sample for day in days for sample in day])
-    print(
-        f"{len(days)} days in {options.minutes:g} minutes, on {report.machine()}. Means by tenth of the run:\n"
-    )
+    print(f"{len(days)} days in {options.minutes:g} minutes, on {report.machine()}. Means by tenth:\n")
     rows = [[name, *map(figure, means)] for name, means in tenths.items()]
     print(report.table([["", *map(str, range(1, 11))], *rows]))
     if len(days) < LEAST_DAYS:

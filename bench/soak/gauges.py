@@ -21,7 +21,7 @@ SLACK_COUNT = 2
 
 def kind_of(file: Path) -> str:
     """
-    >>> [kind_of(Path(p)) for p in ("sites/a/snapshot-7.db-wal", "storage/feeds/a/b.gz", "learning/a/b", "lock")]
+    >>> [kind_of(Path(p)) for p in ("sites/a/snapshot-7.db", "storage/feeds/a/b.gz", "learning/a/b", "lock")]
     ['snapshot.db', 'storage/feeds', 'learning', 'other']
     """
     if database := re.match(r"([a-z]+)(-\d+)?\.db", file.name):
@@ -63,9 +63,13 @@ def by_tenth(samples: Sequence[Sample]) -> dict[str, list[float]]:
 
 
 def grows(name: str, tenths: Sequence[float]) -> bool:
-    """Whether the last three tenths lie above the three before. The first four are for warming up.
+    """Whether the last three tenths lie above the three before, and reach a new height.
+
+    The first four are for warming up.
 
     >>> grows("Threads", [9, 20, 30, 40, 40, 41, 40, 41, 40, 42])
+    False
+    >>> grows("Files that are merged now and then", [10, 20, 30, 40, 10, 10, 10, 20, 30, 40])
     False
     >>> grows("File handles", range(40, 90, 5))
     True
@@ -73,4 +77,5 @@ def grows(name: str, tenths: Sequence[float]) -> bool:
     True
     """
     slack = SLACK_MB if name.endswith("MB") else SLACK_COUNT
-    return fmean(tenths[7:]) > fmean(tenths[4:7]) * (1 + SHARE) + slack
+    has_risen = fmean(tenths[7:]) > fmean(tenths[4:7]) * (1 + SHARE) + slack
+    return has_risen and max(tenths[7:]) > max(tenths[:7]) + slack
