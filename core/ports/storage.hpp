@@ -62,7 +62,8 @@ class Checkpoints {
   virtual void create(SnapshotNo snapshot, const Image& image) = 0;
   /// Adds the blocks that changed, all or none. An image older than the checkpoint is ignored.
   virtual void save(SnapshotNo snapshot, const Image& image) = 0;
-  /// Gives the checkpoint in parts, and at least one.
+  /// Gives the checkpoint in parts: first one with no blocks, then the blocks in any order, from any thread
+  /// but one at a time. If it throws, what it has given must not be used.
   virtual void load(SnapshotNo snapshot, const std::function<void(Image)>& restore) = 0;
   virtual Sequence sequence(SnapshotNo snapshot) = 0;
   /// Removes the checkpoints of all other snapshots whose numbers are below `below`.
