@@ -189,8 +189,9 @@ void delete_mapping(const CommonOptions& common, const MappingOptions& options) 
 bool preview_mapping(const CommonOptions& common, const MappingOptions& options) {
   if (options.name.empty() == options.file.empty())
     throw invalid("name", "name a stored mapping, or give a --file");
-  const JsonDocument reply =
-      Client().post(mappings_path(common, {options.name, "preview"}), preview_request(common, options));
+  const std::string path = options.name.empty() ? mappings_path(common, {"preview"})
+                                                : mappings_path(common, {options.name, "preview"});
+  const JsonDocument reply = Client().post(path, preview_request(common, options));
   const Json& counts = reply.root().at("counts");
   const int64_t failed = counts.at("failed").as_integer();
   if (common.json) {
