@@ -56,6 +56,12 @@ std::string detected_encoding(std::string_view sample) {
   return absl::AsciiStrToLower(uchardet_get_charset(detector.get()));
 }
 
+/// Version 0.0.7 takes the characters from U+10000 to U+1FFFF, emoji among them, for bad UTF-8.
+bool misleads_uchardet(std::string_view word) {
+  return std::ranges::adjacent_find(word, [](char a, char b) { return a == '\xf0' && (b & 0xf0) == 0x90; }) !=
+         word.end();
+}
+
 /// uchardet gives each of its other names to some Windows-1252 text too, so they all stand for that.
 constexpr std::array<std::string_view, 7> kDistinctEncodings{"utf-8",   "utf-16", "windows-1251", "shift_jis",
                                                              "gb18030", "big5",   "euc-jp"};
@@ -172,8 +178,9 @@ std::string Input::sample() {
     while (begin > end && first - begin < kLeastBytes && is_in_word(mapping_[begin - 1])) --begin;
     const std::string_view rest = mapping_.substr(first, kPieceBytes);
     end = first + (std::ranges::find_if_not(rest, is_in_word) - rest.begin());
+    const std::string_view word = mapping_.substr(begin, end - begin);
     // The last word of a file that is cut off says nothing against the others.
-    if (end < mapping_.size() || words.empty()) words.push_back(mapping_.substr(begin, end - begin));
+    if ((end < mapping_.size() || words.empty()) && !misleads_uchardet(word)) words.push_back(word);
     bytes += end - begin;
   }
   if (words.empty()) return {};

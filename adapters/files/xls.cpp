@@ -49,7 +49,7 @@ std::string biff_stream(std::string_view file, const void* book) {
   freexl_get_info(book, FREEXL_CFBF_SECTOR_SIZE, &sector_bytes);
   size_t at = sector_bytes;
   while (at + 8 <= file.size() &&
-         !(Biff(biff_number(file, at)) == Biff::Begin && biff_number(file, at + 6) == kWorkbook))
+         !(static_cast<Biff>(biff_number(file, at)) == Biff::Begin && biff_number(file, at + 6) == kWorkbook))
     at += kMiniSectorBytes;
   std::string stream;
   while (sector_bytes > 0 && at < file.size() && stream.size() < file.size()) {
@@ -104,7 +104,7 @@ class XlsFacts {
   static void read(std::string_view stream, const std::function<void(Biff, std::string_view)>& visit) {
     size_t at = 0;
     for (int depth = 0; at == 0 || depth > 0;) {
-      const auto type = Biff(biff_number(stream, at));
+      const auto type = static_cast<Biff>(biff_number(stream, at));
       const size_t size = biff_number(stream, at + 2);
       depth += (type == Biff::Begin ? 1 : 0) - (type == Biff::End ? 1 : 0);
       if (depth == 1) visit(type, stream.substr(at + 4, size));

@@ -63,8 +63,14 @@ TEST(Csv, TheEncodingShowsInShortAndLongFiles) {
   for (int i = 0; i < 30'000; ++i) padding += "1,plain words\n";
   for (const std::string& start : {std::string("id,name\n"), "id,name\n" + padding}) {
     for (const char* end : {"", "\n", "\n2,and a good many more plain words\n"}) {
-      for (const auto& [bytes, text] :
-           {std::pair("é", "é"), {"茶", "茶"}, {"\xe9", "é"}, {"\x92", "’"}, {"\x80", "€"}, {"\x85", "…"}}) {
+      for (const auto& [bytes, text] : {std::pair("é", "é"),
+                                        {"茶", "茶"},
+                                        {"🍵", "🍵"},
+                                        {"é 𝐀", "é 𝐀"},
+                                        {"\xe9", "é"},
+                                        {"\x92", "’"},
+                                        {"\x80", "€"},
+                                        {"\x85", "…"}}) {
         EXPECT_THAT(last_cells(start + "1,a" + bytes + end), testing::Contains(std::string("a") + text))
             << text;
       }
