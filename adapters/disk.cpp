@@ -9,6 +9,24 @@ namespace skua {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+/// As open(2). Each part is opened from the folder above it, which no rename can then swap.
+int open_without_links(const fs::path& path, int flags) {
+  int above = AT_FDCWD;
+  for (auto part = path.begin(); part != path.end() && above != -1; ++part) {
+    const int wanted = std::next(part) == path.end() ? flags : O_PATH | O_DIRECTORY;
+    const int opened = openat(above, part->c_str(), wanted | O_NOFOLLOW | O_CLOEXEC, 0666);
+    const int error = errno;
+    if (above != AT_FDCWD) close(above);
+    errno = error;
+    above = opened;
+  }
+  return above;
+}
+
+}  // namespace
+
 Problem disk_problem(const fs::path& path, int error, std::string_view verb) {
   const Fault fault = error == ENOSPC || error == EDQUOT  ? Fault::DiskFull
                       : error == ENOENT && verb == "read" ? Fault::NotFound
@@ -28,8 +46,10 @@ void make_folders(const fs::path& path) {
   sync_path(path / "..");
 }
 
-Descriptor::Descriptor(const fs::path& path, int flags)
-    : path_(path), number_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {
+Descriptor::Descriptor(const fs::path& path, int flags, Links links)
+    : path_(path),
+      number_(links == Links::Follow ? open(path.c_str(), flags | O_CLOEXEC, 0666)
+                                     : open_without_links(path, flags)) {
   if (number_ < 0) throw disk_problem(path_, errno, (flags & O_ACCMODE) == O_RDONLY ? "read" : "write");
 }
 

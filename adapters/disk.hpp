@@ -19,8 +19,11 @@ void make_folders(const std::filesystem::path& path);
 /// An open file.
 class Descriptor {
  public:
+  /// `Refuse` takes an absolute path, and fails if any part is a link, even one that is made meanwhile.
+  enum class Links : bool { Follow, Refuse };
+
   /// `flags` are those of open(2). Throws a Problem.
-  Descriptor(const std::filesystem::path& path, int flags);
+  Descriptor(const std::filesystem::path& path, int flags, Links links = Links::Follow);
   Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;
   ~Descriptor();

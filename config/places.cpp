@@ -1,7 +1,6 @@
 #include "config/places.hpp"
 
 #include <absl/strings/str_replace.h>
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -49,6 +48,16 @@ bool is_address(std::string_view source) {
          is_object_key(source.substr(std::min(is_bucket(source) ? kSchemeBytes : 1, source.size())));
 }
 
+/// Whether a place is within the one that an entry of `dataflows.sources` gives a site. Whoever fills the
+/// site's folder can make links in it, so none below `{site}` may lead out.
+bool gives(const std::string& entry, const std::string& site, const std::string& place) {
+  constexpr std::string_view kSite = "/{site}/";
+  const auto within = [&](const std::string& pattern) {
+    return place.starts_with(place_of(absl::StrReplaceAll(pattern, {{"{site}", site}})));
+  };
+  return within(entry) && within(entry.substr(0, (entry + "/").find(kSite) + kSite.size()));
+}
+
 Problem forbidden(const std::string& message) {
   return {Fault::Forbidden, "forbidden_source", message, "source"};
 }
@@ -57,27 +66,24 @@ Problem forbidden(const std::string& message) {
 
 std::string allowed_source(const Settings& at_start, const LiveSettings& live, const std::string& site,
                            const std::string& source, bool is_operators) {
+  // No message repeats the source, as people do put keys in one.
   if (!is_address(source)) {
     throw invalid("source",
-                  fmt::format("'source' must be a folder's absolute path, or a file://, s3:// or gs:// "
-                              "address, with no '..' or empty part, not {}",
-                              quoted(source)));
+                  "'source' must be a folder's absolute path, or a file://, s3:// or gs:// address, with no "
+                  "'..' or empty part");
   }
   const std::string place = place_of(source);
-  const auto allows = [&](const std::string& pattern) {
-    return place.starts_with(place_of(absl::StrReplaceAll(pattern, {{"{site}", site}})));
-  };
+  const auto allows = [&](const std::string& entry) { return gives(entry, site, place); };
   if (!is_operators && std::ranges::none_of(live.get().dataflows.sources, allows)) {
     throw forbidden(
-        fmt::format("{} is outside the places that the server's config gives this site, under "
-                    "dataflows.sources. Only the server's admin token may name another",
-                    quoted(source)));
+        "the source is outside the places that the server's config gives this site, under dataflows.sources. "
+        "Only the server's admin token may name another");
   }
   const std::string& storage = at_start.storage.url;
   // An operator's bucket may hold both Skua's objects and the files.
   const bool guards_storage = !storage.empty() && !(is_operators && is_bucket(storage));
   if (overlap(place, place_of(at_start.data)) || (guards_storage && overlap(place, place_of(storage))))
-    throw forbidden(fmt::format("{} is within Skua's own data, or holds it", quoted(source)));
+    throw forbidden("the source is within Skua's own data, or holds it");
   return place.size() == 1 ? place : place.substr(0, place.size() - 1);
 }
 

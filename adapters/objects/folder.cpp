@@ -38,7 +38,7 @@ std::optional<ObjectInfo> info_at(const fs::path& path, const std::string& key) 
 class FolderReader final : public ObjectReader {
  public:
   FolderReader(const fs::path& path, const std::string& key)
-      : file_(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK) {
+      : file_(path, O_RDONLY | O_NONBLOCK, Descriptor::Links::Refuse) {
     info_.key = key;
     info_ = current();
   }
@@ -217,7 +217,7 @@ class Folder final : public ObjectStore {
 
 ObjectStorePtr open_folder(const fs::path& root, const fs::path& scratch) {
   make_folders(root);
-  auto folder = std::make_shared<Folder>(root, scratch);
+  auto folder = std::make_shared<Folder>(fs::canonical(root), scratch);
   folder->sweep_drafts();
   return folder;
 }

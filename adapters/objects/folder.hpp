@@ -8,7 +8,7 @@ namespace skua::objects {
 
 /// The store in a folder, which is made if need be. Temporary files go under `scratch`.
 ObjectStorePtr open_folder(const std::filesystem::path& root, const std::filesystem::path& scratch);
-/// The same with no I/O, so listing a folder that is not there fails.
+/// The same with no I/O, so listing a folder that is not there fails. So does reading if `root` has a link.
 ObjectStorePtr folder_at(const std::filesystem::path& root, const std::filesystem::path& scratch);
 
 // What the stores share.

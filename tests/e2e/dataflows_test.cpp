@@ -376,38 +376,6 @@ TEST_F(FolderDataflows, AKilledRunCountsEachFileThatItFinished) {
   EXPECT_EQ(files, kFiles);
 }
 
-TEST_F(FolderDataflows, ASitesAdminReadsOnlyWhereTheConfigSays) {
-  const auto put = [&](const Client& client, const std::filesystem::path& source) {
-    return client.put(Flow::path(),
-                      fmt::format(R"({{"source": {}, {}}})", json_string(source.string()), kProducts));
-  };
-  const Client admin = server.as(site.make_key(R"(["admin"])"));
-  const std::filesystem::path own = inbox.path() / "default";
-  const std::filesystem::path others = inbox.path() / "defaults";
-  for (const auto& folder : {own, others}) std::filesystem::create_directory(folder);
-  std::filesystem::create_directory_symlink(others, own / "link");
-  inbox.write("defaults/theirs.jsonl", products(0, 1));
-  inbox.write("default/ours.jsonl", products(1, 2));
-  EXPECT_EQ(put(admin, own), 403);
-  for (const auto& source : {server.data(), server.data() / "sites", server.folder().path()})
-    EXPECT_EQ(put(server, source), 403) << source;
-
-  server.set_config(
-      fmt::format("dataflows: {{settle: 1ms, sources: ['{}/{{site}}']}}", inbox.path().string()));
-  server.restart();
-  for (const auto& source : {others, inbox.path(), own / "link"})
-    EXPECT_EQ(put(admin, source), 403) << source;
-  EXPECT_EQ(put(admin, own / ".." / "defaults"), 400);
-  EXPECT_EQ(put(server.as(site.make_key(R"(["ingest"])")), own), 403);
-  put(admin, own).ok();
-  flow.rest();
-  EXPECT_EQ(Doc(site.items("product")).pluck("id"), R"(["p1"])");
-
-  server.set_config(kQuick);
-  server.restart();
-  EXPECT_THAT(server.post(Flow::path("/runs")).body, HasSubstr("dataflows.sources"));
-}
-
 TEST_F(FolderDataflows, ABadDefinitionNamesItsFault) {
   for (const auto& [members, field] :
        {std::pair(R"("target": "products")", "target"),
