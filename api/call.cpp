@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "api/console.hpp"
+#include "api/operations.hpp"
 #include "core/base/secrets.hpp"
 #include "core/base/text.hpp"
 
@@ -27,6 +28,8 @@ SitePtr Service::find_site(std::string_view name) const {
 
 Caller Service::caller_with(std::string_view bearer) const {
   if (same_secret(bearer, admin_token) || is_console_session(*this, bearer)) return {nullptr, scope::kAdmin};
+  if (const std::string& token = live.get().metrics_token; !token.empty() && same_secret(bearer, token))
+    return {nullptr, kMonitor};
   if (const SitePtr site = find_site(site_in(bearer))) {
     const SiteViewPtr view = site->view.get();
     if (const auto found = view->clients().find(client_in(bearer)); found != view->clients().end()) {

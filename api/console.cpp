@@ -22,6 +22,39 @@ constexpr Micros kConsoleSessionAge = 720 * kMinute;
 constexpr std::string_view kConsolePrefix = "console.";
 constexpr size_t kMaxSignInBytes = 1024;
 
+// Ended sessions are documents of the default site, so they outlast a restart and reach every node. A session
+// goes by the time at which it expires.
+
+/// Each is followed by one session's time.
+constexpr std::string_view kEndedSession = "console/ended/";
+/// Holds a time. No session that expires by then is good.
+constexpr std::string_view kEndedThrough = "console/ended-through";
+
+/// 0 if the text starts with no time.
+Micros time_at_start(std::string_view text) {
+  Micros time = 0;
+  return absl::SimpleAtoi(as_absl(text.substr(0, text.find('.'))), &time) ? time : 0;
+}
+
+/// 0 if it is no session's token.
+Micros expiry_in(std::string_view bearer) {
+  return bearer.starts_with(kConsolePrefix) ? time_at_start(bearer.substr(kConsolePrefix.size())) : 0;
+}
+
+Micros ended_through(const Documents& documents) {
+  const auto found = documents.find(kEndedThrough);
+  return found == documents.end() ? 0 : time_at_start(found->second);
+}
+
+SitePtr site_of_sessions(const Service& service) {
+  if (SitePtr site = service.find_site(kDefaultSite)) return site;
+  throw Problem(Fault::Unavailable, "starting", "the server is starting; try again");
+}
+
+bool is_admin_token(const Call& call) {
+  return same_secret(bearer_in(call.request.header("Authorization")).value_or(""), call.service.admin_token);
+}
+
 /// Only pictures may come from elsewhere, and the page asks before it shows any.
 constexpr const char* kConsolePolicy =
     "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; connect-src 'self'; "
@@ -80,14 +113,38 @@ Response create_console_link(Call& call) {
 }
 
 Response open_console_session(Call& call) {
-  const JsonDocument body(*call.service.bodies.read(call.request, kMaxSignInBytes));
+  const JsonDocument body = parse_confidential(*call.service.bodies.read(call.request, kMaxSignInBytes));
   body.root().allow_only({"code"});
   if (!call.service.console->codes.redeem(body.root().at("code").as_string(), call.arrived)) {
     throw Problem(Fault::Unauthenticated, "unauthenticated",
                   "this link has been used or has expired; `skua console` prints a new one");
   }
-  const Micros expires = call.arrived + kConsoleSessionAge;
+  // The clock may have been set back since all sessions were ended.
+  const Micros ended = ended_through(*site_of_sessions(call.service)->view.get()->settings());
+  const Micros expires = std::max(call.arrived + kConsoleSessionAge, ended + 1);
   return expiring_secret("token", console_session(call.service, expires), expires);
+}
+
+/// A session ends itself, and the admin token ends them all.
+Response end_console_sessions(Call& call) {
+  call.site = site_of_sessions(call.service);
+  call.refresh_view();
+  const Documents& documents = *call.view->settings();
+  Documents change;
+  for (auto entry = documents.lower_bound(kEndedSession);
+       entry != documents.end() && entry->first.starts_with(kEndedSession); ++entry) {
+    if (time_at_start(entry->second) <= call.arrived) change[entry->first] = "";
+  }
+  const bool ends_all = is_admin_token(call);
+  if (ends_all) {
+    change[std::string(kEndedThrough)] =
+        std::to_string(std::max(call.arrived + kConsoleSessionAge, ended_through(documents) + 1));
+  } else {
+    const Micros expires = expiry_in(*bearer_in(call.request.header("Authorization")));
+    change[fmt::format("{}{}", kEndedSession, expires)] = std::to_string(expires);
+  }
+  call.amend(std::move(change));
+  return object_with("ended", ends_all ? "all" : "this");
 }
 
 /// The import writes through the API with the sender's token, and waits out an overload as a client would.
@@ -136,18 +193,26 @@ bool SignInCodes::redeem(std::string_view code, Micros now) {
 }
 
 bool is_console_session(const Service& service, std::string_view bearer) {
-  if (!bearer.starts_with(kConsolePrefix)) return false;
-  const std::string_view rest = bearer.substr(kConsolePrefix.size());
-  Micros expires = 0;
-  return absl::SimpleAtoi(as_absl(rest.substr(0, rest.find('.'))), &expires) && service.clock() < expires &&
-         same_secret(bearer, console_session(service, expires));
+  const Micros expires = expiry_in(bearer);
+  if (expires == 0 || service.clock() >= expires || !same_secret(bearer, console_session(service, expires)))
+    return false;
+  const SiteViewPtr view = site_of_sessions(service)->view.get();
+  return expires > ended_through(*view->settings()) &&
+         !view->settings()->contains(fmt::format("{}{}", kEndedSession, expires));
 }
 
 void refuse_console_session(const Call& call, std::string_view what) {
-  if (same_secret(bearer_in(call.request.header("Authorization")).value_or(""), call.service.admin_token))
-    return;
+  if (is_admin_token(call)) return;
   throw Problem(Fault::Forbidden, "forbidden",
                 fmt::format("{} needs the server's admin token itself, not a session's", what));
+}
+
+JsonDocument parse_confidential(std::string_view json) {
+  try {
+    return JsonDocument(json);
+  } catch (const Problem& problem) {
+    throw Problem(problem.fault(), problem.code(), "the request is not valid JSON");
+  }
 }
 
 Routes console_routes() {
@@ -158,6 +223,7 @@ Routes console_routes() {
       {"GET", "/assets/{name}", kAnyone, console_asset},
       {"POST", "/auth/v1/console/links", kServerAdmin, create_console_link},
       {"POST", "/auth/v1/console/sessions", kAnyone, open_console_session},
+      {"DELETE", "/auth/v1/console/sessions", kServerAdmin, end_console_sessions},
       {"POST", "/imports/v1/{site}", scope::kAdmin, import_sent_file,
        Accepts{"name", "itemType", "snapshotId", "method", "sync", "force", "dryRun", "mapping", "options"}}};
 }

@@ -30,10 +30,14 @@ struct Console {
 };
 
 /// Whether a link gave this token, and it is still good. It then stands for the server's admin token.
+/// Throws a Problem (Unavailable) until the default site has read which sessions were ended.
 bool is_console_session(const Service& service, std::string_view bearer);
 
 /// For a route of the server's admin whose reply would let a session outlive its end.
 void refuse_console_session(const Call& call, std::string_view what);
+
+/// For JSON that may hold a credential: a refusal quotes none of it.
+JsonDocument parse_confidential(std::string_view json);
 
 Routes console_routes();
 

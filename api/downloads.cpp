@@ -26,8 +26,7 @@ feeds::PartnerPtr signed_for(const Call& call) {
   const std::string_view expires = parameter("expires");
   if (!partner || !std::ranges::all_of(expires, absl::ascii_isdigit) ||
       !same_secret(parameter("signature"), signature_of(call, *partner, call.path("key..."), expires))) {
-    throw Problem(Fault::Forbidden, "bad_signature",
-                  "the URL was changed, or its partner was removed or has a new secret");
+    throw bad_signature();
   }
   if (partner->suspended) throw Problem(Fault::Forbidden, "suspended", "the partner is suspended");
   return partner;
@@ -58,6 +57,11 @@ Response download(Call& call) {
 }
 
 }  // namespace
+
+Problem bad_signature() {
+  return {Fault::Forbidden, "bad_signature",
+          "the URL was changed, or its partner was removed or has a new secret"};
+}
 
 std::string origin_of(const Call& call) {
   std::string origin = call.service.settings.public_url;

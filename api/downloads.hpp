@@ -4,6 +4,9 @@
 
 namespace skua::api {
 
+/// The refusal of a download, whichever part of its URL is wrong.
+Problem bad_signature();
+
 /// Where partners reach the server, with no slash at the end: `public_url`, or else as the caller did.
 std::string origin_of(const Call& call);
 

@@ -78,6 +78,9 @@ bool follower_serves(const Route& route) {
 /// Empty for a call that concerns this node alone. Alerts are asked for even while their site is down.
 std::string site_concerned(const Call& call) {
   if (call.site) return call.site->name;
+  // That site keeps the ended sessions.
+  if (call.route->method == "DELETE" && call.route->pattern.starts_with("/auth/v1/console/"))
+    return std::string(kDefaultSite);
   if (!call.route->pattern.starts_with("/alerts/")) return {};
   call.check_site(call.path("name"));
   return call.path("name");

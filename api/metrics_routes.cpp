@@ -195,6 +195,6 @@ Response get_metrics(Call& call) {
 
 }  // namespace
 
-Routes metrics_routes() { return {{"GET", kMetricsAddress, scope::kAdmin, get_metrics}}; }
+Routes metrics_routes() { return {{"GET", "/metrics", scope::kAdmin | kMonitor, get_metrics}}; }
 
 }  // namespace skua::api

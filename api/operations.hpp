@@ -34,7 +34,8 @@ struct Operations {
   std::atomic<bool> is_backing_up = false;
 };
 
-inline constexpr std::string_view kMetricsAddress = "/metrics";
+/// The scope of `metrics.token`. No client can have it.
+inline constexpr Scopes kMonitor = 64;
 
 Routes backup_routes();
 Routes clock_routes();

@@ -13,7 +13,6 @@
 #include "api/operations.hpp"
 #include "api/session.hpp"
 #include "api/target.hpp"
-#include "core/base/secrets.hpp"
 #include "core/base/text.hpp"
 
 namespace skua::api {
@@ -35,18 +34,10 @@ Problem unauthenticated(const std::string& message) {
   return {Fault::Unauthenticated, "unauthenticated", message};
 }
 
-/// `metrics.token` stands for the server's admin token at one address.
-bool is_monitor(const Call& call, std::string_view bearer) {
-  if (call.route == nullptr || call.route->pattern != kMetricsAddress) return false;
-  const std::string& token = call.service.live.get().metrics_token;
-  return !token.empty() && same_secret(bearer, token);
-}
-
 Caller authenticate(const Call& call, const std::optional<std::string>& key) {
   const std::optional<std::string_view> bearer = bearer_in(call.request.header("Authorization"));
   if (bearer || key) await_client(call.service, client_in(bearer ? *bearer : *key));
-  if (bearer)
-    return is_monitor(call, *bearer) ? Caller{nullptr, scope::kAdmin} : call.service.caller_with(*bearer);
+  if (bearer) return call.service.caller_with(*bearer);
   if (!key) throw unauthenticated("this address needs the header 'Authorization: Bearer TOKEN'");
   Caller caller = call.service.caller_with(*key);
   if (!is_page_key(caller)) {
@@ -55,8 +46,10 @@ Caller authenticate(const Call& call, const std::optional<std::string>& key) {
   return caller;
 }
 
+bool is_operator(const Caller& caller) { return !caller.client && caller.may(scope::kAdmin); }
+
 void authorise(const Caller& caller, Scopes needed) {
-  if (needed == kServerAdmin && caller.client) {
+  if (needed == kServerAdmin && !is_operator(caller)) {
     throw Problem(Fault::Forbidden, "forbidden", "this address needs the server's admin token");
   }
   if (caller.may(needed)) return;
@@ -65,7 +58,9 @@ void authorise(const Caller& caller, Scopes needed) {
 }
 
 void enter_site(Call& call, const std::string& name) {
-  if (call.caller.may(scope::kAdmin) && !call.caller.client) await_site(call.service, name);
+  if (is_operator(call.caller)) await_site(call.service, name);
+  // A caller with no token must not learn which sites there are.
+  if (call.route->scopes == kAnyone && !call.service.registry.sites.find(name)) throw bad_signature();
   call.check_site(name);
   call.site = call.service.find_site(name);
   call.refresh_view();
@@ -250,6 +245,7 @@ Response Router::dispatch(Call& call) const {
 
   const Route& route = entry->route;
   if (route.scopes != kAnyone) authorise(call.caller, route.scopes);
+  if (route.parameters) call.parameters.allow_only(*route.parameters);
   for (size_t i = 0; i < entry->parts.size(); ++i) {
     const std::string_view part = entry->parts[i];
     if (is_placeholder(part)) call.placeholders.emplace_back(part.substr(1, part.size() - 2), path[i]);
@@ -257,8 +253,7 @@ Response Router::dispatch(Call& call) const {
       call.placeholders.back().second.append("/").append(path[more]);
     if (part == "{site}") enter_site(call, path[i]);
   }
-  if (route.parameters) call.parameters.allow_only(*route.parameters);
-  if (min_cursor && call.site) await_cursor(call, *min_cursor);
+  if (min_cursor && call.site && route.scopes != kAnyone) await_cursor(call, *min_cursor);
   if (service_.registry.node == nullptr) return run(call, route);
   return on_the_right_node(call, [&] { return run(call, route); });
 }

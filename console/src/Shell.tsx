@@ -45,6 +45,7 @@ import { FormDialog } from "./ui/Dialog";
 import { Input, Select } from "./ui/fields";
 import { Badge, Card, Page } from "./ui/layout";
 import { Boundary, Empty, Notice } from "./ui/states";
+import { toast } from "./ui/Toasts";
 
 const SECTIONS = [
   { group: "Operate", name: "Pipeline", icon: Activity, pages: { "/": Pipeline } },
@@ -187,7 +188,13 @@ export function Shell({ ownSite }: { ownSite?: string }) {
             />
           ))}
           <span className="grow" />
-          <Button small kind="ghost" icon={LogOut} label="Sign out" onClick={signOut} />
+          <Button
+            small
+            kind="ghost"
+            icon={LogOut}
+            label="Sign out"
+            onClick={() => void signOut().catch((error: Error) => toast(error.message, true))}
+          />
         </div>
       </aside>
       <main id="main" ref={main} tabIndex={-1} className="stack">

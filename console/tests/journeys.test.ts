@@ -40,8 +40,12 @@ describe("signing in", () => {
       server.token,
     );
     await page.reload();
+    const copy = await page.evaluate(() => localStorage.getItem("skua.session"));
+    const useCopy = () => fetch(`${server.url}/sites/v1`, { headers: { Authorization: `Bearer ${copy}` } });
+    expect((await useCopy()).status).toBe(200);
     await button("Sign out").click();
     await heading("Sign in to Skua").waitFor();
+    expect((await useCopy()).status).toBe(401);
     await page.goto(address);
     await textIn(alert()).toBe("This link has been used or has expired; skua console prints a new one");
   });

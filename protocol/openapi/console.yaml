@@ -62,3 +62,11 @@ paths:
           expiresAt: Time
       responses:
         401: The code has been used, or has expired.
+    delete:
+      id: endConsoleSessions
+      summary: Sign out
+      description: A session's token ends that session, with every copy of it. The server's admin token ends all sessions.
+      scopes: [server]
+      reply:
+        fields:
+          ended: {type: string, enum: [this, all]}

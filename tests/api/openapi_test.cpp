@@ -1,4 +1,5 @@
-// The route table against protocol/openapi/. tests/openapi/ checks the description against a running server.
+// The route table against protocol/openapi/ and the table of access. Other tests check those two against a
+// running server.
 
 #include <gtest/gtest.h>
 
@@ -7,10 +8,12 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <sstream>
 #include <string>
 
 #include "api/embedded.hpp"
 #include "api/router.hpp"
+#include "support/access_table.hpp"
 #include "support/doc.hpp"
 
 namespace skua::api {
@@ -90,6 +93,18 @@ TEST(Description, HasEachRouteWithItsScopesAndParameters) {
 TEST(Description, HasNoOperationWithoutARoute) {
   const Operations routed = routed_operations();
   for (const auto& [name, terms] : described_operations()) EXPECT_TRUE(routed.contains(name)) << name;
+}
+
+TEST(AccessRules, CoverEachRouteAndNothingElse) {
+  Words ruled;
+  for (const test::AccessRule& rule : test::access_rules()) {
+    std::istringstream methods{std::string(rule.methods)};
+    for (std::string method; methods >> method;)
+      ruled.insert(operation_name(method, rule.target.substr(0, rule.target.find('?'))));
+  }
+  for (const auto& [name, terms] : routed_operations())
+    EXPECT_EQ(ruled.erase(name), 1) << "tests/support/access_table.cpp lacks " << name;
+  EXPECT_EQ(ruled, Words());
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Sites, tokens and scopes.
+// Sites, clients and their tokens. access_table_test.cpp has what each may call.
 
 #include <absl/strings/escaping.h>
 #include <fmt/format.h>
@@ -37,56 +37,6 @@ class Access : public CatalogTest {
   static constexpr const char* kTokenPath = "/auth/v1/oauth2/token";
   Client anonymous = server.as("");
 };
-
-TEST_F(Access, OnlyHealthIsOpenWithoutAToken) {
-  EXPECT_EQ(anonymous.get("/health"), 200);
-  for (const std::string& path : {std::string("/sites/v1"), std::string("/control/v1/actors"),
-                                  site.path("find"), site.snapshots(), std::string("/find/v1/nosuchsite")}) {
-    const Reply reply = anonymous.get(path);
-    EXPECT_EQ(reply, 401);
-    EXPECT_TRUE(reply.headers.contains("www-authenticate")) << path;
-    EXPECT_EQ(server.as("not-a-token").get(path), 401);
-  }
-  EXPECT_EQ(site.as("").put("product", R"({"id": "A"})"), 401);
-  EXPECT_EQ(site.count("product"), 0);
-}
-
-TEST_F(Access, EachScopeReachesOnlyItsOwnAddresses) {
-  struct Call {
-    const char* method;
-    std::string path;
-    std::string body;
-    /// The scopes besides `admin` that may make it.
-    std::string_view scopes;
-  };
-  const std::string batch = tracking_id(site.put("product", R"([{"id": "A"}, {"id": "B", "price": "x"}])"));
-  const std::vector<Call> calls{
-      {"PUT", site.path("streaming-ingest", "product"), R"({"id": "A"})", "ingest"},
-      {"DELETE", site.path("streaming-ingest", "product/Z"), "", "ingest"},
-      {"POST", site.path("streaming-ingest", "product/syncs"), "", "ingest"},
-      {"GET", site.path("streaming-view", "product/A"), "", "read"},
-      {"GET", site.path("streaming-view", "product/A/history"), "", "read"},
-      {"GET", site.path("streaming-delta"), "", "read"},
-      {"GET", site.path("streaming-status", batch), "", "read ingest"},
-      {"GET", site.path("batches", batch + "/failed"), "", "read ingest"},
-      {"GET", site.path("find"), "", "read find"},
-      {"GET", site.path("find", "", "snapshotId=" + catalog.products), "", "read"},
-      {"GET", site.snapshots(), "", "read ingest"},
-      {"GET", site.collections(), "", "read ingest"},
-      {"POST", site.collections(), R"({"name": "n", "itemType": "product"})", ""},
-      {"GET", site.path("auth", "clients"), "", ""},
-      {"POST", site.path("auth", "clients"), R"({"name": "n", "scopes": ["admin"]})", ""},
-  };
-  for (const std::string_view scope : {"admin", "ingest", "read", "find", "signals"}) {
-    const Client client = server.as(token_of(make_client(fmt::format(R"(["{}"])", scope))));
-    for (const Call& call : calls) {
-      const bool allowed = scope == "admin" || call.scopes.find(scope) != std::string_view::npos;
-      EXPECT_EQ(client.send(call.method, call.path, call.body), allowed ? 200 : 403) << scope;
-    }
-    EXPECT_EQ(client.put("/sites/v1/another"), 403) << scope;
-    EXPECT_EQ(client.get("/control/v1/actors"), 403) << scope;
-  }
-}
 
 TEST_F(Access, ClientCredentialsComeInTheFormOrAsBasic) {
   const Doc client = make_client(R"(["read"])");
@@ -156,13 +106,6 @@ TEST_F(Access, SecretsAreShownOnceAndNeverStored) {
     EXPECT_EQ(everything.find(secret.substr(secret.size() - 20)), std::string::npos) << secret;
 }
 
-TEST_F(Access, OnlyAKeyThatIsSafeInAPageMayComeInTheAddress) {
-  const auto find_with = [&](const std::string& key) { return site.as("").find("key=" + escape(key)); };
-  EXPECT_EQ(find_with(site.make_key(R"(["find", "signals"])")), 200);
-  for (const std::string& key : {site.make_key(R"(["find", "ingest"])"), std::string(kAdminToken)})
-    EXPECT_THAT(find_with(key).status, testing::AnyOf(401, 403));
-}
-
 TEST_F(Access, APageMaySearchFromAnotherOrigin) {
   const Reply preflight =
       anonymous.send("OPTIONS", site.path("find"), "",
@@ -217,12 +160,6 @@ TEST_F(Sites, SeeNothingOfOneAnother) {
   EXPECT_EQ(server.get(other.path("streaming-delta", "", "after=" + site.delta_cursor())), 410);
   EXPECT_EQ(other.put("product", R"({"id": "A", "colour": "red"})").json()["errors"].pluck("code"),
             R"(["undefined_property"])");
-
-  const std::string key = other.make_key(R"(["admin"])");
-  EXPECT_EQ(other.as(key).find(), 200);
-  EXPECT_EQ(site.as(key).find(), 403);
-  EXPECT_EQ(site.as(key).remove("product", "A"), 403);
-  EXPECT_EQ(Site(server, "nosuchsite").as(key).find(), 403) << "it must not learn which sites there are";
 }
 
 }  // namespace

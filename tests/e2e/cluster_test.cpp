@@ -8,6 +8,7 @@
 #include "core/base/secrets.hpp"
 #include "core/batches/part.hpp"
 #include "e2e/minio_server.hpp"
+#include "e2e/sign_in.hpp"
 #include "e2e/signals.hpp"
 #include "e2e/websocket.hpp"
 
@@ -80,6 +81,10 @@ TEST_F(KafkaNodes, AFrontendTakesAnyRequestAndFollowsEachKindOfChange) {
   EXPECT_EQ(standing(frontend).only({"role", "writer"}),
             fmt::format(R"({{"role": "follower", "writer": "{}"}})", first.url()));
   EXPECT_EQ(frontend.post("/cluster/v1/default/searches", "x"), 403);
+
+  const std::string session = sign_in(first);
+  frontend.as(session).remove("/auth/v1/console/sessions").ok();
+  for (const Server* node : {&first, &frontend}) EXPECT_EQ(node->as(session).get("/sites/v1"), 401);
 }
 
 TEST_F(KafkaNodes, AFrontendServesShoppersAndPartnersEvenWithNoWriter) {

@@ -1,6 +1,7 @@
 // The routes behind the console. Its pages are tested in Chromium, in console/tests.
 
-#include "e2e/harness.hpp"
+#include "e2e/sign_in.hpp"
+#include "e2e/websocket.hpp"
 
 namespace skua::e2e {
 namespace {
@@ -36,9 +37,6 @@ TEST_F(Console, TradesACodeOnceForASessionThatOutlivesARestart) {
   const std::string unused = new_code();
   const std::string token = redeem(code).ok()["token"].str();
   EXPECT_EQ(redeem(code).status, 401);
-  EXPECT_EQ(server.as(token).post("/auth/v1/console/links").status, 403);
-  EXPECT_EQ(server.as(token).post("/control/v1/backup").status, 403);
-  EXPECT_EQ(server.as(site.make_key(R"(["admin"])")).post("/auth/v1/console/links").status, 403);
 
   server.restart();
   EXPECT_EQ(redeem(unused).status, 401);
@@ -46,6 +44,23 @@ TEST_F(Console, TradesACodeOnceForASessionThatOutlivesARestart) {
   std::string prolonged = token;
   prolonged.at(token.find('.') + 1) = '9';
   EXPECT_EQ(server.as(prolonged).get("/sites/v1").status, 401);
+}
+
+TEST_F(Console, SigningOutEndsEveryCopyOfThatSessionAndTheAdminTokenEndsAll) {
+  const std::string token = sign_in(server);
+  const Client leaving = server.as(token);
+  const Client staying = server.as(sign_in(server));
+  WebSocket copy(server, "/control/v1", token);
+  EXPECT_EQ(leaving.remove("/auth/v1/console/sessions")["ended"], R"("this")");
+  EXPECT_EQ(copy.close_code(), 4401);
+  server.as(sign_in(server)).remove("/auth/v1/console/sessions").ok();
+  server.crash_and_restart();
+  EXPECT_EQ(leaving.get("/sites/v1"), 401);
+  EXPECT_EQ(staying.get("/sites/v1"), 200);
+
+  EXPECT_EQ(server.remove("/auth/v1/console/sessions")["ended"], R"("all")");
+  EXPECT_EQ(staying.get("/sites/v1"), 401);
+  EXPECT_EQ(server.as(sign_in(server)).get("/sites/v1"), 200);
 }
 
 TEST_F(Console, ImportsAFileAfterADryRunThatWritesNothing) {
@@ -70,8 +85,6 @@ TEST_F(Console, RefusesAnImportWithItsCause) {
   EXPECT_EQ(import("id\n1\n", "options=" + escape(R"({"sheets": "A"})")).json()["field"].str(), "options");
   EXPECT_EQ(import("id\n1\n", "mapping=absent").status, 404);
 
-  const Client neighbour = server.as(make_site(server, "other").make_key(R"(["admin"])"));
-  EXPECT_EQ(neighbour.post(site.path("imports"), "id\n1\n").status, 403);
   EXPECT_EQ(site.count("product"), 0);
 }
 

@@ -76,13 +76,6 @@ TEST_F(Control, ASitesAdminReachesOnlyThatSite) {
   EXPECT_EQ(admin.get(other.path("control", "actors"))["name"], R"("other")");
   EXPECT_EQ(admin.post(other.path("control", "actors/pause"), R"({"name": "default/log"})"), 404);
   EXPECT_EQ(admin.get(other.path("control", "audit"))["entries"].pluck("site"), R"(["other", "other"])");
-  WebSocket socket(server, "/control/v1", key);
-  for (const char* message :
-       {R"({"type": "actors"})", R"({"type": "drain"})", R"({"type": "reload"})", R"({"type": "audit"})",
-        R"({"type": "log-level", "level": "debug"})", R"({"type": "pause", "actor": "default"})"}) {
-    EXPECT_EQ(socket.ask(message)["status"], "403") << message;
-  }
-  EXPECT_EQ(WebSocket(server, "/control/v1", site.make_key(R"(["read", "ingest"])")).status(), 403);
 }
 
 TEST_F(Control, TheSocketTakesTypedMessagesAndAnyControlRoute) {

@@ -80,16 +80,12 @@ TEST_F(Streaming, FollowsOneSnapshot) {
 }
 
 TEST_F(Streaming, ABadHandshakeGetsTheStatusThatHttpWould) {
-  EXPECT_EQ(WebSocket(server, stream(), "wrong").status(), 401);
-  EXPECT_EQ(WebSocket(server, stream(), site.make_key(R"(["find"])")).status(), 403);
-  EXPECT_EQ(WebSocket(server, stream(), make_site(server, "other").make_key(R"(["read"])")).status(), 403);
   EXPECT_EQ(WebSocket(server, stream("after=nonsense")).status(), 400);
   EXPECT_EQ(WebSocket(server, stream("after=0123456789ab-1-0")).status(), 410);
   EXPECT_EQ(WebSocket(server, stream("snapshotId=s99")).status(), 404);
   EXPECT_EQ(WebSocket(server, stream("property=pirce")).status(), 400);
   EXPECT_EQ(WebSocket(server, stream("itemType=thing")).status(), 400);
   EXPECT_EQ(WebSocket(server, stream("token=x"), "").status(), 400);
-  EXPECT_EQ(WebSocket(server, ingest(), site.make_key(R"(["read"])")).status(), 403);
 }
 
 TEST_F(Streaming, ABrowserSendsItsTokenInTheFirstMessage) {

@@ -42,7 +42,7 @@ interface Options {
   token?: string;
 }
 
-export function signOut() {
+function forgetTokens() {
   sessionToken.set(null);
   siteKey.set(null);
 }
@@ -67,7 +67,7 @@ export async function exchange(address: string, { method, body, signal, token }:
 export async function request(address: string, options: Options = {}): Promise<Response> {
   const response = await exchange(address, options);
   if (response.ok) return response;
-  if (response.status === 401 && options.token === undefined) signOut();
+  if (response.status === 401 && options.token === undefined) forgetTokens();
   const problem = (await response.json().catch(() => ({}))) as { code?: string; detail?: string };
   throw new Problem(
     response.status,
@@ -90,4 +90,18 @@ export async function download(address: string, name: string) {
   link.download = name;
   link.click();
   URL.revokeObjectURL(link.href);
+}
+
+/** Ends the session at the server first, so that a copy of its token is of no use. */
+export async function signOut() {
+  const token = sessionToken.get();
+  try {
+    if (token) await request("/auth/v1/console/sessions", { method: "DELETE", token });
+  } catch (error) {
+    if (error instanceof Problem && error.status !== 401) {
+      throw new Error(`Signed out here, but a copy of the session would still work: ${error.message}`);
+    }
+  } finally {
+    forgetTokens();
+  }
 }
