@@ -29,11 +29,18 @@ std::string outcome_of(const Response& response) {
   return out.end_object().take();
 }
 
+/// Someone who revokes a client may give a key or a secret in place of its id.
+std::string path_for_audit(const Call& call) {
+  if (call.route->pattern.ends_with("/clients/{id}") && !call.view->clients().contains(call.path("id")))
+    return fmt::format("/auth/v1/{}/clients/...", call.site->name);
+  return std::string(path_in(call.request.target()));
+}
+
 AuditEntry entry_for(const Call& call) {
   const Request& request = call.request;
   const std::string_view role = request.via() == kViaSignal ? "system" : "admin";
   // The call's parameters do not include `key`.
-  const std::string target = target_of(path_in(request.target()), call.parameters);
+  const std::string target = target_of(path_for_audit(call), call.parameters);
   return {.time = call.arrived,
           .site = call.site ? call.site->name : "",
           .who = call.caller.client ? call.caller.client->name : std::string(role),

@@ -3,6 +3,7 @@
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
+#include "api/console.hpp"
 #include "api/forwarding.hpp"
 #include "api/target.hpp"
 #include "core/base/archive.hpp"
@@ -53,7 +54,10 @@ Response revoke_client(Call& call) {
   const std::string& id = call.path("id");
   const auto found = call.view->clients().find(id);
   if (found == call.view->clients().end()) {
-    throw Problem(Fault::NotFound, "unknown_client", fmt::format("there is no client {}", quoted(id)));
+    // It may be a key or a secret, so it is not repeated.
+    throw Problem(
+        Fault::NotFound, "unknown_client",
+        "there is no client with that id; a key or a token has its client's id before the first dot");
   }
   call.amend({{found->second.key(), ""}});
   return object_with("clientId", id);
@@ -64,7 +68,7 @@ Parameters read_token_request(Call& call) {
   const auto body = call.service.bodies.read(call.request, kMaxFormBytes);
   if (!body->starts_with('{')) return parse_query(*body);
   Parameters form;
-  const JsonDocument document(*body);
+  const JsonDocument document = parse_confidential(*body);
   for (const Json& member : document.root())
     form.add(std::string(member.key), std::string(member.as_string()));
   return form;

@@ -1,5 +1,6 @@
 #include "api/logs.hpp"
 
+#include <absl/strings/ascii.h>
 #include <poll.h>
 #include <spdlog/pattern_formatter.h>
 #include <spdlog/sinks/ansicolor_sink.h>
@@ -45,7 +46,10 @@ class LineEnd final : public spdlog::custom_flag_formatter {
               spdlog::memory_buf_t& out) override {
     const std::string_view message(line.payload.data(), line.payload.size());
     if (!as_json_) {
-      out.append(message);
+      // A name with a line's end in it must not pass for a line of its own, nor steer the terminal.
+      for (const char c : message) {
+        absl::ascii_iscntrl(c) ? void(fmt::format_to(fmt::appender(out), "\\x{:02x}", c)) : out.push_back(c);
+      }
       if (thread_trace == nullptr) return;
       return thread_trace->fields([&](std::string_view name, const auto& value) {
         fmt::format_to(fmt::appender(out), " {}={}", name, value);

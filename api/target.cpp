@@ -43,7 +43,11 @@ Parameters parse_query(std::string_view query) {
   Parameters parameters;
   for (const absl::string_view pair : absl::StrSplit(spaced, '&', absl::SkipEmpty())) {
     const std::pair<std::string, std::string> parts = absl::StrSplit(pair, absl::MaxSplits('=', 1));
-    parameters.add(unescape(parts.first), unescape(parts.second));
+    std::string name = unescape(parts.first);
+    std::string value = percent_decode(parts.second);
+    // It may be a key or a secret, so it is not repeated.
+    if (!is_utf8(value)) throw invalid(name, "the value of " + quoted(name) + " is not UTF-8");
+    parameters.add(std::move(name), std::move(value));
   }
   return parameters;
 }

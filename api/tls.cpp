@@ -21,6 +21,11 @@ std::string tls_cause() {
   return reason != nullptr ? reason : "the connection broke";
 }
 
+/// Whoever pasted a key in place of its file's name must not find it in the log.
+std::string_view name_of_file(std::string_view given) {
+  return given.find("PRIVATE KEY") == std::string_view::npos ? given : "it must name a file, and its text";
+}
+
 std::shared_ptr<SSL_CTX> load_certificate(const config::TlsSettings& files) {
   std::shared_ptr<SSL_CTX> context(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
   if (!context) throw std::bad_alloc();
@@ -37,17 +42,13 @@ std::shared_ptr<SSL_CTX> load_certificate(const config::TlsSettings& files) {
   ERR_clear_error();
   if (SSL_CTX_use_certificate_chain_file(raw, files.cert.c_str()) != 1) {
     throw invalid("tls.cert", fmt::format("tls.cert: {} cannot be read as a certificate in PEM: {}",
-                                          files.cert, tls_cause()));
+                                          name_of_file(files.cert), tls_cause()));
   }
   const bool is_loaded = SSL_CTX_use_PrivateKey_file(raw, files.key.c_str(), SSL_FILETYPE_PEM) == 1;
   if (!is_loaded && ERR_GET_LIB(ERR_peek_error()) != ERR_LIB_X509) {
-    // Whoever pasted the key itself must not find it in the log.
-    const std::string_view name = files.key.find("PRIVATE KEY") == std::string::npos
-                                      ? std::string_view(files.key)
-                                      : "it must name a file, and its text";
     throw invalid("tls.key",
                   fmt::format("tls.key: {} cannot be read as a private key in PEM with no passphrase: {}",
-                              name, tls_cause()));
+                              name_of_file(files.key), tls_cause()));
   }
   if (!is_loaded || SSL_CTX_check_private_key(raw) != 1)
     throw invalid("tls.key", fmt::format("tls.key: {} is not the key of the first certificate in {}",

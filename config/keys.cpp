@@ -82,10 +82,8 @@ Setters dataflow_setters(DataflowSettings& dataflows) {
     const bool is_place = place.starts_with('/') || place.starts_with("file:///") ||
                           place.starts_with("s3://") || place.starts_with("gs://");
     if (!is_place || (place + "/").find("/{site}/") == std::string::npos) {
-      throw invalid("",
-                    fmt::format("takes places that are each one site's own, such as /srv/feeds/{{site}} or "
-                                "s3://feeds/{{site}}, not {}",
-                                quoted(place)));
+      throw invalid(
+          "", "takes places that are each one site's own, such as /srv/feeds/{site} or s3://feeds/{site}");
     }
     dataflows.sources.push_back(place);
   };
@@ -102,7 +100,7 @@ Setters kafka_setters(KafkaSettings& kafka) {
   const auto set_out_topic = [&kafka](const std::string& value) {
     value == "none" ? kafka.out_topic.clear() : topic_name(kafka.out_topic)(value);
   };
-  return {{"kafka.brokers", add_brokers},
+  return {{"kafka.brokers", without_login(add_brokers)},
           {"kafka.prefix", topic_name(kafka.prefix, 100)},
           {"kafka.out_topic", set_out_topic},
           {"kafka.replicas", whole(kafka.replicas, 1, 9)},
@@ -154,7 +152,7 @@ Setters other_setters(Settings& settings) {
           {"sql.job_rows", whole(settings.sql.job_rows, 1, 1'000'000'000)},
           {"sql.at_once", whole(settings.sql.at_once, 1, 64)},
           {"cluster.role", choice(settings.cluster.role, {"auto", "frontend"})},
-          {"cluster.advertise", secret_url(settings.cluster.advertise, "http")},
+          {"cluster.advertise", without_login(secret_url(settings.cluster.advertise, "http"))},
           {"cluster.ca_file", text(settings.cluster.ca_file)},
           {"cluster.checkpoint_every", duration(settings.cluster.checkpoint_every)},
           {"postgres.url", text(settings.postgres_url)},

@@ -79,6 +79,13 @@ Setter secret_url(std::string& target, std::string_view scheme) {
   };
 }
 
+Setter without_login(Setter set) {
+  return [set = std::move(set)](const std::string& value) {
+    if (value.find('@') != std::string::npos) throw invalid("", "takes no user or password, so no '@'");
+    set(value);
+  };
+}
+
 Setter mail_address(Setter set) {
   return [set = std::move(set)](const std::string& value) {
     if (!parse_mail_address(value))

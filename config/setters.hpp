@@ -45,6 +45,8 @@ Setter choice(std::string& target, const std::vector<std::string_view>& choices)
 Setter flag(bool& target);
 /// An empty one sets nothing up. It may hold a secret, so no message repeats it.
 Setter secret_url(std::string& target, std::string_view scheme);
+/// For an address that logs and replies show.
+Setter without_login(Setter set);
 Setter mail_address(Setter set);
 /// As Kafka takes it for a topic.
 Setter topic_name(std::string& target, size_t most_bytes = 249);

@@ -1,5 +1,6 @@
 #include "config/settings.hpp"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <fmt/format.h>
 #include <yaml-cpp/yaml.h>
@@ -23,8 +24,12 @@ std::string expand(std::string text) {
     if (end == std::string::npos) throw invalid("", "has a '${' with no '}'");
     const std::string name = text.substr(at + 2, end - at - 2);
     const char* value = std::getenv(name.c_str());
-    if (value == nullptr)
-      throw invalid("", fmt::format("reads the variable {}, which is not set", quoted(name)));
+    if (value == nullptr) {
+      // Otherwise it may be a part of a password.
+      const bool is_meant = name.size() + 3 == text.size() || std::ranges::none_of(name, absl::ascii_islower);
+      throw invalid("", is_meant ? fmt::format("reads the variable {}, which is not set", quoted(name))
+                                 : "has a '${...}' that names no variable that is set");
+    }
     text.replace(at, end + 1 - at, value);
     at += std::string_view(value).size();
   }
@@ -65,14 +70,8 @@ class Reader {
         read_value(key, mark, entry.second);
       } else if (!keys_in(key + ".").empty()) {
         read_section(entry.second, key + ".");
-      } else if (const size_t colon = key.find(':'); colon != std::string::npos) {
-        // YAML took the value for a part of the key, and it may be a password.
-        const std::string meant = key.substr(0, colon);
-        throw fault(mark, meant, fmt::format("{} needs a space after its colon", quoted(meant)));
       } else {
-        throw fault(mark, key,
-                    fmt::format("unknown key {}; the keys here are {}", quoted(key),
-                                fmt::join(keys_in(prefix), ", ")));
+        throw unknown_key(mark, prefix, key, entry.second);
       }
     }
   }
@@ -92,6 +91,22 @@ class Reader {
   /// For a part of the file that has keys of its own.
   Reader(const Reader& whole, Setters setters)
       : setters_(std::move(setters)), source_(whole.source_), kafka_(whole.kafka_) {}
+
+  /// YAML may have taken a password, or what follows a comma in one, for a key with no value.
+  Problem unknown_key(const YAML::Mark& mark, const std::string& prefix, const std::string& key,
+                      const YAML::Node& value) const {
+    const std::string meant = key.substr(0, key.find(':'));
+    if (meant != key && (setters_.contains(meant) || !keys_in(meant + ".").empty()))
+      return fault(mark, meant, fmt::format("{} needs a space after its colon", quoted(meant)));
+    if (value.IsNull() || meant != key) {
+      return fault(mark, prefix,
+                   "here is an unknown key with no value; a key needs a colon and a space after it, and a "
+                   "value with a comma needs quotes");
+    }
+    return fault(
+        mark, key,
+        fmt::format("unknown key {}; the keys here are {}", quoted(key), fmt::join(keys_in(prefix), ", ")));
+  }
 
   void read_sources(const YAML::Mark& mark, const YAML::Node& list) const {
     constexpr std::string_view kKey = "kafka.sources";
@@ -121,8 +136,10 @@ class Reader {
     if (!properties.IsMap())
       throw fault(mark, "kafka.properties", "here should be librdkafka's keys, such as security.protocol");
     Setters setters;
-    for (const auto& entry : properties)
-      setters["kafka.properties." + entry.first.Scalar()] = text(kafka_.properties[entry.first.Scalar()]);
+    for (const auto& entry : properties) {
+      const std::string& name = entry.first.Scalar();
+      if (!entry.second.IsNull()) setters["kafka.properties." + name] = text(kafka_.properties[name]);
+    }
     Reader(*this, std::move(setters)).read_section(properties, "kafka.properties.");
   }
 
@@ -189,7 +206,8 @@ Settings parse_settings(const std::string& yaml, std::string_view source) {
         settings.cluster.role = "auto";
     }
   } catch (const YAML::Exception& error) {
-    throw reader.fault(error.mark, "", error.msg + unseen_cause(yaml));
+    // What follows a colon is a piece of the file, and so perhaps of a password.
+    throw reader.fault(error.mark, "", error.msg.substr(0, error.msg.find(": ")) + unseen_cause(yaml));
   }
   reader.check_needs();
   settings.engine.max_regions = settings.limits.regions;

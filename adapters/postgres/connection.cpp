@@ -63,8 +63,12 @@ void check_url(const std::string& url) {
   bool is_valid = options != nullptr;
   for (const PQconninfoOption* option = options.get(); is_valid && option->keyword != nullptr; ++option) {
     const std::string_view key = option->keyword;
-    if (option->val != nullptr && (key == "host" || key == "port" || key == "dbname"))
-      is_valid = std::string_view(option->val).find('@') == std::string_view::npos;
+    const std::string_view value = option->val != nullptr ? option->val : "";
+    if (key == "host" || key == "dbname") is_valid = value.find('@') == std::string_view::npos;
+    // With the host left out, the password stands where the port would.
+    if (key == "port") is_valid = value.find_first_not_of("0123456789, ") == std::string_view::npos;
+    // After a key with an empty value, the next key is taken for its value.
+    if (key != "password" && value.starts_with("password=")) is_valid = false;
   }
   if (is_valid) return;
   throw invalid("postgres.url",
