@@ -19,11 +19,14 @@ Adjustments::Adjustments(const Shelf& shelf, const Request& request, const Searc
   }
   if (request.lens.type != ItemType::Product) return;
   if (request.boost && context.learned_boosts) learned_ = context.learned_boosts(request.query);
+  learned_ids_.reserve(learned_.size());
+  for (const LearnedBoost& boost : learned_) learned_ids_.push_back(IdTable::hash(boost.id));
   if (context.merchandising == nullptr || context.merchandising->rules().empty()) return;
   const Phrase query = phrase_of(words_of(request.query));
   for (const Rule& rule : context.merchandising->rules()) {
     if (rule.holds(query, context.now)) add_rule(rule, context);
   }
+  for (const Pin& pin : pins_) pinned_ids_.push_back(IdTable::hash(pin.id));
 }
 
 void Adjustments::add_rule(const Rule& rule, const SearchContext& context) {
@@ -65,15 +68,13 @@ const std::string* Adjustments::pinned_by(std::string_view id) const {
 }
 
 void Adjustments::pin(Rows& rows) const {
-  for (size_t at = 0; at < pins_.size(); ++at) {
-    const std::optional<DocNo> doc = rows.find_item(pins_[at].id);
-    if (!doc) continue;
-    rows.add(*doc);
-    for (Candidate& candidate : std::ranges::equal_range(rows.candidates, *doc, {}, &Candidate::doc)) {
+  rows.find_items(pinned_ids_, [&](size_t at, DocNo doc) {
+    rows.add(doc);
+    for (Candidate& candidate : std::ranges::equal_range(rows.candidates, doc, {}, &Candidate::doc)) {
       candidate.tier = tier::kPinned;
       candidate.score = static_cast<float>(pins_.size() - at);
     }
-  }
+  });
 }
 
 void Adjustments::rank(Rows& rows, std::vector<Effect>* effects) const {
@@ -90,25 +91,10 @@ void Adjustments::rank(Rows& rows, std::vector<Effect>* effects) const {
       if (passed[at] != 0) apply(step.effect, rows.candidates[at]);
     }
   }
-  // Looking an id up misses the cache several times in a row, so a few candidates are asked for theirs.
-  if (rows.candidates.size() <= 2 * learned_.size()) {
-    const Values ids = rows.values(prop::kId);
-    for (size_t at = 0; at < ids.codes.size(); ++at) {
-      const std::string_view id = ids.entry(ids.codes[at]).value.bytes;
-      const auto boost = std::ranges::find_if(
-          learned_, [&](const LearnedBoost& one) { return one.id.ends_with(id.back()) && one.id == id; });
-      if (boost != learned_.end())
-        apply({"learned", {}, Rule::Action::Boost, boost->factor}, rows.candidates[at]);
-    }
-    return;
-  }
-  for (const LearnedBoost& boost : learned_) {
-    const std::optional<DocNo> doc = rows.find_item(boost.id);
-    if (!doc) continue;
-    for (Candidate& candidate : std::ranges::equal_range(rows.candidates, *doc, {}, &Candidate::doc)) {
-      apply({"learned", {}, Rule::Action::Boost, boost.factor}, candidate);
-    }
-  }
+  rows.find_items(learned_ids_, [&](size_t at, DocNo doc) {
+    for (Candidate& candidate : std::ranges::equal_range(rows.candidates, doc, {}, &Candidate::doc))
+      apply({"learned", {}, Rule::Action::Boost, learned_[at].factor}, candidate);
+  });
 }
 
 }  // namespace skua::find

@@ -56,6 +56,9 @@ class Adjustments {
   std::vector<Step> steps_;
   std::vector<Pin> pins_;
   std::vector<LearnedBoost> learned_;
+  /// The hashes of the ids in those two.
+  std::vector<uint64_t> pinned_ids_;
+  std::vector<uint64_t> learned_ids_;
 };
 
 }  // namespace skua::find

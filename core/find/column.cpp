@@ -43,7 +43,7 @@ std::vector<std::shared_ptr<Column>> build(const Segment& segment, const ColumnN
   }
   for (size_t at = 0; at < count; ++at) {
     if (columns[at] == nullptr) continue;
-    columns[at]->seal(first + at == prop::kId);
+    columns[at]->seal();
     if (columns[at]->code_count() == 1 && first + at != name.first) columns[at] = nullptr;
   }
   return columns;
@@ -59,11 +59,9 @@ uint32_t Column::add(const Value& value) {
   return stored_.size() - 1;
 }
 
-void Column::seal(bool holds_ids) {
+void Column::seal() {
   stored_.shrink_to_fit();
   bytes_.shrink_to_fit();
-  for (uint32_t code = 1; holds_ids && code < code_count(); ++code)
-    codes_by_id_.emplace(entry(code).value.bytes, code);
 }
 
 std::span<const uint32_t> Column::rows_with(uint32_t code) const {
@@ -75,11 +73,6 @@ std::span<const uint32_t> Column::rows_with(uint32_t code) const {
     for (uint32_t row = codes.size(); row-- > 0;) rows_[--starts_[codes[row]]] = row;
   });
   return std::span(rows_).subspan(starts_[code], starts_[code + 1] - starts_[code]);
-}
-
-uint32_t Column::code_of_id(std::string_view id) const {
-  const auto found = codes_by_id_.find(id);
-  return found != codes_by_id_.end() ? found->second : 0;
 }
 
 size_t Column::memory() const {

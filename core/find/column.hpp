@@ -40,14 +40,12 @@ class Column {
   }
   /// In rising order, dead ones too. Thread-safe.
   std::span<const uint32_t> rows_with(uint32_t code) const;
-  /// Only in the column of ids. 0 if no row has it.
-  uint32_t code_of_id(std::string_view id) const;
   size_t memory() const;
 
   /// Gives a new value's code.
   uint32_t add(const Value& value);
   /// Ends the adding.
-  void seal(bool holds_ids);
+  void seal();
 
  private:
   struct Stored {
@@ -60,7 +58,6 @@ class Column {
 
   std::vector<Stored> stored_{1};
   std::string bytes_;
-  absl::flat_hash_map<std::string_view, uint32_t> codes_by_id_;
   mutable std::once_flag inverted_;
   /// The rows in order of code, and where each code's start.
   mutable std::vector<uint32_t> rows_;

@@ -71,6 +71,7 @@ struct Filter {
   /// The products in a category, or in one below it.
   void add_category(const CategoryTree::Node& node, const CategoryTree& tree);
 
+  bool lists_ids() const { return property == prop::kId && ranges.empty(); }
   /// Whether one value meets the condition, negation aside.
   bool accepts(const Key& key) const;
   bool accepts(const Column::Entry& entry) const {

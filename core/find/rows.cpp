@@ -1,13 +1,32 @@
 #include "core/find/rows.hpp"
 
+#include <absl/container/inlined_vector.h>
+
 namespace skua::find {
 
-std::optional<DocNo> Rows::find_item(std::string_view id) {
-  const Column& ids = column(prop::kId);
-  const uint32_t code = ids.code_of_id(id);
-  if (code == 0) return {};
-  const DocNo doc = segment_.doc_of(ids.rows_with(code).front());
-  return segment_.alive[doc] != 0 ? std::optional(doc) : std::nullopt;
+void Rows::find_items(std::span<const uint64_t> ids, absl::FunctionRef<void(size_t, DocNo)> visit) const {
+  if (ids.empty()) return;
+  const IdTable::Docs& docs = shelf_.docs_by_id(segment_);
+  // All are looked up before any is used, so that their reads from memory overlap.
+  absl::InlinedVector<std::pair<size_t, DocNo>, 32> found;
+  for (const uint64_t id : ids) docs.prefetch(id);
+  for (size_t at = 0; at < ids.size(); ++at) {
+    if (const auto entry = docs.find(ids[at]); entry != docs.end()) found.emplace_back(at, entry->second);
+  }
+  for (const auto& [at, doc] : found) {
+    if (segment_.dead == 0 || segment_.alive[doc] != 0) visit(at, doc);
+  }
+}
+
+RowSet Rows::rows_listed(const Filter& filter) const {
+  std::vector<uint64_t> ids;
+  ids.reserve(filter.values.size());
+  for (const Key& id : filter.values) ids.push_back(IdTable::hash(id.exact.bytes));
+  RowSet rows(segment_.quotes.size());
+  find_items(ids, [&](size_t /*at*/, DocNo doc) {
+    for (uint32_t row = segment_.first_row(doc); row < segment_.first_row(doc + 1); ++row) rows.add(row);
+  });
+  return rows;
 }
 
 void Rows::add(DocNo doc) {
@@ -148,11 +167,16 @@ Values Rows::values(PropertyNo property) {
 std::vector<uint8_t> Rows::test(const Filter& filter) {
   std::vector<uint8_t> passed(candidates.size());
   if (candidates.empty()) return passed;
-  const Values all = values(filter.property);
   const auto verdict = [&](bool accepted) -> uint8_t { return accepted != filter.negated ? 1 : 0; };
   // Local pointers, as a store of a byte would make the compiler read the vectors again.
   uint8_t* out = passed.data();
   const size_t count = passed.size();
+  if (filter.lists_ids()) {
+    const RowSet listed = rows_listed(filter);
+    for (size_t at = 0; at < count; ++at) out[at] = verdict(listed.has(candidates[at].row));
+    return passed;
+  }
+  const Values all = values(filter.property);
   if (!all.is_coded()) {
     const double* numbers = all.numbers.data();
     if (const auto span = all.exact.empty() ? filter.span() : std::nullopt) {
@@ -166,14 +190,7 @@ std::vector<uint8_t> Rows::test(const Filter& filter) {
     return passed;
   }
   constexpr uint8_t kUntested = 2;
-  // Ids are all different, so it is quicker to look the filter's up than to test each candidate's.
-  const bool by_lookup = filter.property == prop::kId && filter.ranges.empty();
-  std::vector<uint8_t> verdicts(all.code_count(), by_lookup ? verdict(false) : kUntested);
-  if (by_lookup) {
-    for (const Key& id : filter.values) {
-      if (const uint32_t code = all.column->code_of_id(id.exact.bytes)) verdicts[code] = verdict(true);
-    }
-  }
+  std::vector<uint8_t> verdicts(all.code_count(), kUntested);
   const uint32_t* codes = all.codes.data();
   uint8_t* known = verdicts.data();
   for (size_t at = 0; at < count; ++at) {

@@ -60,8 +60,10 @@ class Rows {
   const Segment& segment() const { return segment_; }
   /// Adds a doc's rows, unless it has some already.
   void add(DocNo doc);
-  /// The living doc with this id, if the segment has it.
-  std::optional<DocNo> find_item(std::string_view id);
+  /// For each of these hashes of ids that a living doc has, calls `visit(its place, doc)`.
+  void find_items(std::span<const uint64_t> ids, absl::FunctionRef<void(size_t, DocNo)> visit) const;
+  /// The living rows whose items have one of the ids in a filter that `lists_ids`.
+  RowSet rows_listed(const Filter& filter) const;
 
   /// Whether a property is pricing, and so has no column.
   bool is_priced(PropertyNo property) const { return is_pricing(lens_.type, property); }

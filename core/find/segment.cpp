@@ -82,10 +82,6 @@ void Postings::seal() {
   std::exclusive_scan(directory_.begin(), directory_.end(), directory_.begin(), 0U);
 }
 
-DocNo Segment::doc_of(uint32_t row) const {
-  return std::ranges::upper_bound(first_rows, row) - first_rows.begin() - 1;
-}
-
 DocNo Segment::add_doc(ItemNo item, std::span<const Quote> rows) {
   items.push_back(item);
   alive.push_back(1);

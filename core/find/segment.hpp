@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/find/column.hpp"
+#include "core/find/id_table.hpp"
 #include "core/find/offers.hpp"
 #include "core/find/outline.hpp"
 #include "core/find/term.hpp"
@@ -87,6 +88,7 @@ class Segment {
   /// What searches derive from the rest.
   mutable Columns columns;
   mutable Outline outline;
+  mutable IdTable ids;
 
   size_t size() const { return items.size(); }
   size_t living() const { return items.size() - dead; }
@@ -96,7 +98,6 @@ class Segment {
   }
   /// `first_rows[doc]`, without a read from memory where there is no need.
   uint32_t first_row(size_t doc) const { return has_variants() ? first_rows[doc] : doc; }
-  DocNo doc_of(uint32_t row) const;
   /// Gives the doc's number. The text is added apart.
   DocNo add_doc(ItemNo item, std::span<const Quote> rows);
   /// Replaces all of a doc's quotes, or none.

@@ -38,6 +38,14 @@ struct Shelf {
     return segment.columns.get(segment, name, type,
                                [&](size_t doc) -> const Item& { return item(segment, doc); });
   }
+  const IdTable::Docs& docs_by_id(const Segment& segment) const {
+    return segment.ids.docs([&](IdTable::Docs& docs) {
+      docs.reserve(segment.living());
+      for (size_t doc = 0; doc < segment.size(); ++doc) {
+        if (segment.alive[doc] != 0) docs.emplace(IdTable::hash(item(segment, doc).id), doc);
+      }
+    });
+  }
 };
 
 }  // namespace skua::find

@@ -115,6 +115,7 @@ void ShelfWriter::merge(std::span<const Segment* const> sources) {
   if (merged->size() >= kWarmedDocs) {
     for (const Segment* source : sources) {
       for (const ColumnName& name : source->columns.latest()) shelf_.column(*merged, name);
+      if (source->ids.is_built()) shelf_.docs_by_id(*merged);
     }
   }
   // Declared before the lock, so that they are freed after it.

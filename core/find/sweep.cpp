@@ -74,19 +74,12 @@ void Sweep::list(const RowSet& set) {
 }
 
 RowSet Sweep::accepted_codes(const Filter& filter) {
+  if (filter.lists_ids()) return rows_.rows_listed(filter);
   const Column& column = rows_.column(filter.property);
   RowSet accepted(segment_.quotes.size());
-  const auto accept = [&](uint32_t code) {
-    for (const uint32_t row : column.rows_with(code)) accepted.add(row);
-  };
-  if (filter.property == prop::kId && filter.ranges.empty()) {
-    for (const Key& id : filter.values) {
-      if (const uint32_t code = column.code_of_id(id.exact.bytes)) accept(code);
-    }
-    return accepted;
-  }
   for (uint32_t code = 1; code < column.code_count(); ++code) {
-    if (filter.accepts(column.entry(code))) accept(code);
+    if (!filter.accepts(column.entry(code))) continue;
+    for (const uint32_t row : column.rows_with(code)) accepted.add(row);
   }
   return accepted;
 }
