@@ -2,12 +2,10 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <fstream>
 
-#include "adapters/disk.hpp"
 #include "adapters/sqlite/storage.hpp"
 #include "core/base/problem.hpp"
 #include "core/base/secrets.hpp"
@@ -18,38 +16,46 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Makes a folder that only its owner can enter, and that outlasts a power cut.
-void make_folder(const fs::path& path) {
+/// Makes a folder that only its owner can enter.
+void make_private_folder(const fs::path& path) {
+  make_folders(path);
   std::error_code error;
-  const bool is_new = fs::create_directories(path, error);
-  if (!error) fs::permissions(path, fs::perms::owner_all, error);
+  fs::permissions(path, fs::perms::owner_all, error);
   if (error) throw disk_problem(path, error.value());
-  if (is_new) sync_path(path / "..");
 }
 
-}  // namespace
-
-DataFolder::DataFolder(fs::path path) : path_(std::move(path)) {
-  if (std::error_code ignored; fs::exists(path_ / kRestoring, ignored)) {
+/// Gives the path of the lock.
+fs::path prepare_data_folder(const fs::path& path) {
+  if (std::error_code ignored; fs::exists(path / DataFolder::kRestoring, ignored)) {
     throw Problem(
         Fault::Damaged, "restoring",
         fmt::format(
             "a restore into {} has not finished; if none is running, empty the folder and restore again",
-            path_.string()));
+            path.string()));
   }
-  make_folder(path_);
-  make_folder(path_ / "sites");
-  lock_ = open((path_ / kLock).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
-  if (lock_ < 0) throw disk_problem(path_, errno);
-  if (flock(lock_, LOCK_EX | LOCK_NB) != 0) {
-    close(lock_);
+  make_private_folder(path);
+  // Until the first start has got that far, the folder's own entry may not be durable.
+  if (!fs::exists(path / "sites") && access((path / "..").c_str(), R_OK) == 0) sync_path(path / "..");
+  make_private_folder(path / "sites");
+  return path / DataFolder::kLock;
+}
+
+}  // namespace
+
+DataFolder::DataFolder(fs::path path)
+    : path_(std::move(path)), lock_(prepare_data_folder(path_), O_RDWR | O_CREAT) {
+  if (!lock_.try_lock()) {
     throw Problem(Fault::Conflict, "in_use",
                   fmt::format("the data folder {} is in use by another Skua process", path_.string()));
   }
   std::ofstream(path_ / kLock) << getpid() << '\n';
+  // A server that was killed may have left a commit that is written and not synced. Recovery takes it for
+  // durable, so sinks get it and a retry of it is acknowledged.
+  for (const std::string& site : sites()) {
+    for (const fs::path& file : fs::directory_iterator(path_ / "sites" / site)) sync_path(file);
+  }
+  sync_path(path_);
 }
-
-DataFolder::~DataFolder() { close(lock_); }
 
 uint64_t DataFolder::free_bytes() const {
   std::error_code ignored;
@@ -77,8 +83,13 @@ uint64_t DataFolder::site_bytes(const std::string& name) const {
 
 SiteStorage DataFolder::open_site(const std::string& name) const {
   const fs::path folder = path_ / "sites" / name;
-  make_folder(folder);
-  return sqlite::open_storage(folder);
+  make_private_folder(folder);
+  SiteStorage storage = sqlite::open_storage(folder);
+  // SQLite ignores a failure to sync the entry of a write-ahead log, and an earlier try may have made the
+  // folder.
+  sync_path(folder);
+  sync_path(folder.parent_path());
+  return storage;
 }
 
 void DataFolder::write(std::string_view name, std::string_view content) const {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "adapters/disk.hpp"
 #include "core/ports/storage.hpp"
 
 namespace skua {
@@ -17,9 +18,6 @@ class DataFolder {
 
   /// Creates it if need be. Throws a Problem if another process has it. The file `lock` holds the pid.
   explicit DataFolder(std::filesystem::path path);
-  DataFolder(const DataFolder&) = delete;
-  DataFolder& operator=(const DataFolder&) = delete;
-  ~DataFolder();
 
   const std::filesystem::path& path() const { return path_; }
   /// On its disk. The largest number if that cannot be told.
@@ -37,7 +35,7 @@ class DataFolder {
 
  private:
   std::filesystem::path path_;
-  int lock_ = -1;
+  Descriptor lock_;
 };
 
 }  // namespace skua

@@ -1,5 +1,6 @@
 #include "adapters/objects/folder.hpp"
 
+#include <absl/cleanup/cleanup.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
@@ -8,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <mutex>
+#include <set>
 
 #include "adapters/disk.hpp"
 #include "core/base/secrets.hpp"
@@ -69,11 +71,68 @@ class FolderReader final : public ObjectReader {
   ObjectInfo info_;
 };
 
+/// A commit that was killed or failed may have left an object that shows but is not durable. So that nobody
+/// builds on one, a folder is synced before its first use, and after a sync of it has failed.
+class Folders {
+ public:
+  explicit Folders(fs::path root) : root_(std::move(root)) {}
+
+  /// Makes a folder durable, with its entries. Like the others, it takes a path from the root.
+  void settle(const fs::path& folder) {
+    if (const std::lock_guard lock(mutex_); settled_.contains(folder)) return;
+    if (!folder.empty()) {
+      settle(folder.parent_path());
+      sync_path(root_ / folder.parent_path());
+    }
+    sync_path(root_ / folder);
+    const std::lock_guard lock(mutex_);
+    settled_.insert(folder);
+  }
+
+  void move_in(const fs::path& draft, const fs::path& key) {
+    const fs::path folder = key.parent_path();
+    const std::lock_guard lock(changing);
+    make_folders(root_ / folder);
+    settle(folder);
+    if (rename(draft.c_str(), (root_ / key).c_str()) != 0) throw disk_problem(root_ / key, errno);
+    sync(folder);
+  }
+
+  void remove(const fs::path& key) {
+    const std::lock_guard lock(changing);
+    if (!info_at(root_ / key, key)) return;
+    if (unlink((root_ / key).c_str()) != 0) throw disk_problem(root_ / key, errno, "remove");
+    fs::path folder = key.parent_path();
+    for (; !folder.empty() && rmdir((root_ / folder).c_str()) == 0; folder = folder.parent_path())
+      forget(folder);
+    sync(folder);
+  }
+
+  /// Keeps a removal from taking an empty folder that a commit has just made.
+  std::mutex changing;
+
+ private:
+  void sync(const fs::path& folder) {
+    absl::Cleanup doubt = [&] { forget(folder); };
+    sync_path(root_ / folder);
+    std::move(doubt).Cancel();
+  }
+
+  void forget(const fs::path& folder) {
+    const std::lock_guard lock(mutex_);
+    settled_.erase(folder);
+  }
+
+  fs::path root_;
+  std::mutex mutex_;
+  std::set<fs::path> settled_;
+};
+
 class FolderWriter final : public ObjectWriter {
  public:
-  FolderWriter(fs::path draft, fs::path target, std::shared_ptr<std::mutex> folders)
+  FolderWriter(fs::path draft, std::string key, std::shared_ptr<Folders> folders)
       : draft_(std::move(draft)),
-        target_(std::move(target)),
+        key_(std::move(key)),
         folders_(std::move(folders)),
         file_(draft_, O_WRONLY | O_CREAT | O_EXCL) {
     file_.try_lock();
@@ -89,46 +148,43 @@ class FolderWriter final : public ObjectWriter {
     std::array<timespec, 2> times{};
     clock_gettime(CLOCK_REALTIME, times.data());
     times[1] = times[0];
-    if (futimens(file_.number(), times.data()) != 0) throw disk_problem(target_, errno);
+    if (futimens(file_.number(), times.data()) != 0) throw disk_problem(draft_, errno);
     file_.sync();
-    const std::lock_guard lock(*folders_);
-    make_folders(target_.parent_path());
-    if (rename(draft_.c_str(), target_.c_str()) != 0) throw disk_problem(target_, errno);
-    sync_path(target_.parent_path());
+    folders_->move_in(draft_, key_);
   }
 
  private:
   fs::path draft_;
-  fs::path target_;
-  std::shared_ptr<std::mutex> folders_;
+  std::string key_;
+  std::shared_ptr<Folders> folders_;
   Descriptor file_;
 };
 
 class Folder final : public ObjectStore {
  public:
-  Folder(const fs::path& root, const fs::path& scratch)
-      : root_(fs::absolute(root)), scratch_(fs::absolute(scratch)) {}
+  Folder(const fs::path& root, const fs::path& scratch, bool is_own)
+      : root_(fs::absolute(root)), scratch_(fs::absolute(scratch)), is_own_(is_own) {}
 
   std::unique_ptr<ObjectWriter> create(const std::string& key) override {
-    fs::path target = path_of(key);
+    check(key);
     make_folders(root_ / kDrafts);
-    return std::make_unique<FolderWriter>(root_ / kDrafts / random_hex(16), std::move(target), folders_);
+    return std::make_unique<FolderWriter>(root_ / kDrafts / random_hex(16), key, folders_);
   }
 
   std::unique_ptr<ObjectReader> open(const std::string& key) override {
     return std::make_unique<FolderReader>(*fetch(key), key);
   }
 
-  std::optional<ObjectInfo> stat(const std::string& key) override { return info_at(path_of(key), key); }
+  std::optional<ObjectInfo> stat(const std::string& key) override {
+    check(key);
+    std::optional<ObjectInfo> info = info_at(root_ / key, key);
+    if (info && is_own_) folders_->settle(fs::path(key).parent_path());
+    return info;
+  }
 
   void remove(const std::string& key) override {
-    const fs::path path = path_of(key);
-    const std::lock_guard lock(*folders_);
-    if (!info_at(path, key)) return;
-    if (unlink(path.c_str()) != 0) throw disk_problem(path, errno, "remove");
-    fs::path folder = fs::path(key).parent_path();
-    while (!folder.empty() && rmdir((root_ / folder).c_str()) == 0) folder = folder.parent_path();
-    sync_path(root_ / folder);
+    check(key);
+    folders_->remove(key);
   }
 
   void list(const std::string& prefix, const std::string& after, const Visit& visit) override {
@@ -136,9 +192,8 @@ class Folder final : public ObjectStore {
   }
 
   LocalFile fetch(const std::string& key) override {
-    auto path = std::make_shared<const fs::path>(path_of(key));
-    if (!info_at(*path, key)) refuse_missing(key);
-    return path;
+    if (!stat(key)) refuse_missing(key);
+    return std::make_shared<const fs::path>(root_ / key);
   }
 
   LocalFile scratch_file(std::string_view name) override { return temporary_file(scratch_, name); }
@@ -159,12 +214,12 @@ class Folder final : public ObjectStore {
   HeldFolder hold() const {
     const LocalFile drafts = temporary_file(root_ / kDrafts, "held");
     fs::create_directory(*drafts);
-    return {root_, drafts, std::unique_lock(*folders_)};
+    return {root_, drafts, std::unique_lock(folders_->changing)};
   }
 
  private:
   /// No link is followed, so whoever can put files in the folder cannot make it serve others.
-  fs::path path_of(const std::string& key) const {
+  void check(const std::string& key) const {
     check_object_key(key);
     if ((key + "/").starts_with(kDrafts)) throw invalid("key", quoted(key) + " is the store's own");
     fs::path path = root_;
@@ -174,7 +229,6 @@ class Folder final : public ObjectStore {
       if (fs::is_symlink(path, ignored))
         throw invalid("key", quoted(key) + " leads through a symbolic link, and those are not followed");
     }
-    return path;
   }
 
   /// The keys directly in a folder that may lead to a wanted one, in order. A folder's ends with '/'.
@@ -209,21 +263,22 @@ class Folder final : public ObjectStore {
 
   fs::path root_;
   fs::path scratch_;
-  /// Keeps a removal from taking an empty folder that a commit has just made.
-  std::shared_ptr<std::mutex> folders_ = std::make_shared<std::mutex>();
+  /// Another's folder may be one that cannot be synced.
+  bool is_own_;
+  std::shared_ptr<Folders> folders_ = std::make_shared<Folders>(root_);
 };
 
 }  // namespace
 
 ObjectStorePtr open_folder(const fs::path& root, const fs::path& scratch) {
   make_folders(root);
-  auto folder = std::make_shared<Folder>(fs::canonical(root), scratch);
+  auto folder = std::make_shared<Folder>(fs::canonical(root), scratch, true);
   folder->sweep_drafts();
   return folder;
 }
 
 ObjectStorePtr folder_at(const fs::path& root, const fs::path& scratch) {
-  return std::make_shared<Folder>(root, scratch);
+  return std::make_shared<Folder>(root, scratch, false);
 }
 
 std::optional<HeldFolder> hold_folder(ObjectStore& store) {

@@ -1,3 +1,6 @@
+#include <absl/cleanup/cleanup.h>
+#include <fmt/format.h>
+
 #include <atomic>
 #include <mutex>
 
@@ -53,6 +56,7 @@ class SqliteLog final : public Log {
     if (epoch != epoch_) throw Problem(Fault::Unavailable, "fenced", "the site has restarted; try again");
     Sequence sequence = last_;
     size_t total = total_;
+    absl::Cleanup failed = [this] { overwrite_failed_commit(); };
     writer_.transaction([&] {
       for (const LogRecordPtr& record : records) {
         total += kRowBytes + record->head.size() + record->body.size();
@@ -62,6 +66,7 @@ class SqliteLog final : public Log {
                     record->body);
       }
     });
+    std::move(failed).Cancel();
     total_ = total;
     return last_.exchange(sequence) + 1;
   }
@@ -154,6 +159,18 @@ class SqliteLog final : public Log {
   }
 
  private:
+  /// If only its fsync failed, it lies whole in the write-ahead log, where recovery would find it after all
+  /// that was done in the belief that it failed. The next commit takes its place, so this makes one.
+  void overwrite_failed_commit() {
+    static const std::string kRewriteHeader = fmt::format("PRAGMA application_id = {}", kFormat.id);
+    try {
+      writer_.run(kRewriteHeader.c_str());
+    } catch (const Problem&) {
+      // Its write has done the job, even if its own fsync failed.
+      return;
+    }
+  }
+
   std::vector<Sequence> sequences_of(RecordKind kind, Sequence after, Sequence through) {
     const std::lock_guard lock(reading_);
     std::vector<Sequence> sequences;
