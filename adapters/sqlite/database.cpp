@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sqlite3.h>
 
+#include <cerrno>
 #include <system_error>
 #include <thread>
 #include <utility>
@@ -35,6 +36,7 @@ Rows::Rows(Rows&& other) noexcept
 Rows::~Rows() { sqlite3_reset(statement_); }
 
 bool Rows::next() {
+  errno = 0;
   const int status = sqlite3_step(statement_);
   if (status != SQLITE_ROW && status != SQLITE_DONE) database_.check(status);
   return status == SQLITE_ROW;
@@ -140,9 +142,11 @@ void Database::damaged(std::string_view cause) const {
 void Database::check(int status) const {
   if (status == SQLITE_OK) return;
   const char* message = sqlite3_errmsg(connection_.get());
-  if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB) damaged(message);
+  // SQLite calls a file corrupt if a read of it fails with EIO, though the next read may succeed.
+  const bool read_failed = status == SQLITE_CORRUPT && errno == EIO;
+  if (!read_failed && (status == SQLITE_CORRUPT || status == SQLITE_NOTADB)) damaged(message);
   const bool from_system = status == SQLITE_IOERR || status == SQLITE_CANTOPEN;
-  const int error = from_system ? system_error_of(connection_.get()) : 0;
+  const int error = read_failed ? EIO : from_system ? system_error_of(connection_.get()) : 0;
   if (status == SQLITE_FULL || error == ENOSPC || error == EDQUOT || error == EFBIG) {
     throw Problem(Fault::DiskFull, "disk_full",
                   fmt::format("the disk is full, so {} cannot be written", path_.filename().string()));

@@ -82,6 +82,7 @@ class Database {
       throw;
     }
   }
+  void roll_back();
 
   /// Moves all of the write-ahead log into the file, durably, and empties it. False if a reader, such as a
   /// backup, is in the way: `PRAGMA wal_checkpoint` takes that for no error.
@@ -99,7 +100,6 @@ class Database {
 
   sqlite3_stmt* prepared(const char* sql);
   void execute(const std::string& script);
-  void roll_back();
   void check(int status) const;
 
   std::filesystem::path path_;

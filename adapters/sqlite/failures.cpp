@@ -156,12 +156,12 @@ Tick SqliteFailures::next_to_move(Micros before, uint64_t max_bytes) {
 }
 
 void SqliteFailures::expect(const std::string& object) {
-  const auto lock = caught_up_();
+  const auto lock = committed_();
   database_.run("REPLACE INTO objects VALUES (?)", object);
 }
 
 void SqliteFailures::moved(const std::string& object, std::span<const Place> places) {
-  const auto lock = caught_up_();
+  const auto lock = committed_();
   database_.transaction([&] {
     const auto is_as_moved = [&](const Place& place) {
       return database_.integer("SELECT size = ? FROM parts WHERE part = ?", place.size, place.part) != 0;
@@ -176,7 +176,7 @@ void SqliteFailures::moved(const std::string& object, std::span<const Place> pla
 }
 
 void SqliteFailures::rewrite(Sequence part, std::string_view packed) {
-  auto lock = caught_up_();
+  auto lock = committed_();
   database_.transaction([&] { store_bytes(part, packed); });
   database_.checkpoint(lock);
 }
@@ -197,12 +197,12 @@ std::vector<std::string> SqliteFailures::litter() {
 }
 
 void SqliteFailures::forget(const std::string& object) {
-  const auto lock = caught_up_();
+  const auto lock = committed_();
   database_.run("DELETE FROM objects WHERE object = ?", object);
 }
 
 bool SqliteFailures::shrink() {
-  auto lock = caught_up_();
+  auto lock = committed_();
   for (Rows page = database_.query("PRAGMA incremental_vacuum(2048)"); page.next();) {
   }
   if (database_.integer("PRAGMA freelist_count") > 0) return true;

@@ -16,8 +16,9 @@ class SqliteFailures final : public Failures {
   /// Takes the ledger's lock, and has it follow the log.
   using CatchUp = std::function<std::unique_lock<std::mutex>()>;
 
-  SqliteFailures(Database& database, CatchUp caught_up)
-      : database_(database), caught_up_(std::move(caught_up)) {}
+  /// After `caught_up` the database may be read, and after `committed` also written.
+  SqliteFailures(Database& database, CatchUp caught_up, CatchUp committed)
+      : database_(database), caught_up_(std::move(caught_up)), committed_(std::move(committed)) {}
 
   std::vector<Tick> batches(const FailureFilter& filter, Status status, Tick after, size_t count) override;
   std::optional<Fate> fate(Tick batch) override;
@@ -66,6 +67,7 @@ class SqliteFailures final : public Failures {
 
   Database& database_;
   CatchUp caught_up_;
+  CatchUp committed_;
   /// Database knows a statement by its address.
   std::set<std::string> statements_;
   /// Bound without a copy, so it must outlast the rows.

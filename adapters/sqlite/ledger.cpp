@@ -1,7 +1,11 @@
+#include <absl/cleanup/cleanup.h>
+
 #include <mutex>
+#include <utility>
 
 #include "adapters/sqlite/failures.hpp"
 #include "adapters/sqlite/storage.hpp"
+#include "core/base/problem.hpp"
 #include "core/site/lineage.hpp"
 
 namespace skua::sqlite {
@@ -112,12 +116,12 @@ class SqliteLedger final : public Ledger {
   }
 
   Sequence follow() override {
-    const auto lock = caught_up();
+    const auto lock = committed();
     return followed_;
   }
 
   void release(Sequence through, Micros now) override {
-    auto lock = caught_up();
+    auto lock = committed();
     // Ticks rise nearly in step with sequences, so this bounds the scans. A straggler goes the next time.
     Tick kept =
         database_.integer("SELECT batch FROM batches WHERE sequence > ? ORDER BY batch LIMIT 1", through);
@@ -132,17 +136,54 @@ class SqliteLedger final : public Ledger {
   }
 
  private:
+  /// Takes the lock, and follows the log to its end.
+  std::unique_lock<std::mutex> committed() {
+    std::unique_lock lock(mutex_);
+    commit_new_records();
+    return lock;
+  }
+
+  /// The same, only for reading. So that reads go on while the disk is full, what cannot be committed stays
+  /// in memory, as an open transaction.
   std::unique_lock<std::mutex> caught_up() {
     std::unique_lock lock(mutex_);
+    if (committed_through_ && followed_ == log_->last()) return lock;
+    try {
+      commit_new_records();
+    } catch (const Problem& problem) {
+      if (problem.fault() != Fault::DiskFull) throw;
+      committed_through_ = followed_;
+      absl::Cleanup failed = [this] { drop_uncommitted(); };
+      database_.run("PRAGMA cache_spill = OFF");
+      database_.run("BEGIN");
+      follow_with([this](const auto& records) { add(records); });
+      std::move(failed).Cancel();
+    }
+    return lock;
+  }
+
+  void drop_uncommitted() {
+    database_.roll_back();
+    followed_ = *std::exchange(committed_through_, std::nullopt);
+  }
+
+  void commit_new_records() {
+    if (committed_through_) {
+      drop_uncommitted();
+      database_.run("PRAGMA cache_spill = ON");
+    }
+    follow_with([this](const auto& records) { database_.transaction([&] { add(records); }); });
+  }
+
+  void follow_with(const auto& take) {
     for (const Sequence last = log_->last(); followed_ < last;) {
       const std::vector<LogRecord> records = log_->read({.after = followed_, .with_body = false});
       if (records.empty() || records.back().sequence != followed_ + records.size()) {
         database_.damaged("the log beside it lacks records");
       }
-      database_.transaction([&] { add(records); });
+      take(records);
       followed_ = records.back().sequence;
     }
-    return lock;
   }
 
   void add(const std::vector<LogRecord>& records) {
@@ -208,8 +249,10 @@ class SqliteLedger final : public Ledger {
   std::shared_ptr<Log> log_;
   std::mutex mutex_;
   Database database_;
-  SqliteFailures failures_{database_, [this] { return caught_up(); }};
+  SqliteFailures failures_{database_, [this] { return caught_up(); }, [this] { return committed(); }};
   Sequence followed_ = 0;
+  /// Set while what follows it is in an open transaction.
+  std::optional<Sequence> committed_through_;
 };
 
 }  // namespace
