@@ -89,7 +89,15 @@ LiveSnapshotPtr Call::open(const Snapshot& snapshot) const {
   LiveSnapshotPtr live = site->snapshots.find(snapshot.number).value_or(nullptr);
   if (!live) live = site->actor.ask(LoadSnapshot{snapshot.number});
   if (snapshot.state == SnapshotState::Archive) live->last_used = service.clock();
-  if (live->stored.has(0, kPatience)) return live;
+  constexpr Micros kGlance = 20 * kMillisecond;
+  for (Micros waited = 0; waited < kPatience; waited += kGlance) {
+    if (live->stored.has(0, kGlance)) return live;
+    const std::string id = snapshot_id(snapshot.number);
+    const auto actor = service.registry.roster.find(site->name + "/snapshot/" + id);
+    if (actor && actor->state != protocol::Roster::State::Running && !actor->cause.empty())
+      throw Problem(Fault::Unavailable, "loading",
+                    fmt::format("the snapshot {} cannot be loaded: {}", id, actor->cause));
+  }
   throw Problem(Fault::Unavailable, "loading",
                 fmt::format("the snapshot {} is still loading; try again", snapshot_id(snapshot.number)));
 }
