@@ -11,11 +11,13 @@ namespace skua::lake {
 namespace {
 
 /// The last rows of the op `state` stand for all that was logged up to their sequence. Sequences start again
-/// in a new data folder, which a row's tracking id shows, or else its time. In `told`, NaN is a removed
-/// value.
+/// in a new data folder, which a row's tracking id shows, or else its time. Only then does time order the
+/// rows, since a clock can go back. In `told`, NaN is a removed value.
 constexpr std::string_view kLastStates = R"(
+  CREATE VIEW logged AS SELECT *, coalesce(starts_with(tracking_id, {log}), true) AS is_of_log FROM {files};
+  SET VARIABLE has_one_log = (SELECT bool_and(is_of_log) FROM logged);
   CREATE VIEW history AS
-    SELECT *, epoch_us(time) AS moment, coalesce(starts_with(tracking_id, {log}), true) AS is_of_log FROM {files};
+    SELECT *, CASE WHEN getvariable('has_one_log') THEN sequence ELSE epoch_us(time) END AS moment FROM logged;
   CREATE MACRO told(news, op) AS
     CASE WHEN news IS NOT NULL OR op <> 'upsert' THEN coalesce(try_cast(news::VARCHAR AS DOUBLE), 'nan') END;
   COPY (
