@@ -8,7 +8,7 @@
 
 #include "core/base/url.hpp"
 #include "e2e/harness.hpp"
-#include "e2e/peer.hpp"
+#include "e2e/raw_client.hpp"
 #include "e2e/websocket.hpp"
 #include "fuzz/mutator.hpp"
 
@@ -46,19 +46,19 @@ class HastyServer : public Connections {
 };
 
 TEST_F(HastyServer, CutsOffPeersThatAreSilentOrTrickle) {
-  const Peer silent(server);
-  const Peer idle(server, head_of("GET", "/health"));
-  const Peer stalled(server, upload_of(1000) + "{");
-  const Peer endless_head(server, "GET /health HTTP/1.1\r\nX: ");
-  const Peer endless_body(server, upload_of(1 << 20));
-  const Peer endless_chunk(
+  const RawClient silent(server);
+  const RawClient idle(server, head_of("GET", "/health"));
+  const RawClient stalled(server, upload_of(1000) + "{");
+  const RawClient endless_head(server, "GET /health HTTP/1.1\r\nX: ");
+  const RawClient endless_body(server, upload_of(1 << 20));
+  const RawClient endless_chunk(
       server, head_of("POST", site.collections(), "Transfer-Encoding: chunked\r\n") + "ffff\r\n");
   WebSocket endless_message(server, site.path("streaming-ingest", "product"));
   endless_message.send(std::string(100'000, ' '), WebSocket::Text, false);
 
   EXPECT_TRUE(eventually([&] {
     bool are_all_cut = true;
-    for (const Peer* peer : {&endless_head, &endless_body, &endless_chunk}) {
+    for (const RawClient* peer : {&endless_head, &endless_body, &endless_chunk}) {
       peer->send("x");
       are_all_cut &= peer->is_cut_off();
     }
@@ -72,7 +72,7 @@ TEST_F(HastyServer, CutsOffPeersThatAreSilentOrTrickle) {
 
 TEST_F(HastyServer, AReplyThatIsNotReadTakesRoomUntilItsPeerIsCutOff) {
   const std::string request = long_read();
-  const Peer deaf(server, request);
+  const RawClient deaf(server, request);
   ASSERT_EQ(deaf.status(), 200);
   EXPECT_EQ(site.view("product", "p0"), 429);
   EXPECT_EQ(site.put("product", products(1, 2)), 200);
@@ -87,8 +87,8 @@ TEST_F(HastyServer, AReplyThatIsNotReadTakesRoomUntilItsPeerIsCutOff) {
 TEST_F(HastyServer, WaitsForPeersThatAreSlowButSteady) {
   constexpr size_t kSteps = 50;
   constexpr size_t kUploadStep = 16 << 10;
-  const Peer reader(server, long_read());
-  const Peer writer(server, upload_of(kSteps * kUploadStep));
+  const RawClient reader(server, long_read());
+  const RawClient writer(server, upload_of(kSteps * kUploadStep));
   for (size_t step = 0; step < kSteps; ++step) {
     ASSERT_EQ(reader.receive(kLongBytes / kSteps).size(), kLongBytes / kSteps);
     writer.send(std::string(kUploadStep, '\n'));
@@ -99,7 +99,7 @@ TEST_F(HastyServer, WaitsForPeersThatAreSlowButSteady) {
 
 TEST(ConnectionLimit, OneMoreIsToldToRetry) {
   const Server server("limits: {connections: 8}");
-  std::list<Peer> peers;
+  std::list<RawClient> peers;
   int status = 200;
   while (status == 200 && peers.size() <= 8)
     status = peers.emplace_back(server, head_of("GET", "/health")).status();
@@ -107,7 +107,7 @@ TEST(ConnectionLimit, OneMoreIsToldToRetry) {
   // The harness has one of its own.
   EXPECT_GE(peers.size(), 8);
   peers.clear();
-  EXPECT_TRUE(eventually([&] { return Peer(server, head_of("GET", "/health")).status() == 200; }));
+  EXPECT_TRUE(eventually([&] { return RawClient(server, head_of("GET", "/health")).status() == 200; }));
 }
 
 TEST_F(Connections, MutatedRequestsAndCursorsGetNoServerError) {
@@ -125,7 +125,7 @@ TEST_F(Connections, MutatedRequestsAndCursorsGetNoServerError) {
   std::map<int, int> statuses;
   for (int run = 0; run < 1000; ++run) {
     const std::string request = mutator.next();
-    const int status = Peer(server, request).finish().status();
+    const int status = RawClient(server, request).finish().status();
     ASSERT_LT(status, 500) << request;
     ++statuses[status];
   }
@@ -147,7 +147,8 @@ TEST_F(Connections, AMutatedSignedUrlGetsNothingAndAMutatedRangeOnlyItsFile) {
   fuzz::Mutator ranges({"bytes=2-5", "bytes=-4", "bytes=7-"});
   for (int run = 0; run < 500; ++run) {
     const std::string changed = targets.next();
-    const int status = Peer(server, "GET " + changed + " HTTP/1.1\r\nHost: skua\r\n\r\n").finish().status();
+    const int status =
+        RawClient(server, "GET " + changed + " HTTP/1.1\r\nHost: skua\r\n\r\n").finish().status();
     ASSERT_LT(status, 500) << changed;
     for (const std::string& part : signed_parts)
       ASSERT_TRUE(status != 200 || percent_decode(changed).find(part) != std::string::npos) << changed;

@@ -7,7 +7,7 @@
 
 #include "compressors.hpp"
 #include "e2e/harness.hpp"
-#include "e2e/peer.hpp"
+#include "e2e/raw_client.hpp"
 
 namespace skua::e2e {
 namespace {
@@ -37,7 +37,7 @@ std::string nested(size_t depth) {
 using DefaultLimits = CatalogTest;
 
 TEST_F(DefaultLimits, ABodyThatIsTooLongIsRefusedBeforeItIsSent) {
-  EXPECT_EQ(Peer(server, announcing(256 * kMebibyte + 1)).status(), 413);
+  EXPECT_EQ(RawClient(server, announcing(256 * kMebibyte + 1)).status(), 413);
 }
 
 TEST_F(DefaultLimits, NestingIdsAndRecordsAreTakenUpToTheirLimit) {
@@ -64,7 +64,7 @@ TEST_F(DefaultLimits, ArraysNestedTenThousandDeepAreRefusedEverywhere) {
 }
 
 TEST_F(DefaultLimits, AnUploadThatIsBrokenOffWritesNothing) {
-  Peer(server, announcing(100'000)).send(products(0, 100));
+  RawClient(server, announcing(100'000)).send(products(0, 100));
   site.put("product", R"({"id": "A"})").ok();
   server.restart();
   EXPECT_EQ(site.count("product"), 1);
@@ -131,7 +131,7 @@ TEST_F(SmallLimits, PropertiesAndRegionsAreCounted) {
 
 TEST_F(SmallLimits, OverloadAsksForARetryWhileReadsGoOn) {
   const std::string body = padded("A", 900'000);
-  std::list<Peer> uploads;
+  std::list<RawClient> uploads;
   for (int i = 0; i < 2; ++i) ASSERT_EQ(uploads.emplace_back(server, announcing(body.size())).status(), 100);
 
   const Reply refusal = site.put("product", body);
@@ -144,7 +144,7 @@ TEST_F(SmallLimits, OverloadAsksForARetryWhileReadsGoOn) {
 }
 
 TEST_F(SmallLimits, ADocumentCountsForWhatItTakesOnceParsed) {
-  const Peer upload(server, announcing(100));
+  const RawClient upload(server, announcing(100));
   ASSERT_EQ(upload.status(), 100);
   const std::string spaces(100'000, ' ');
   EXPECT_EQ(site.put("product", spaces), 200);

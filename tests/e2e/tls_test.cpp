@@ -4,7 +4,7 @@
 #include <fstream>
 
 #include "e2e/harness.hpp"
-#include "e2e/peer.hpp"
+#include "e2e/raw_client.hpp"
 #include "e2e/websocket.hpp"
 
 namespace skua::e2e {
@@ -76,9 +76,9 @@ TEST_F(Tls, CarriesLargeBodiesAndWebSockets) {
 TEST_F(Tls, AHandshakeThatNeverEndsIsCutOff) {
   server.set_config(authority.issue() + "limits: {idle_time: 1s}");
   server.restart();
-  const Peer silent(server);
+  const RawClient silent(server);
   // The head of a handshake record of 16,000 bytes.
-  const Peer begun(server, "\x16\x03\x01\x3e\x80");
+  const RawClient begun(server, "\x16\x03\x01\x3e\x80");
   EXPECT_TRUE(eventually([&] { return silent.is_cut_off() && begun.is_cut_off(); }));
   EXPECT_EQ(server.get("/health"), 200);
 }

@@ -7,7 +7,7 @@
 
 #include <csignal>
 
-#include "e2e/peer.hpp"
+#include "e2e/raw_client.hpp"
 
 namespace skua::e2e {
 namespace {

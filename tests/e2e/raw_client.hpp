@@ -27,17 +27,17 @@ inline int connect_to(const Client& server) {
 }
 
 /// A connection that sends and reads only what it is told to.
-class Peer {
+class RawClient {
  public:
-  explicit Peer(const Client& server, std::string_view first = {}) : descriptor_(connect_to(server)) {
+  explicit RawClient(const Client& server, std::string_view first = {}) : descriptor_(connect_to(server)) {
     // Or the kernel would read megabytes on its behalf.
     const int bytes = 128 << 10;
     setsockopt(descriptor_, SOL_SOCKET, SO_RCVBUF, &bytes, sizeof bytes);
     send(first);
   }
-  Peer(const Peer&) = delete;
-  Peer& operator=(const Peer&) = delete;
-  ~Peer() { close(descriptor_); }
+  RawClient(const RawClient&) = delete;
+  RawClient& operator=(const RawClient&) = delete;
+  ~RawClient() { close(descriptor_); }
 
   /// A server that has hung up is noticed by the next read.
   void send(std::string_view bytes) const { ::send(descriptor_, bytes.data(), bytes.size(), MSG_NOSIGNAL); }
@@ -58,7 +58,7 @@ class Peer {
   }
 
   /// Says that nothing more will be sent.
-  const Peer& finish() const {
+  const RawClient& finish() const {
     shutdown(descriptor_, SHUT_WR);
     return *this;
   }
