@@ -26,7 +26,7 @@ find_package(EXPAT REQUIRED)
 find_package(LibArchive REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 find_library(FREEXL_LIBRARY freexl REQUIRED)
-find_library(UCHARDET_LIBRARY uchardet REQUIRED)
+find_library(MAGIC_LIBRARY magic REQUIRED)
 
 # DuckDB is not linked, but loaded when it is first needed. Unless it is installed, the scripts fetch it.
 find_path(DUCKDB_INCLUDE_DIR duckdb.h REQUIRED PATHS $ENV{SKUA_CACHE}/duckdb-1.5.6 $ENV{HOME}/.cache/skua/duckdb-1.5.6)

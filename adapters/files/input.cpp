@@ -1,18 +1,15 @@
 #include "adapters/files/input.hpp"
 
-#include <absl/strings/ascii.h>
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <magic.h>
 #include <sys/mman.h>
-#include <uchardet/uchardet.h>
 #include <unicode/ucnv.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <filesystem>
-#include <ranges>
 #include <utility>
 #include <vector>
 
@@ -49,22 +46,25 @@ icu::LocalUConverterPointer open_converter(const std::string& encoding) {
   return converter;
 }
 
-std::string detected_encoding(std::string_view sample) {
-  const std::unique_ptr<uchardet, void (*)(uchardet_t)> detector(uchardet_new(), uchardet_delete);
-  uchardet_handle_data(detector.get(), sample.data(), sample.size());
-  uchardet_data_end(detector.get());
-  return absl::AsciiStrToLower(uchardet_get_charset(detector.get()));
+/// libmagic's verdict, under ICU's name for it. It has three names for 8-bit text, by which bytes occur, and
+/// as on the web they all stand for Windows-1252.
+std::string encoding_of(std::string_view sample) {
+  const std::unique_ptr<magic_set, void (*)(magic_t)> magic(
+      magic_open(MAGIC_MIME_ENCODING | MAGIC_NO_CHECK_SOFT), magic_close);
+  const char* label = magic_load(magic.get(), nullptr) == 0
+                          ? magic_buffer(magic.get(), sample.data(), sample.size())
+                          : nullptr;
+  if (label == nullptr) {
+    throw Problem(
+        Fault::Internal, "no_libmagic",
+        fmt::format("libmagic failed: {}. Name the encoding with --encoding", magic_error(magic.get())));
+  }
+  const std::string_view name = label;
+  if (name.starts_with("utf-")) return label;
+  if (name == "iso-8859-1" || name == "unknown-8bit" || name == "us-ascii") return "windows-1252";
+  throw Problem(Fault::Unsupported, "unknown_encoding",
+                "it is not text, or is in an encoding that --encoding must name");
 }
-
-/// Version 0.0.7 takes the characters from U+10000 to U+1FFFF, emoji among them, for bad UTF-8.
-bool misleads_uchardet(std::string_view word) {
-  return std::ranges::adjacent_find(word, [](char a, char b) { return a == '\xf0' && (b & 0xf0) == 0x90; }) !=
-         word.end();
-}
-
-/// uchardet gives each of its other names to some Windows-1252 text too, so they all stand for that.
-constexpr std::array<std::string_view, 7> kDistinctEncodings{"utf-8",   "utf-16", "windows-1251", "shift_jis",
-                                                             "gb18030", "big5",   "euc-jp"};
 
 }  // namespace
 
@@ -161,55 +161,44 @@ size_t Input::find_special(size_t from, size_t end) {
   return end;
 }
 
-/// Ids, prices and links would drown what a catalog has of language. So uchardet gets the first words that
-/// have bytes outside ASCII, but for the tenth with the fewest, and gets them until they are enough to
-/// convince it.
+/// libmagic reads only the start of what it is given, and the first accent may come late. So it gets the
+/// first two runs of bytes outside ASCII in each half of the file. One alone can mislead, as `É®` in
+/// Windows-1252 is also UTF-8. With many, a stray byte in UTF-8 would change how all is read, and not just
+/// fail its record.
 std::string Input::sample() {
-  constexpr size_t kWords = 1000;
-  constexpr size_t kLeastBytes = 2000;
-  // No byte of a wide character is below this.
-  const auto is_in_word = [](char c) { return static_cast<uint8_t>(c) >= '@'; };
-  std::vector<std::string_view> words;
-  size_t bytes = 0;
-  for (size_t end = 0; words.size() < kWords && bytes < kPieceBytes;) {
-    const size_t first = find_special(end, mapping_.size());
-    if (first == mapping_.size()) break;
-    size_t begin = first;
-    while (begin > end && first - begin < kLeastBytes && is_in_word(mapping_[begin - 1])) --begin;
-    const std::string_view rest = mapping_.substr(first, kPieceBytes);
-    end = first + (std::ranges::find_if_not(rest, is_in_word) - rest.begin());
-    const std::string_view word = mapping_.substr(begin, end - begin);
-    // The last word of a file that is cut off says nothing against the others.
-    if ((end < mapping_.size() || words.empty()) && !misleads_uchardet(word)) words.push_back(word);
-    bytes += end - begin;
+  constexpr size_t kMarkedBytes = 16;
+  constexpr size_t kRunsInHalf = 2;
+  // The text right after a byte order mark has to stay in step with it.
+  if (!mapping_.empty() && is_special(mapping_[0])) return std::string(mapping_.substr(0, kMarkedBytes));
+  const auto end_of_run = [&](size_t from) -> size_t {
+    const std::string_view rest = mapping_.substr(from, kPieceBytes);
+    return from + (std::ranges::find_if_not(rest, is_special) - rest.begin());
+  };
+  std::string runs;
+  size_t at = 0;
+  for (const size_t end : {end_of_run(mapping_.size() / 2), mapping_.size()}) {
+    for (size_t taken = 0; taken < kRunsInHalf && (at = find_special(at, end)) < end; ++taken) {
+      const size_t begin = std::exchange(at, end_of_run(at));
+      // The last character of a file that is cut off says nothing against the others.
+      if (at < mapping_.size() || runs.empty())
+        runs.append(mapping_.substr(begin, at - begin)).append("\n\n");
+    }
+    at = end;
   }
-  if (words.empty()) return {};
-  // A byte order mark has to stay in front.
-  std::ranges::stable_sort(words | std::views::drop(words[0].data() == mapping_.data() ? 1 : 0),
-                           std::greater(),
-                           [](std::string_view word) { return std::ranges::count_if(word, is_special); });
-  words.resize(words.size() - (words.size() + 5) / 10);
-  std::string sample;
-  while (sample.size() < kLeastBytes) sample += fmt::format("{} ", fmt::join(words, " "));
-  return sample;
+  return runs;
 }
 
-Input::Decoding Input::decode(const std::string& encoding) {
-  Decoding decoding{encoding, {}};
-  if (encoding.empty()) {
-    const std::string words = sample();
-    decoding.detected = words.empty() ? "utf-8" : detected_encoding(words);
-    decoding.used =
-        std::ranges::count(kDistinctEncodings, decoding.detected) > 0 ? decoding.detected : "windows-1252";
+std::string Input::decode(const std::string& encoding) {
+  std::string name = encoding;
+  if (name.empty()) {
+    const std::string bytes = sample();
+    name = bytes.empty() ? "utf-8" : encoding_of(bytes);
   }
   // Left as it is, UTF-8 is checked a record at a time, so that a bad byte fails one record.
-  if (ucnv_getType(open_converter(decoding.used).getAlias()) == UCNV_UTF8) {
-    decoding.used = "utf-8";
-  } else {
-    convert(decoding.used);
-  }
+  const bool is_utf8 = ucnv_getType(open_converter(name).getAlias()) == UCNV_UTF8;
+  if (!is_utf8) convert(name);
   if (mapping_.starts_with("\ufeff")) mark_size_ = 3;
-  return decoding;
+  return is_utf8 ? "utf-8" : name;
 }
 
 void Input::convert(const std::string& encoding) {

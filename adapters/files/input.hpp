@@ -35,13 +35,9 @@ class Input {
   /// Opens a path, or standard input for `-`, and expands gzip or zstd, to at most `most_bytes`.
   explicit Input(const std::string& path, size_t most_bytes = std::numeric_limits<size_t>::max());
 
-  struct Decoding {
-    std::string used;
-    /// uchardet's own verdict, if it was asked.
-    std::string detected;
-  };
-  /// Makes the bytes UTF-8 with no byte order mark. With no encoding given, uchardet names it.
-  Decoding decode(const std::string& encoding);
+  /// Makes the bytes UTF-8 with no byte order mark, and gives the encoding that they had. With none given,
+  /// libmagic names it.
+  std::string decode(const std::string& encoding);
 
   std::string_view bytes() const { return mapping_.substr(mark_size_); }
   /// A path at which a library can read the same bytes.

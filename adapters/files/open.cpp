@@ -50,12 +50,11 @@ class Opener {
     if (bytes.starts_with("%PDF") || bytes.starts_with("\x89PNG")) throw unknown_format("it is not text");
 
     const std::string named = options_.encoding.empty() ? declared_encoding(bytes) : options_.encoding;
-    const auto [used, detected] = input.decode(named);
+    const std::string encoding = input.decode(named);
     SourcePtr source = text(std::move(input));
-    std::string& note = source->facts.notes.emplace_back("the text is read as " + used);
-    if (used != detected && detected.starts_with("windows-"))
-      note += fmt::format(", but may be {}", detected);
-    if (used != "utf-8" && options_.encoding.empty()) note += "; --encoding names another";
+    source->facts.notes.push_back(
+        fmt::format("the text is read as {}{}", encoding,
+                    encoding == "utf-8" || !options_.encoding.empty() ? "" : "; --encoding names another"));
     return source;
   }
 

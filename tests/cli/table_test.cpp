@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <filesystem>
@@ -82,12 +81,16 @@ TEST(Csv, TheEncodingShowsInShortAndLongFiles) {
 
 TEST(Csv, OneOddRowDoesNotDecideTheEncoding) {
   EXPECT_THAT(last_cells("id,name\n1,NESCAF\xc9\xae\n2,Caf\xe9\n"), ElementsAre("NESCAFÉ®", "Café"));
-  for (const char* name : {"Café", "Чай зелёный", "緑茶"}) {
-    std::string rows = "id,name\n1,Bob\x92s\n";
-    for (int i = 0; i < 5; ++i) rows += fmt::format("1,{}\n", name);
-    const auto cells = last_cells(rows);
-    EXPECT_EQ(cells.front() + " " + cells.back(), fmt::format("invalid_utf8 {}", name));
+  std::string branded = "id,name\n";
+  std::string accented = "id,name\n";
+  for (int i = 0; i < 100; ++i) {
+    branded += "1,NESCAF\xc9\xae\n";
+    accented += "1,Café\n";
   }
+  for (int i = 0; i < 200; ++i) branded += "2,plain\n";
+  EXPECT_EQ(last_cells(branded + "3,Caf\xe9\n").front(), "NESCAFÉ®");
+  const auto cells = last_cells(accented + "2,\xff\n");
+  EXPECT_EQ(cells.front() + " " + cells.back(), "Café invalid_utf8");
   EXPECT_THAT(last_cells("id,name\n1,Café\n2,Caf\xc3"), ElementsAre("Café", "invalid_utf8"));
 }
 

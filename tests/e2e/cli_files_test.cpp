@@ -324,22 +324,22 @@ TEST_F(Files, AMerchantIdThatIsAlsoAGroupsWritesOverNothing) {
 
 TEST_F(Files, TheEncodingIsPrintedAndAnotherCanBeNamed) {
   for (const auto& [bytes, encoding, name] :
-       {std::tuple("\xca\xee\xf4\xe5 \xec\xee\xeb\xee\xf2\xfb\xe9", "windows-1251", "Кофе молотый"),
+       {std::tuple("\xd7\xe0\xe9", "windows-1251", "Чай"),
+        std::tuple("\x97\xce\x92\x83", "shift_jis", "緑茶"),
         std::tuple("\x83\x52\x81\x5b\x83\x71\x81\x5b", "shift_jis", "コーヒー"),
-        std::tuple("PROMO\xc7\xd5\x45S", "windows-1252", "PROMOÇÕES")}) {
-    EXPECT_THAT(import({file(fmt::format("id,name\nA,{}\n", bytes))})["notes"].json(),
-                HasSubstr(fmt::format("read as {}; --encoding", encoding)));
+        std::tuple("Caf\x8e", "macintosh", "Café"), std::tuple("M\x9fsli", "macintosh", "Müsli")}) {
+    const std::string path = file(fmt::format("id,name\nA,{}\n", bytes));
+    EXPECT_THAT(import({path, "--dry-run"})["notes"].json(), HasSubstr("read as windows-1252; --encoding"))
+        << name;
+    EXPECT_THAT(import({path, "--encoding", encoding})["notes"].json(), HasSubstr(encoding));
     EXPECT_EQ(product("A")["name"].str(), name);
   }
-  const std::string czech = file("id,name\nA,\"D\xectsk\xe1 \x9eidle, \x9a\x61mpon\"\n");
-  EXPECT_THAT(import({czech, "--dry-run"})["notes"].json(), HasSubstr("but may be windows-1250; --encoding"));
-  import({czech, "--encoding", "windows-1250"});
-  EXPECT_EQ(product("A")["name"].str(), "Dětská židle, šampon");
   import(
       {file("id,name\nA,Gr\xf6\xdf"
             "e \x93\xc9t\xe9\x94 5\x80 \x8akoda a\xe7\xe3o \xde\xf3r\xf0ur c\x9cur 2m\xb3\n")});
   EXPECT_EQ(product("A")["name"].str(), "Größe “Été” 5€ Škoda ação Þórður cœur 2m³");
   EXPECT_THAT(import({file("id,name\nA,Café\n")})["notes"].json(), HasSubstr("read as utf-8"));
+  EXPECT_THAT(import({file("\xe9\x01\x02,name\nA,B\n")}, 1).json(), HasSubstr("--encoding must name"));
   const std::string unmarked("\x27\x04\x30\x04\x39\x04,\0i\0d\0\n\0x\0,\0A\0", 20);
   EXPECT_THAT(import({file(unmarked)}, 1).json(), HasSubstr("--encoding utf-16le"));
 }
