@@ -2,6 +2,7 @@
 #include <spdlog/spdlog.h>
 
 #include "actors/actors.hpp"
+#include "actors/sinks/lanes.hpp"
 #include "core/sinks/follower.hpp"
 
 namespace skua::actors {
@@ -58,16 +59,7 @@ class MirrorSink final : public SinkActor {
   }
 
   void on(Reconsider /*message*/) override {
-    const auto snapshots = site_->snapshots.all();
-    std::erase_if(lanes_, [&](const auto& lane) {
-      const auto found = snapshots.find(lane.first);
-      return found == snapshots.end() || found->second->feed.get() != lane.second.feed;
-    });
-    for (const auto& [number, live] : snapshots) {
-      const auto feed = live->feed.get();
-      if (feed && lanes_.try_emplace(number, Lane{number, live, feed}).second)
-        pull(number, Pull::Want::Again);
-    }
+    lanes_.match();
     for (auto& [number, lane] : lanes_) {
       if (lane.follower && is_paused() && !was_paused_) lane.follower->abandon_checks(sink_is_paused(sink_));
     }
@@ -96,12 +88,7 @@ class MirrorSink final : public SinkActor {
   }
 
  private:
-  struct Lane {
-    SnapshotNo number;
-    LiveSnapshotPtr live;
-    std::shared_ptr<const Feed> feed;
-    /// What the delta actor has handed over, and has not landed.
-    std::optional<Backlog::Part> part = {};
+  struct Lane : FeedLane {
     std::unique_ptr<Follower> follower = {};
     Failures failures = {};
     /// While it is active: the record that the copy must have before readers are switched to it.
@@ -112,17 +99,6 @@ class MirrorSink final : public SinkActor {
   };
 
   bool is_paused() const { return site_->sinks.is_paused(sink_); }
-
-  void pull(SnapshotNo number, Pull::Want want) {
-    const std::shared_ptr<const Feed>& feed = lanes_.at(number).feed;
-    const auto receive = [this, number, asked = std::weak_ptr(feed)](Result<Backlog::Part> part) {
-      const auto lane = lanes_.find(number);
-      if (part.problem() != nullptr || lane == lanes_.end() || lane->second.feed != asked.lock()) return;
-      lane->second.part = part.take();
-      schedule();
-    };
-    feed->delta.send(Pull{sink_, want, kItemsAtOnce, self_.then<Backlog::Part>(receive)});
-  }
 
   void schedule() {
     if (std::exchange(is_scheduled_, true)) return;
@@ -190,10 +166,7 @@ class MirrorSink final : public SinkActor {
     if (!is_published_) {
       for (const SchemaPtr& schema : schemas(lane.number).values) mirror_->define(lane.number, schema);
     }
-    if (lane.part && follower.takes_changes() && follower.take(*lane.part)) {
-      lane.part.reset();
-      pull(lane.number, Pull::Want::Next);
-    }
+    if (lane.part && follower.takes_changes() && follower.take(*lane.part)) lanes_.pull_next(lane);
     if (follower.has_work()) follower.work();
     if (follower.has_work() || lane.part) schedule();
     if (had_work) site_->sinks.set_moved(sink_, self_.now());
@@ -321,7 +294,7 @@ class MirrorSink final : public SinkActor {
   std::string sink_;
   std::function<bool()> should_stop_;
   std::unique_ptr<Mirror> mirror_;
-  std::map<SnapshotNo, Lane> lanes_;
+  Lanes<Lane> lanes_{self_, site_, sink_, kItemsAtOnce, [this] { schedule(); }};
   Failures connection_;
   Failures views_;
   bool is_published_ = false;
