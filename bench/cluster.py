@@ -2,7 +2,6 @@
 
 import argparse
 import dataclasses
-import statistics
 import sys
 import tempfile
 import time
@@ -13,8 +12,8 @@ from bench import report
 from bench.client import BenchError, Request, expect
 from bench.engines.base import Query
 from bench.engines.skua import Skua
-from bench.kafka import ConfiguredSkua, broker
-from bench.measure import check_count, percentile, timed_write
+from bench.kafka import ConfiguredSkua, broker, until
+from bench.measure import check_count, percentile, seconds, single_changes, timed_write
 from bench.report import at_least, figure
 from bench.workload import Band, Workload, batches, model_number, product_id, spread
 
@@ -176,40 +175,22 @@ def main() -> int:
                 shared = ingest_rates(node, load, options.products)
             with Node(kafka, "publishing", out_topic="deltas") as node:
                 publishing = ingest_rates(node, load, options.products)
+                costs["From the last patch until the sink has published all, s"] = seconds(
+                    lambda: until("the sink", lambda: node.sink_lag() == 0)
+                )
             if options.sites:
                 costs |= measure_sites(kafka, options.sites)
     except BenchError as error:
         return report.finish(options.json, [str(error)])
 
-    rows = [
-        [
-            "Records a second, until searchable",
-            "Single node",
-            "Through Kafka",
-            "Share",
-            f"Goal ({LEAST_SHARE:.0%})",
-            "With the Kafka sink",
-        ]
-    ]
+    rows = [["Records a second, until searchable", "Single node", "Cluster", "Share", "Without its sink", "Share"]]
     for name, rate in alone.items():
-        share = shared[name] / rate
-        rows.append(
-            [
-                name,
-                figure(rate),
-                figure(shared[name]),
-                f"{share:.0%}",
-                "met" if share >= LEAST_SHARE else "missed",
-                figure(publishing[name]),
-            ]
-        )
+        rows.append([name, figure(rate)])
+        for rates in publishing, shared:
+            rows[-1] += [figure(rates[name]), report.share(rates[name] / rate, LEAST_SHARE)]
     p99 = percentile(millis, 99)
     print(f"{options.products:,} products, on {report.machine()}\n\n{report.table(rows)}\n")
-    print(
-        f"A single change, from its request until a follower's search has shown it: median "
-        f"{figure(statistics.median(millis))} ms, p99 {figure(p99)} ms. "
-        f"The goal ({MOST_P99_MILLIS} ms) is {'met' if p99 <= MOST_P99_MILLIS else 'missed'}.\n"
-    )
+    print(single_changes(millis, "a follower's search has shown it", MOST_P99_MILLIS), end="\n\n")
     print(report.table([["Cost", ""], *([name, figure(value)] for name, value in costs.items())]))
     figures = {"single": alone, "kafka": shared, "publishing": publishing, "p99_millis": p99, "costs": costs}
     return report.finish(options.json, [], products=options.products, **figures)

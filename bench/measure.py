@@ -2,6 +2,7 @@
 
 import math
 import signal
+import statistics
 import subprocess
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,7 +12,7 @@ from pathlib import Path
 from bench.client import Request, expect
 from bench.engines.base import Engine, Query
 from bench.icecat import Record
-from bench.report import progress
+from bench.report import figure, progress
 from bench.workload import model_number, product_id
 
 ROUND_BYTES = 512 << 20
@@ -26,6 +27,15 @@ def seconds(work: Callable[[], object]) -> float:
 
 def percentile(samples: Sequence[float], percent: int) -> float:
     return sorted(samples)[math.ceil(len(samples) * percent / 100) - 1]
+
+
+def single_changes(millis: Sequence[float], until: str, goal: int | None = None) -> str:
+    p99 = percentile(millis, 99)
+    verdict = "" if goal is None else f" The goal ({goal} ms) is {'met' if p99 <= goal else 'missed'}."
+    return (
+        f"A single change, from its request until {until}: "
+        f"median {figure(statistics.median(millis))} ms, p99 {figure(p99)} ms.{verdict}"
+    )
 
 
 def rounds(requests: Iterable[Request]) -> Iterator[list[Request]]:

@@ -3,11 +3,15 @@
 import dataclasses
 import time
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 
+from bench import report
 from bench.client import Request, expect
 from bench.engines.base import Launch
 from bench.engines.skua import PROPERTIES, Skua
 from bench.icecat import Record
+from bench.measure import percentile, seconds, single_changes
+from bench.report import figure
 from bench.workload import product_id, spread
 
 
@@ -31,8 +35,8 @@ class MirroredSkua(Skua):
     def steer(self, action: str) -> dict[str, object]:
         return dict(self.client.call("POST", f"/control/v1/default/sinks/{self.sink}/{action}"))
 
-    def verify(self) -> None:
-        expect("differences", self.steer("verify")["differences"], [])
+    def verify_seconds(self) -> float:
+        return seconds(lambda: expect("differences", self.steer("verify")["differences"], []))
 
     def write_through(self, request: Request) -> None:
         """Returns once the sink has it, and so all writes before it."""
@@ -61,3 +65,24 @@ class MirroredSkua(Skua):
             self.write_through(request)
             millis.append(1000 * (time.perf_counter() - began))
         return millis
+
+
+@dataclasses.dataclass(frozen=True)
+class SinkRun:
+    products: int
+    # For each kind of write, the rate of the sink and the rate by hand.
+    rates: dict[str, list[float]]
+    single_millis: list[float]
+    verify_seconds: float
+
+    def show(self, unit: str, until: str, least_share: float | None = None, most_millis: int | None = None) -> None:
+        rows = [[f"{unit} a second", "Sink", "By hand", "Share"]]
+        for name, (sink, by_hand) in self.rates.items():
+            rows.append([name, figure(sink), figure(by_hand), report.share(sink / by_hand, least_share)])
+        print(f"{self.products:,} products, on {report.machine()}\n\n{report.table(rows)}\n")
+        print(single_changes(self.single_millis, until, most_millis))
+        print(f"verify took {figure(self.verify_seconds)} s.")
+
+    def finish(self, file: Path | None) -> int:
+        p99 = percentile(self.single_millis, 99)
+        return report.finish(file, [], products=self.products, rates=self.rates, p99_millis=p99)

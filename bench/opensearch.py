@@ -1,9 +1,7 @@
 """Times the OpenSearch sink against ready-made bulk requests of the same documents, on one OpenSearch."""
 
 import argparse
-import statistics
 import sys
-import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -11,9 +9,9 @@ from bench import report
 from bench.client import HOST, BenchError, Client, Request, expect, json_lines
 from bench.engines.opensearch import OpenSearch, check_bulk
 from bench.icecat import Record
-from bench.measure import percentile, seconds
-from bench.mirrored import MirroredSkua
-from bench.report import at_least, figure
+from bench.measure import seconds
+from bench.mirrored import MirroredSkua, SinkRun
+from bench.report import at_least
 from bench.workload import Band, Workload, batches, product_id
 
 ALIAS = "/skua-default-products"
@@ -96,22 +94,11 @@ def main() -> int:
             millis = skua.single_change_millis(options.products, options.changes)
             changed = server.client.call("GET", f"{ALIAS}/_count?q=stock:1000")["count"]
             expect("single changes", changed, len(millis))
-            began = time.perf_counter()
-            skua.verify()
-            verify_seconds = time.perf_counter() - began
+            run = SinkRun(options.products, rates, millis, skua.verify_seconds())
     except BenchError as error:
         return report.finish(options.json, [str(error)])
-
-    rows = [["Documents a second", "Sink", "By hand", "Share"]]
-    rows += [[name, figure(sink), figure(hand), f"{sink / hand:.0%}"] for name, (sink, hand) in rates.items()]
-    p99 = percentile(millis, 99)
-    print(f"{options.products:,} products, on {report.machine()}\n\n{report.table(rows)}\n")
-    print(
-        f"A single change, from its request until it is searchable: median "
-        f"{figure(statistics.median(millis))} ms, p99 {figure(p99)} ms. "
-        f"verify took {figure(verify_seconds)} s."
-    )
-    return report.finish(options.json, [], products=options.products, rates=rates, p99_millis=p99)
+    run.show("Documents", "it is searchable")
+    return run.finish(options.json)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ import os
 import shutil
 import signal
 import socket
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -17,9 +16,9 @@ from pathlib import Path
 
 from bench import report
 from bench.client import HOST, BenchError, Request, expect
-from bench.measure import percentile, seconds
-from bench.mirrored import MirroredSkua
-from bench.report import at_least, figure
+from bench.measure import seconds
+from bench.mirrored import MirroredSkua, SinkRun
+from bench.report import at_least
 from bench.workload import Band, Workload, batches, product_id
 
 PROGRAMS = Path("/usr/lib/postgresql/15/bin")
@@ -98,10 +97,7 @@ def by_hand_seconds(db: Database, table: str, keys: str) -> float:
     return seconds(lambda: db.run(*upsert))
 
 
-def measure(
-    skua: MirroredSkua, db: Database, products: int, changes: int
-) -> tuple[dict[str, list[float]], list[float]]:
-    """For each kind of write, the rows a second of the sink and by hand. Then the times of single changes."""
+def measure(skua: MirroredSkua, db: Database, products: int, changes: int) -> SinkRun:
     work = Workload()
     skua.create(STORES)
     skua.write_through(skua.put([work.product(0)]))
@@ -141,10 +137,7 @@ def measure(
         db.run("SELECT count(*) FROM skua_default.products WHERE stock = 1000"),
         str(len(millis)),
     )
-    began = time.perf_counter()
-    skua.verify()
-    report.progress(f"verify took {time.perf_counter() - began:.2f} s")
-    return rates, millis
+    return SinkRun(products, rates, millis, skua.verify_seconds())
 
 
 def main() -> int:
@@ -157,24 +150,11 @@ def main() -> int:
     options = parser.parse_args()
     try:
         with database() as db, MirroredSkua("postgres", db.url) as skua:
-            rates, millis = measure(skua, db, options.products, options.changes)
+            run = measure(skua, db, options.products, options.changes)
     except BenchError as error:
         return report.finish(options.json, [str(error)])
-
-    rows = [["Rows a second", "Sink", "By hand", "Share", f"Goal ({LEAST_SHARE:.0%})"]]
-    for name, (sink, by_hand) in rates.items():
-        share = sink / by_hand
-        rows.append(
-            [name, figure(sink), figure(by_hand), f"{share:.0%}", "met" if share >= LEAST_SHARE else "missed"]
-        )
-    p99 = percentile(millis, 99)
-    print(f"{options.products:,} products, on {report.machine()}\n\n{report.table(rows)}\n")
-    print(
-        f"A single change, from its request until it is committed in PostgreSQL: median "
-        f"{figure(statistics.median(millis))} ms, p99 {figure(p99)} ms. "
-        f"The goal ({MOST_P99_MILLIS} ms) is {'met' if p99 <= MOST_P99_MILLIS else 'missed'}."
-    )
-    return report.finish(options.json, [], products=options.products, rates=rates, p99_millis=p99)
+    run.show("Rows", "it is committed in PostgreSQL", LEAST_SHARE, MOST_P99_MILLIS)
+    return run.finish(options.json)
 
 
 if __name__ == "__main__":

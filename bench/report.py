@@ -18,6 +18,11 @@ def figure(value: float | None) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
+def share(value: float, goal: float | None = None) -> str:
+    verdict = "" if goal is None else f" ({goal:.0%} {'met' if value >= goal else 'missed'})"
+    return f"{value:.0%}{verdict}"
+
+
 def table(rows: Sequence[Sequence[str]]) -> str:
     """Markdown. The first row is the heading, and the first column is text."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
