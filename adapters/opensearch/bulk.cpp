@@ -20,10 +20,16 @@ namespace {
 
 constexpr size_t kMostActions = 2048;
 
+/// These have the status 400 too, but every document gets them until the operator acts.
+bool blames_index(const Error& error) {
+  return error.type == "index_closed_exception" ||
+         error.reason.starts_with("illegal_argument_exception: pipeline with id [") ||
+         error.reason.starts_with("illegal_argument_exception: no write index is defined");
+}
+
 /// The last is an ingest pipeline's way to refuse one, and has the status 500.
 bool blames_document(const Error& error) {
-  return (error.status == 400 && error.type != "index_closed_exception") ||
-         error.type == "fail_processor_exception";
+  return (error.status == 400 && !blames_index(error)) || error.type == "fail_processor_exception";
 }
 
 /// Only the text tells it, since a deleted document has a version that cannot be read.

@@ -45,6 +45,12 @@ std::string_view text_in(const Json* object, std::string_view name) {
   return member != nullptr && member->is_string() ? member->text : "";
 }
 
+/// Such a reply has the status 200.
+void check_shards(const Json& reply, std::string_view work) {
+  if (reply.at("_shards").at("failed").as_integer() > 0)
+    throw trouble(fmt::format("a shard failed during {}", work));
+}
+
 }  // namespace
 
 Problem trouble(const std::string& message) { return {Fault::Unavailable, "opensearch", message}; }
@@ -92,9 +98,10 @@ Answer Client::send(const char* method, const std::string& path, std::string_vie
   curl::aim(handle.get(), url);
   set(CURLOPT_CUSTOMREQUEST, method);
   set(CURLOPT_HTTPHEADER, headers.get());
-  if (!body.empty()) {
+  // A load balancer may refuse a POST that has no Content-Length.
+  if (!body.empty() || std::string_view(method) == "POST") {
     set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body.size()));
-    set(CURLOPT_POSTFIELDS, body.data());
+    set(CURLOPT_POSTFIELDS, body.empty() ? "" : body.data());
   }
   set_if_given(CURLOPT_USERNAME, settings_.username);
   set_if_given(CURLOPT_PASSWORD, settings_.password);
@@ -153,13 +160,18 @@ Client::Scroll::Scroll(Client& client, const std::string& index, std::string que
       path_(
           fmt::format("/{}/_search?scroll=5m&size=5000&sort=_doc&allow_partial_search_results=false", index)),
       request_(std::move(query)) {
-  client.call("POST", fmt::format("/{}/_refresh", index));
+  client.refresh(index);
+}
+
+void Client::refresh(const std::string& index) {
+  check_shards(call("POST", fmt::format("/{}/_refresh", index)).body.root(), "a refresh");
 }
 
 const Json& Client::Scroll::next() {
   page_ = client_->call("POST", path_, request_);
   const Json& page = page_.body.root();
-  if (page.at("_shards").at("failed").as_integer() > 0) throw trouble("a shard failed during a search");
+  check_shards(page, "a search");
+  if (page.at("timed_out").as_boolean()) throw trouble("a search timed out");
   const Json& hits = page.at("hits").at("hits");
   path_ = "/_search/scroll";
   JsonWriter out;

@@ -50,6 +50,9 @@ class Client {
   /// Waits out a 429. Throws unless the status is then 2xx, or `allowed`.
   Answer call(const char* method, const std::string& path, std::string_view body = {}, int allowed = 0);
 
+  /// Makes all that the index has searchable.
+  void refresh(const std::string& index);
+
   /// Pauses after that many refusals in a row, twice as long for each. Throws once they are too many.
   void back_off(int refusals, const Error& error) const;
 

@@ -152,7 +152,7 @@ void SnapshotCopy::write(const MirrorBatch& batch, std::optional<Sequence> curso
   if (!batch.changes.empty()) write_items(batch);
   if (!cursor) return;
   for (auto& [type, index] : indices_) {
-    if (index.needs_refresh) link_.client.call("POST", fmt::format("/{}/_refresh", index.name));
+    if (index.needs_refresh) link_.client.refresh(index.name);
     index.needs_refresh = false;
   }
   // Otherwise the cursor follows within seconds: one that lags only makes a restart write some items again.

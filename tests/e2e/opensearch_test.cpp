@@ -290,6 +290,59 @@ TEST_F(OpenSearch, ABlockedOrClosedIndexIsAnOutageAndSetsNothingAside) {
   expect_whole();
 }
 
+TEST_F(OpenSearch, AMissingPipelineOrWriteIndexIsAnOutageToo) {
+  site.make_catalog();
+  catch_up();
+  const auto set_pipeline = [&](std::string_view name) {
+    os.call("PUT", os.path("s2-products/_settings"), fmt::format(R"({{"default_pipeline": "{}"}})", name))
+        .ok();
+  };
+  set_pipeline("missing");
+  site.put("product", products(0, 1)).ok();
+  EXPECT_THAT(await_error(), HasSubstr("pipeline with id [missing]"));
+  set_pipeline("_none");
+  catch_up();
+  const auto set_writable = [&](bool is_writable) {
+    os.call("PUT", os.path("s2-products/_alias") + os.path("s2-products-write"),
+            fmt::format(R"({{"is_write_index": {}}})", is_writable))
+        .ok();
+  };
+  set_writable(false);
+  site.put("product", products(1, 2)).ok();
+  EXPECT_THAT(await_error(), HasSubstr("no write index"));
+  set_writable(true);
+  catch_up();
+  EXPECT_EQ(os.search().size(), 2);
+  expect_whole();
+}
+
+TEST_F(OpenSearch, EachPostHasALengthAndAPartialAnswerIsNoAnswer) {
+  OpenSearchFront front(os);
+  std::atomic<int> unmeasured = 0;
+  const auto answer_with = [&](const std::string& path, const std::string& body) {
+    front.set([&unmeasured, path, body](const Gateway::Request& request) -> std::optional<Reply> {
+      if (request.method == "POST" && request.head.find("Content-Length:") == std::string::npos) ++unmeasured;
+      if (request.target.find(path) == std::string::npos) return std::nullopt;
+      return made_up_reply(200, body);
+    });
+  };
+  answer_with("/nowhere", "");
+  reconfigure(os.config({}, front.gateway.url()));
+  site.make_catalog();
+  put(products(0, 1));
+  EXPECT_EQ(unmeasured, 0);
+
+  answer_with("products/_search", R"({"timed_out": true, "_shards": {"failed": 0}, "hits": {"hits": []}})");
+  EXPECT_THAT(command("verify").body, HasSubstr("a search timed out"));
+  answer_with("/_refresh", R"({"_shards": {"total": 2, "successful": 1, "failed": 1}})");
+  site.put("product", products(1, 2)).ok();
+  EXPECT_THAT(await_error(), HasSubstr("a shard failed during a refresh"));
+  front.set({});
+  catch_up();
+  expect_whole();
+  server.stop();
+}
+
 TEST_F(OpenSearch, BacksOffOn429AndSplitsOn413) {
   OpenSearchFront front(os);
   reconfigure(os.config({}, front.gateway.url()));
