@@ -81,7 +81,7 @@ class TopicSource final : public WorkerActor {
     batch.client = "kafka:" + source_.name;
     if (mapping) batch.mapping = mapping->reference();
     batch.source = key();
-    batch.source_position = encode(after);
+    batch.source_position = encode(TopicPosition{after, mark_});
     const Tick id = batch.id;
     const Counts counts = source_.is_signals ? write_signals(std::move(batch), mapping)
                                              : write_items(std::move(batch), mapping, *view);
@@ -92,17 +92,22 @@ class TopicSource final : public WorkerActor {
                 tracking_id(*site_->storage.log, id), counts.received, counts.rejected);
   }
 
+  std::unique_ptr<TopicReader> open_at(const TopicPosition& position) {
+    status_.offsets = position.offsets;
+    return environment_.registry.topics->reader(source_.topic, position);
+  }
+
   void read() {
     std::unique_ptr<TopicReader> reader = std::move(reader_);
     if (!reader) {
       // A write whose answer was lost may still be on its way.
       site_->log.ask(Append());
-      const std::string position = site_->storage.ledger->position_of(key());
-      status_.offsets = position.empty() ? Offsets() : decode<Offsets>(position);
-      reader = environment_.registry.topics->reader(source_.topic, status_.offsets);
+      const std::string stored = site_->storage.ledger->position_of(key());
+      reader = open_at(stored.empty() ? TopicPosition() : decode<TopicPosition>(stored));
     }
     const TopicReader::Batch batch = reader->read(Slice::kMaxRecords, Slice::kMaxBytes, kPatience);
-    reader_ = std::move(reader);
+    reader_ = batch.is_replaced ? open_at({}) : std::move(reader);
+    mark_ = batch.mark;
     status_.behind = batch.behind;
     if (!batch.messages.empty()) delivery_.emplace(batch.messages, environment_.live.get().limits);
     if (batch.gap.empty()) return;
@@ -149,7 +154,7 @@ class TopicSource final : public WorkerActor {
   }
 
   /// Signals have a log of their own, so a kill may come between their append and that of the offsets. Each
-  /// has an id, at worst one made of its offset, so the second time it adds nothing.
+  /// has an id, at worst one made of its offset and time, so the second time it adds nothing.
   Counts write_signals(BatchInfo batch, const mapping::MappingPtr& mapping) {
     const SignalBatch signals{.mapping = mapping,
                               .arrived = batch.arrived,
@@ -178,6 +183,7 @@ class TopicSource final : public WorkerActor {
   std::unique_ptr<TopicReader> reader_;
   /// Read, and not yet written.
   std::optional<Delivery> delivery_;
+  TopicMark mark_;
   /// An alert may stand from before a restart.
   bool may_be_stalled_ = true;
   Micros gap_at_ = self_.now();

@@ -21,6 +21,7 @@
 #include "adapters/learning/analyst.hpp"
 #include "adapters/notify/notify.hpp"
 #include "adapters/objects/open.hpp"
+#include "adapters/open_files.hpp"
 #include "adapters/opensearch/mirror.hpp"
 #include "adapters/postgres/mirror.hpp"
 #include "adapters/sqlite/audit_log.hpp"
@@ -85,20 +86,6 @@ sigset_t prepare_process() {
   sigaddset(&signals, SIGHUP);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   return signals;
-}
-
-/// A server that has more sites than it can open could not start again. The last quarter of its files is
-/// for connections and checkpoints.
-SiteStorage add_site(const DataFolder& folder, const std::string& name) {
-  constexpr size_t kFilesPerSite = 17;
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  const size_t room = files.rlim_cur / 4 * 3 / kFilesPerSite;
-  if (folder.sites().size() < room) return folder.open_site(name);
-  throw Problem(Fault::Invalid, "too_many_sites",
-                fmt::format("the server may open {} files, which is enough for {} sites; raise `ulimit -Hn`",
-                            files.rlim_cur, room),
-                "site");
 }
 
 /// Before the server starts, so that a file that cannot be read stops it.
@@ -226,7 +213,10 @@ void serve(const ServeOptions& options) {
 
   api::ShiftedClock clock;
   actors::Environment environment{settings, [&] { return clock.now(); },
-                                  [&](const std::string& name) { return add_site(folder, name); }};
+                                  [&](const std::string& name) {
+                                    check_room_for_site(settings, folder.sites().size());
+                                    return folder.open_site(name);
+                                  }};
   environment.jobs = actors::standard_jobs();
   actors::add_feed_jobs(environment.jobs);
   const objects::Stores stores = objects::open_stores(settings.storage, folder.path(),

@@ -174,7 +174,7 @@ kafka:
   prefix: skua                      # Of Skua's own topics, groups and transactional ids.
   out_topic: streaming.engine.out   # Or none.
   # replicas: 3                     # Of the topics that Skua creates. By default one a broker, up to 3.
-  # properties: {security.protocol: SASL_SSL, sasl.mechanism: SCRAM-SHA-512, sasl.username: skua, sasl.password: PASSWORD}
+  # properties: {security.protocol: SASL_SSL, sasl.mechanism: PLAIN, sasl.username: skua, sasl.password: PASSWORD}
   # sources:
   #   - {topic: prices, site: default, target: {itemType: product, method: PATCH}}
   #   - {name: web, topic: clicks, target: signals, mapping: tracker}

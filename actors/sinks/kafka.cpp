@@ -15,7 +15,7 @@ class KafkaSink final : public SinkActor {
   KafkaSink(Self& self, SitePtr site)
       : self_(self), site_(std::move(site)), lanes_(self, site_, kKafkaSink, [this] { wake(); }) {
     // The producer's threads inherit it.
-    run_as(Background::Feeds);
+    run_as(Background::Publishing);
     self_.every(kSecond, [this] {
       is_resting_ = false;
       wake();
@@ -57,6 +57,10 @@ class KafkaSink final : public SinkActor {
   /// It must stay on show until an alert has seen it.
   static constexpr Micros kShownFor = 30 * kSecond;
 
+  /// Of one transaction.
+  static constexpr size_t kMostPages = 8;
+  static constexpr Micros kLongestGathering = 250 * kMillisecond;
+
   /// In place of a cursor during a restatement, so that one which is cut short starts again.
   static constexpr const char* kRestating = "restating";
 
@@ -88,7 +92,7 @@ class KafkaSink final : public SinkActor {
     if (std::exchange(is_awake_, true)) return;
     self_.soon([this] {
       is_awake_ = false;
-      if (!is_paused() && !is_resting_ && !self_.environment().registry.stopping) work();
+      if (!is_paused() && !is_resting_ && !is_gathering_ && !self_.environment().registry.stopping) work();
       lanes_.settle(cursor_.sequence - 1);
       site_->sinks.set_overtaken(
           kKafkaSink, overtaken_at_ != 0 && (needs_state_ || !has_passed(overtaken_at_, kShownFor)));
@@ -152,24 +156,44 @@ class KafkaSink final : public SinkActor {
     if (!publisher_) connect();
     Outbox outbox(site_->name, *site_->names, publisher_->max_bytes());
     if (needs_state_ || !resyncs_.empty()) return restate(outbox);
+    const Micros began = self_.now();
+    DeltaCursor next = cursor_;
+    bool has_messages = false;
+    bool is_full = false;
+    const Sequence last = log().last();
     try {
-      publish(outbox, outbox.add_deltas(log(), cursor_));
+      for (size_t pages = 1; next.sequence <= last && !is_full; ++pages) {
+        next = outbox.add_deltas(log(), next);
+        has_messages |= outbox.send_to(*publisher_);
+        is_full = pages == kMostPages;
+      }
     } catch (const Problem& problem) {
       if (problem.fault() != Fault::Expired) throw;
       note_overtaken();
     }
+    commit(next, has_messages);
+    if (has_messages && !is_full) gather_for(2 * (self_.now() - began));
     return needs_state_ || cursor_.sequence <= log().last();
   }
 
-  void publish(const Outbox& outbox, const DeltaCursor& next) {
+  /// A transaction costs the brokers a write to every partition, however little it holds. So steady changes
+  /// are gathered, the longer the more there are, and the first after a lull goes at once.
+  void gather_for(Micros length) {
+    is_gathering_ = true;
+    self_.after(std::clamp<Micros>(length, 0, kLongestGathering), [this] {
+      is_gathering_ = false;
+      wake();
+    });
+  }
+
+  void commit(const DeltaCursor& next, bool has_messages) {
     const std::string text = next.text(log());
-    if (!outbox.messages().empty() || has_passed(stored_at_, text == stored_ ? kRenewAfter : kStoreAfter))
-      store(outbox, text);
+    if (has_messages || has_passed(stored_at_, text == stored_ ? kRenewAfter : kStoreAfter)) store(text);
     cursor_ = next;
   }
 
-  void store(const Outbox& outbox, const std::string& cursor) {
-    publisher_->publish(outbox.messages(), cursor);
+  void store(const std::string& cursor) {
+    publisher_->commit(cursor);
     stored_ = cursor;
     stored_at_ = self_.now();
     site_->sinks.set_moved(kKafkaSink, stored_at_);
@@ -202,7 +226,7 @@ class KafkaSink final : public SinkActor {
       const ItemType type = kItemTypes.at(work.type);
       if (work.stores[type] && outbox.add_states(*work.stores[type], type, *regions, work.next)) break;
     }
-    if (!outbox.messages().empty()) store(outbox, kRestating);
+    if (outbox.send_to(*publisher_)) store(kRestating);
     if (work.type == kItemTypes.size()) end_restatement(*std::exchange(restatement_, {}));
     return true;
   }
@@ -212,7 +236,7 @@ class KafkaSink final : public SinkActor {
     if (holders().values != work.holders.values) return;
     Outbox outbox(site_->name, *site_->names, publisher_->max_bytes());
     outbox.add_notice("resync_end");
-    publish(outbox, work.from);
+    commit(work.from, outbox.send_to(*publisher_));
     if (std::exchange(needs_state_, false) && overtaken_at_ != 0) overtaken_at_ = self_.now();
     Findings findings;
     for (const ItemType type : kItemTypes)
@@ -235,6 +259,7 @@ class KafkaSink final : public SinkActor {
   uint64_t failures_ = 0;
   bool is_awake_ = false;
   bool is_resting_ = false;
+  bool is_gathering_ = false;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "adapters/cluster/joining.hpp"
 #include "adapters/cluster/peers.hpp"
+#include "adapters/open_files.hpp"
 #include "core/site/site_view.hpp"
 
 namespace skua::cluster {
@@ -39,7 +40,11 @@ Member::Member(const DataFolder& folder, Options options)
                folder.path() / "sites",
                options_.settings.storage.url.empty() ? nullptr : options_.objects,
                options_.run,
-               [this] { return Steady::now() - pulsed_.load() < kFrozenAfter; }} {
+               [this] { return Steady::now() - pulsed_.load() < kFrozenAfter; },
+               [this] {
+                 const std::lock_guard lock(adding_);
+                 return membership_ ? membership_->trouble() : "";
+               }} {
   join(commons_, folder, options_.secrets);
   id_ = folder.secret(kClusterFile);
   options_.list(std::string(kDefaultSite));
@@ -56,6 +61,7 @@ Member::~Member() {
   for (std::jthread& thread : threads_) thread.request_stop();
   for (const auto& [name, site] : sites_.all()) site->ask_to_stop();
   threads_.clear();
+  const std::lock_guard lock(adding_);
   membership_.reset();
 }
 
@@ -65,10 +71,10 @@ void Member::start(std::string address) {
     const std::lock_guard lock(adding_);
     commons_.address = std::move(address);
     has_started_ = true;
+    if (options_.settings.cluster.role != "frontend") membership_ = commons_.service.join();
     pulsed_ = Steady::now();
     for (const auto& [name, site] : sites_.all()) site->start();
   }
-  if (options_.settings.cluster.role != "frontend") membership_ = commons_.service.join();
   threads_.push_back(repeating(kPulseEvery, "follow the group", [this] { pulse(); }));
   threads_.push_back(repeating(kSecond, "list the cluster's sites", [this] { survey(); }));
   if (commons_.objects)
@@ -85,6 +91,7 @@ void Member::take_in(const std::string& name, const Origin& origin) {
 }
 
 void Member::add_site(const std::string& name) {
+  if (!sites_.find(name) && name != kDefaultSite) check_room_for_site(options_.settings, sites_.all().size());
   take_in(name, Origin::parse(commons_.service.agree(std::string(kSiteFact) + name, Origin::fresh().text())));
 }
 

@@ -56,9 +56,9 @@ class Member final : public Node {
 
   mutable std::mutex adding_;
   bool has_started_ = false;
-  Directory<std::string, std::shared_ptr<SiteRunner>> sites_;
   /// nullptr on a front-end node.
   std::unique_ptr<Membership> membership_;
+  Directory<std::string, std::shared_ptr<SiteRunner>> sites_;
   std::set<std::string> offered_;
   std::vector<std::jthread> threads_;
 };

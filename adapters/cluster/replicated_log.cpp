@@ -44,7 +44,7 @@ void ReplicatedLog::lead(Sequence base) {
         fmt::format("Kafka has the log up to record {}, but this node has it up to {}", end, last()));
   }
   while (last() < end) {
-    if (follow(kSecond)) continue;
+    if (follow(0)) continue;
     if (gaps_ == Gaps::Refused)
       throw Problem(Fault::Unavailable, "kafka", "the end of the log cannot be read");
     copy_->trim(end);
@@ -89,11 +89,20 @@ void ReplicatedLog::add(LogRecord record) {
 }
 
 void ReplicatedLog::release(Sequence through) {
-  // The last record stays, since it tells a new node where the log ends.
-  through = std::min(through, std::max<Sequence>(last(), 1) - 1);
+  // A follower notices a gap by the record after it.
+  if (gaps_ == Gaps::Refused) through = std::min(through, std::max<Sequence>(last(), 1) - 1);
   if (through <= released_) return;
+  // The shared log keeps its last append.
+  if (through == last()) renew();
   shared_->trim(through);
   released_ = through;
+}
+
+void ReplicatedLog::renew() {
+  const std::lock_guard lock(writing_);
+  commit({});
+  // The next release drops the empty appends before this one.
+  released_ = 0;
 }
 
 uint64_t ReplicatedLog::fence() {

@@ -40,6 +40,8 @@ class ReplicatedLog final : public Log {
   std::unique_lock<std::mutex> pause() { return std::unique_lock(writing_); }
   /// Lets the shared log drop the records up to `through`.
   void release(Sequence through);
+  /// Appends nothing, which tells where the log ends, and that its writer is still there.
+  void renew();
   Sequence last_known() const { return std::max(shared_->last(), last()); }
 
   const std::string& id() const override { return copy_->id(); }

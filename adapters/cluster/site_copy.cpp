@@ -12,6 +12,7 @@ namespace skua::cluster {
 namespace {
 
 constexpr std::string_view kWriterNote = "cluster/writer";
+constexpr std::string_view kRedactionNote = "cluster/redaction";
 constexpr int kOriginVersion = 1;
 
 /// The head of a Note. The body is what is written.
@@ -142,6 +143,11 @@ SiteStorage SiteCopy::storage() {
           self};
 }
 
+Sequence SiteCopy::last_redaction() const {
+  const std::string note = notebook_->read(kRedactionNote);
+  return note.empty() ? 0 : std::stoull(note);
+}
+
 void SiteCopy::lead(const std::string& address) {
   resign();
   const uint64_t next = ++terms_;
@@ -200,6 +206,7 @@ void SiteCopy::apply(const LogRecord& record, Sequence sequence) {
   if (sequence <= restored_) return;
   if (record.kind == RecordKind::Note) return apply_note(record);
   if (record.kind == RecordKind::FirstImage) return apply_image(record);
+  if (record.kind == RecordKind::Redaction) return notebook_->write(kRedactionNote, std::to_string(sequence));
   if (record.kind != RecordKind::Names) return;
   const std::lock_guard lock(mutex_);
   if (watcher_.names) watcher_.names(record.head);

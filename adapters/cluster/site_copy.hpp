@@ -38,6 +38,9 @@ class SiteCopy final : public Replica, public std::enable_shared_from_this<SiteC
   /// For the site's actors. Each part keeps this alive.
   SiteStorage storage();
 
+  /// The last record that changed earlier ones, or 0.
+  Sequence last_redaction() const;
+
   /// Makes this node the writer, and tells the others where it is.
   void lead(const std::string& address);
   void resign();

@@ -16,6 +16,10 @@ constexpr Micros kRunnerStep = 100 * kMillisecond;
 /// How long a quiet follower takes to notice that it owns the site. Each such wait costs a request to Kafka.
 constexpr Micros kFollowStep = 500 * kMillisecond;
 constexpr Micros kPauseAfterTrouble = 500 * kMillisecond;
+/// Brokers forget a transactional id that was not used for 7 days, and refuse its next transaction.
+constexpr Micros kRenewEvery = kHour;
+/// Followers get this long to read the records that an erasure makes Kafka drop.
+constexpr Micros kGraceForFollowers = kMinute;
 constexpr int kIdleStepsBeforeLook = 20;
 
 }  // namespace
@@ -121,12 +125,19 @@ void SiteRunner::step(const std::stop_token& stop) {
   } else if (site->log().follow(kFollowStep)) {
     site->tell_watcher();
   }
-  report("");
+  // The group matters to a follower only while no other node writes.
+  const std::string writer = site->standing().writer;
+  report(writer.empty() || writer == commons_.address ? commons_.group_trouble() : "");
 }
 
 void SiteRunner::write() {
   std::this_thread::sleep_for(std::chrono::microseconds(kRunnerStep));
   ReplicatedLog& log = copy()->log();
+  if (std::abs(system_time() - renewed_at_) >= kRenewEvery) {
+    log.renew();
+    copy()->signals().renew();
+    renewed_at_ = system_time();
+  }
   const Sequence last = log.last();
   const bool is_idle = std::exchange(last_seen_, last) == last;
   if (is_idle && ++idle_steps_ < kIdleStepsBeforeLook) return;
@@ -206,6 +217,7 @@ void SiteRunner::keep_house(bool may_release) {
   if (checkpoint_term_ != term) checkpoint_ = vault.latest();
   checkpoint_term_ = term;
   ReplicatedLog& log = site->log();
+  if (may_release && checkpoint_) release(*site, *checkpoint_);
   // A copy that reaches further back than the last checkpoint may need records that Kafka has dropped.
   const bool is_due =
       !checkpoint_ || (log.last() > checkpoint_->through && log.trimmed() >= checkpoint_->floor &&
@@ -215,10 +227,15 @@ void SiteRunner::keep_house(bool may_release) {
     checkpoint_ = vault.latest();
     spdlog::debug("{}: stored a checkpoint at record {}", name_, checkpoint_->through);
   }
-  if (!may_release) return;
-  if (checkpoint_->floor > origin_.log_base) log.release(checkpoint_->floor);
-  if (const Sequence written = site->signals().trimmed(); written > origin_.signals_base)
-    site->signals().release(written);
+}
+
+void SiteRunner::release(SiteCopy& site, const Vault::Checkpoint& checkpoint) const {
+  const bool is_settled = std::abs(system_time() - checkpoint.stored) >=
+                          std::min(kGraceForFollowers, commons_.settings.checkpoint_every);
+  const Sequence through = std::max(checkpoint.floor, is_settled ? checkpoint.held : 0);
+  if (through > origin_.log_base) site.log().release(through);
+  if (const Sequence written = site.signals().trimmed(); written > origin_.signals_base)
+    site.signals().release(written);
 }
 
 }  // namespace skua::cluster

@@ -24,6 +24,8 @@ struct Commons {
   std::function<void(const std::string& site, std::shared_ptr<const SiteStorage>)> run;
   /// See SiteCopy.
   std::function<bool()> is_alert;
+  /// See Membership::trouble.
+  std::function<std::string()> group_trouble;
   /// Set before any SiteRunner starts.
   std::string address = {};
 };
@@ -59,6 +61,7 @@ class SiteRunner {
   void write();
   void make_copy(const std::stop_token& stop);
   void drop_copy(const std::stop_token& stop);
+  void release(SiteCopy& site, const Vault::Checkpoint& checkpoint) const;
   void report(const std::string& trouble);
   std::shared_ptr<SiteCopy> copy() const { return copy_.load(); }
 
@@ -79,6 +82,7 @@ class SiteRunner {
   std::string trouble_;
   Sequence last_seen_ = 0;
   int idle_steps_ = 0;
+  Micros renewed_at_ = system_time();
 
   // For the thread that calls `keep_house`.
   std::optional<Vault::Checkpoint> checkpoint_;

@@ -23,7 +23,7 @@ void insist(const std::function<bool()>& may_go_on) {
 std::string text_of(const Vault::Checkpoint& checkpoint) {
   JsonWriter out;
   out.begin_object().member("version", kVaultVersion).member("through", checkpoint.through);
-  out.member("floor", checkpoint.floor).key("files").begin_object();
+  out.member("floor", checkpoint.floor).member("held", checkpoint.held).key("files").begin_object();
   for (const auto& [name, key] : checkpoint.files) out.member(name, key);
   return out.end_object().end_object().take();
 }
@@ -42,6 +42,7 @@ Vault::Checkpoint Vault::read(const ObjectInfo& object) const {
     throw Problem(Fault::Damaged, "damaged", fmt::format("{} is from a newer Skua", object.key));
   Checkpoint checkpoint{static_cast<Sequence>(root.at("through").as_integer()),
                         static_cast<Sequence>(root.at("floor").as_integer()),
+                        static_cast<Sequence>(root.at("held").as_integer()),
                         {},
                         object.modified};
   for (const Json& file : root.at("files")) checkpoint.files.emplace(file.key, file.as_string());
@@ -56,7 +57,11 @@ std::optional<Vault::Checkpoint> Vault::latest() const {
 void Vault::store(SiteCopy& copy, const std::function<bool()>& may_go_on) const {
   const Checkpoint before = latest().value_or(Checkpoint());
   // Read first: no file that is copied later can be behind these.
-  Checkpoint checkpoint{copy.log().last(), copy.log().trimmed(), {}};
+  std::unique_lock paused = copy.log().pause();
+  Checkpoint checkpoint{
+      copy.log().last(), copy.log().trimmed(), std::max(copy.origin().log_base, copy.last_redaction()), {}};
+  paused.unlock();
+  if (checkpoint.held <= checkpoint.floor) checkpoint.held = 0;
   std::map<std::string, LocalFile> copies;
   const auto add = [&](const std::string& name, Sequence sequence) -> const std::filesystem::path& {
     insist(may_go_on);
@@ -84,7 +89,11 @@ void Vault::store(SiteCopy& copy, const std::function<bool()>& may_go_on) const 
   });
   // Kafka lacks the records from before a move into the cluster. The log goes last, as the rest follows it.
   if (copy.signals().trimmed() < copy.origin().signals_base) add_database(sqlite::kSignalsFile);
-  if (checkpoint.floor < copy.origin().log_base) add_database(sqlite::kLogFile);
+  if (checkpoint.held != 0 && checkpoint.held == before.held) {
+    checkpoint.files.emplace(sqlite::kLogFile, before.files.at(std::string(sqlite::kLogFile)));
+  } else if (checkpoint.held != 0) {
+    add_database(sqlite::kLogFile);
+  }
 
   for (const auto& [name, file] : copies) {
     insist(may_go_on);
@@ -92,13 +101,13 @@ void Vault::store(SiteCopy& copy, const std::function<bool()>& may_go_on) const 
   }
   insist(may_go_on);
   objects_->put(fmt::format("{}checkpoint-{:020}.json", prefix_, checkpoint.through), text_of(checkpoint));
-  remove_old();
+  remove_old(checkpoint.held > before.held ? 1 : kCheckpointsKept);
 }
 
-void Vault::remove_old() const {
+void Vault::remove_old(size_t count) const {
   const std::vector<ObjectInfo> checkpoints = listing();
-  if (checkpoints.size() <= kCheckpointsKept) return;
-  const auto kept = std::span(checkpoints).last(kCheckpointsKept);
+  if (checkpoints.size() <= count) return;
+  const auto kept = std::span(checkpoints).last(count);
   std::set<std::string> needed;
   for (const ObjectInfo& object : kept) {
     needed.insert(object.key);

@@ -6,7 +6,7 @@
 namespace skua::cluster {
 
 /// A site's checkpoints in object storage: copies of a node's files, from which a new node starts. The last
-/// two are kept. Calls block, and fail with a Problem.
+/// two are kept, but none from before an erasure. Calls block, and fail with a Problem.
 class Vault {
  public:
   /// Its text is an object of its own, which is stored last.
@@ -15,6 +15,9 @@ class Vault {
     Sequence through = 0;
     /// They need the records after this one.
     Sequence floor = 0;
+    /// If not 0, they include the log up to this record, since Kafka never had it or is to drop what was
+    /// erased.
+    Sequence held = 0;
     /// Each object's key, by the name of its file.
     std::map<std::string, std::string> files;
     /// Set on one that is read.
@@ -34,7 +37,8 @@ class Vault {
   /// The oldest first.
   std::vector<ObjectInfo> listing() const;
   Checkpoint read(const ObjectInfo& object) const;
-  void remove_old() const;
+  /// All but the last `count`.
+  void remove_old(size_t count) const;
 
   ObjectStorePtr objects_;
   std::string prefix_;

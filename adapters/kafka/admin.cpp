@@ -24,7 +24,7 @@ Admin::Admin(config::KafkaSettings settings)
       client_(settings_, RD_KAFKA_PRODUCER,
               {{"isolation.level", "read_uncommitted"}, {"enable.idempotence", "false"}}) {}
 
-Event Admin::ask(const std::string& action, const auto& send) const {
+Event Admin::ask(const std::string& action, const Send& send) const {
   const Owned<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy> options(
       rd_kafka_AdminOptions_new(client_.get(), RD_KAFKA_ADMIN_OP_ANY));
   std::array<char, 256> ignored{};
@@ -117,8 +117,10 @@ void Admin::ensure(const std::string& topic, int partitions, Properties config) 
 
 void Admin::ensure_log(const std::string& topic) {
   Properties config = keeping_everything();
-  // Trimmed records leave the disk a segment at a time.
-  config.insert({{"segment.bytes", "134217728"}, {"segment.ms", "600000"}, {"max.message.bytes", "1048588"}});
+  // Trimmed records leave the disk a segment at a time. A broker maps two files for each, and Linux lets it
+  // map about 65,000, so they must be few.
+  config.insert(
+      {{"segment.bytes", "134217728"}, {"segment.ms", "86400000"}, {"max.message.bytes", "1048588"}});
   ensure(topic, 1, std::move(config));
 }
 
@@ -158,10 +160,10 @@ Properties Admin::config_of(const std::string& topic) const {
 }
 
 /// Before librdkafka 2.3, rd_kafka_query_watermark_offsets waits for a dead leader until that is back.
-int64_t Admin::look_up(const std::string& topic, int64_t which) const {
+int64_t Admin::look_up(const std::string& topic, int32_t partition, int64_t which) const {
   // The leader of a new topic may learn of it a moment after the broker that told of it.
   for (const Steady::time_point deadline = Steady::now() + kFresh;; std::this_thread::sleep_for(Millis(20))) {
-    const PartitionList list = first_partition(topic, which);
+    const PartitionList list = one_partition(topic, which, partition);
     rd_kafka_resp_err_t code =
         rd_kafka_offsets_for_times(client_.get(), list.get(), kMetadataTimeout.count());
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR) code = list->elems->err;
@@ -171,15 +173,16 @@ int64_t Admin::look_up(const std::string& topic, int64_t which) const {
   }
 }
 
-Admin::Range Admin::offsets_of(const std::string& topic) {
+Admin::Range Admin::offsets_of(const std::string& topic, int32_t partition) {
   partitions_of(topic);
-  return {look_up(topic, RD_KAFKA_OFFSET_BEGINNING), look_up(topic, RD_KAFKA_OFFSET_END)};
+  return {look_up(topic, partition, RD_KAFKA_OFFSET_BEGINNING),
+          look_up(topic, partition, RD_KAFKA_OFFSET_END)};
 }
 
 void Admin::delete_before(const std::string& topic, int64_t offset) const {
   const std::string action = "trim the topic " + topic;
   const Owned<rd_kafka_DeleteRecords_t, rd_kafka_DeleteRecords_destroy> wish(
-      rd_kafka_DeleteRecords_new(first_partition(topic, offset).get()));
+      rd_kafka_DeleteRecords_new(one_partition(topic, offset).get()));
   const Event answer = ask(action, [&](auto* options, auto* queue) {
     rd_kafka_DeleteRecords_t* one = wish.get();
     rd_kafka_DeleteRecords(client_.get(), &one, 1, options, queue);

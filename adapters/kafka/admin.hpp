@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "adapters/kafka/client.hpp"
 
 namespace skua::kafka {
@@ -27,9 +29,13 @@ class Admin {
   void check_log(const std::string& topic);
   Properties config_of(const std::string& topic) const;
 
-  /// Of the first partition, with transactions that are still open.
-  Range offsets_of(const std::string& topic);
+  /// With transactions that are still open.
+  Range offsets_of(const std::string& topic, int32_t partition = 0);
   void delete_before(const std::string& topic, int64_t offset) const;
+
+  /// Waits for the answer to the request that `send` starts.
+  using Send = std::function<void(rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>;
+  Event ask(const std::string& action, const Send& send) const;
 
  private:
   struct Shape {
@@ -44,10 +50,8 @@ class Admin {
 
   Shape shape_of(const std::string& topic, Millis max_age);
   void refresh();
-  int64_t look_up(const std::string& topic, int64_t which) const;
+  int64_t look_up(const std::string& topic, int32_t partition, int64_t which) const;
   void create(const std::string& topic, int partitions, int replicas, const Properties& config) const;
-  /// `send(options, queue)` starts a request.
-  Event ask(const std::string& action, const auto& send) const;
 
   config::KafkaSettings settings_;
   Client client_;

@@ -12,16 +12,29 @@ namespace skua::kafka {
 namespace {
 
 /// What Skua's promises rest on, with librdkafka's other names for them.
-constexpr auto kReserved = std::to_array<std::string_view>(
-    {"acks", "request.required.acks", "auto.offset.reset", "allow.auto.create.topics", "bootstrap.servers",
-     "metadata.broker.list", "enable.auto.commit", "auto.commit.enable", "enable.auto.offset.store",
-     "enable.idempotence", "enable.partition.eof", "group.id", "group.instance.id", "isolation.level",
-     "partition.assignment.strategy", "partitioner", "session.timeout.ms", "heartbeat.interval.ms",
-     "transactional.id"});
-
-constexpr std::string_view kTooFewBrokers =
-    " (with fewer than 3 brokers, lower their transaction.state.log.replication.factor and "
-    "transaction.state.log.min.isr)";
+constexpr auto kReserved = std::to_array<std::string_view>({"acks",
+                                                            "request.required.acks",
+                                                            "auto.offset.reset",
+                                                            "allow.auto.create.topics",
+                                                            "bootstrap.servers",
+                                                            "metadata.broker.list",
+                                                            "enable.auto.commit",
+                                                            "auto.commit.enable",
+                                                            "enable.auto.offset.store",
+                                                            "enable.idempotence",
+                                                            "enable.partition.eof",
+                                                            "group.id",
+                                                            "group.instance.id",
+                                                            "isolation.level",
+                                                            "partition.assignment.strategy",
+                                                            "partitioner",
+                                                            "session.timeout.ms",
+                                                            "heartbeat.interval.ms",
+                                                            "transactional.id",
+                                                            "message.max.bytes",
+                                                            "batch.size",
+                                                            "queue.buffering.max.messages",
+                                                            "queue.buffering.max.kbytes"});
 
 Properties properties_of(const config::KafkaSettings& settings, const Properties& own) {
   for (const auto& [name, value] : settings.properties) {
@@ -46,7 +59,6 @@ Properties properties_of(const config::KafkaSettings& settings, const Properties
 Properties with_transactions(const std::string& id, Properties own) {
   own.insert({{"transactional.id", id},
               {"transaction.timeout.ms", "60000"},
-              {"partitioner", "murmur2_random"},
               // The caller bounds a transaction.
               {"queue.buffering.max.messages", "2147483647"},
               {"queue.buffering.max.kbytes", "2147483647"}});
@@ -55,10 +67,19 @@ Properties with_transactions(const std::string& id, Properties own) {
 
 }  // namespace
 
-PartitionList first_partition(const std::string& topic, int64_t offset) {
+PartitionList one_partition(const std::string& topic, int64_t offset, int32_t partition) {
   PartitionList list(rd_kafka_topic_partition_list_new(1));
-  rd_kafka_topic_partition_list_add(list.get(), topic.c_str(), 0)->offset = offset;
+  rd_kafka_topic_partition_list_add(list.get(), topic.c_str(), partition)->offset = offset;
   return list;
+}
+
+rd_kafka_message_t message_of(std::string_view key, std::string_view value) {
+  rd_kafka_message_t message{};
+  message.key = const_cast<char*>(key.data());
+  message.key_len = key.size();
+  message.payload = const_cast<char*>(value.data());
+  message.len = value.size();
+  return message;
 }
 
 Problem unavailable(const std::string& message) { return {Fault::Unavailable, "kafka_unavailable", message}; }
@@ -100,6 +121,13 @@ void Client::hear(const rd_kafka_t* handle, int level, const char* facility, con
   auto& client = *static_cast<Client*>(rd_kafka_opaque(handle));
   const std::lock_guard lock(client.mutex_);
   client.failure_ = text;
+  // It repeats its nonce, which Kafka 4 takes for a wrong password.
+  constexpr int kScramIsMended = 0x02060100;
+  if (client.failure_.find("mechanism SCRAM") != std::string::npos && rd_kafka_version() < kScramIsMended) {
+    client.failure_ += fmt::format(
+        "; Kafka 4 refuses all SCRAM logins of librdkafka {}, so use 2.6.1 or later, or another mechanism",
+        rd_kafka_version_str());
+  }
   client.failed_at_ = Steady::now();
 }
 
@@ -143,6 +171,11 @@ std::unique_ptr<Client> plain_consumer(const config::KafkaSettings& settings, Pr
   return std::make_unique<Client>(settings, RD_KAFKA_CONSUMER, own);
 }
 
+std::unique_ptr<Client> seeking_consumer(const config::KafkaSettings& settings, Properties own) {
+  own.insert({{"fetch.wait.max.ms", "5"}, {"fetch.message.max.bytes", "16384"}});
+  return plain_consumer(settings, std::move(own));
+}
+
 Reader::Reader(const Client& consumer, const std::string& topic)
     : consumer_(consumer), topic_(consumer.topic(topic)), queue_(rd_kafka_queue_new(consumer.get())) {}
 
@@ -176,27 +209,37 @@ Transactor::Transactor(const config::KafkaSettings& settings, const std::string&
       topic_(producer_.topic(topic)) {
   // The first use of transactions makes the brokers create a topic for them.
   rd_kafka_error_t* error = rd_kafka_init_transactions(producer_.get(), 2 * kTimeout.count());
-  // If they cannot, they only ever tell a client to try again.
   const bool is_late = rd_kafka_error_code(error) == RD_KAFKA_RESP_ERR__TIMED_OUT;
   producer_.check(error, fmt::format("start a writer for {}{}", name_, is_late ? kTooFewBrokers : ""));
 }
 
+int32_t Transactor::partition_for(std::string_view key, int32_t partitions) const {
+  return rd_kafka_msg_partitioner_murmur2(topic_.get(), key.data(), key.size(), partitions, nullptr, nullptr);
+}
+
 void Transactor::begin() {
+  if (std::exchange(is_open_, true)) return;
   bytes_ = 0;
   producer_.check(rd_kafka_begin_transaction(producer_.get()), "write to " + name_);
 }
 
-void Transactor::add(std::string_view key, std::string_view value, int32_t partition) {
-  bytes_ += value.size();
-  if (rd_kafka_produce(topic_.get(), partition, RD_KAFKA_MSG_F_COPY, const_cast<char*>(value.data()),
-                       value.size(), key.data(), key.size(), nullptr) == 0)
-    return;
-  const rd_kafka_resp_err_t code = rd_kafka_last_error();
-  producer_.check(rd_kafka_error_new(code, "%s", rd_kafka_err2str(code)), "write to " + name_);
+void Transactor::add(int32_t partition, std::span<rd_kafka_message_t> messages) {
+  begin();
+  // This frees the messages that have arrived.
+  rd_kafka_poll(producer_.get(), 0);
+  rd_kafka_produce_batch(topic_.get(), partition, RD_KAFKA_MSG_F_COPY, messages.data(),
+                         static_cast<int>(messages.size()));
+  for (const rd_kafka_message_t& message : messages) {
+    bytes_ += message.len;
+    if (message.err != RD_KAFKA_RESP_ERR_NO_ERROR)
+      producer_.check(rd_kafka_error_new(message.err, "%s", rd_kafka_err2str(message.err)),
+                      "write to " + name_);
+  }
 }
 
 void Transactor::add_note(const std::string& group, const std::string& note) {
-  const PartitionList list = first_partition(name_, 0);
+  begin();
+  const PartitionList list = one_partition(name_, 0);
   // The list frees it.
   list->elems->metadata =
       std::memcpy(rd_kafka_mem_malloc(nullptr, note.size() + 1), note.c_str(), note.size() + 1);
@@ -212,6 +255,7 @@ void Transactor::commit() {
   constexpr size_t kLeastBytesPerMillisecond = 2000;
   const auto timeout = static_cast<int>(kTimeout.count() + bytes_ / kLeastBytesPerMillisecond);
   producer_.check(rd_kafka_commit_transaction(producer_.get(), timeout), "write to " + name_);
+  is_open_ = false;
 }
 
 }  // namespace skua::kafka

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 #include <set>
+#include <span>
 
 #include "config/kafka.hpp"
 #include "core/base/problem.hpp"
@@ -22,6 +23,11 @@ using Properties = std::map<std::string, std::string>;
 /// How long one call may wait for the brokers.
 inline constexpr Millis kTimeout{5000};
 
+/// Brokers that cannot create their topic of transactions or of groups only ever tell a client to try again.
+inline constexpr std::string_view kTooFewBrokers =
+    " (with fewer than 3 brokers, lower their offsets.topic.replication.factor, "
+    "transaction.state.log.replication.factor and transaction.state.log.min.isr)";
+
 template <auto kDestroy>
 struct Destroy {
   void operator()(auto* object) const { kDestroy(object); }
@@ -35,8 +41,7 @@ using Event = Owned<rd_kafka_event_t, rd_kafka_event_destroy>;
 using MessagePtr = Owned<rd_kafka_message_t, rd_kafka_message_destroy>;
 using PartitionList = Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy>;
 
-/// Of the topic's first partition alone.
-PartitionList first_partition(const std::string& topic, int64_t offset);
+PartitionList one_partition(const std::string& topic, int64_t offset, int32_t partition = 0);
 
 inline std::string_view key_of(const rd_kafka_message_t& message) {
   return {static_cast<const char*>(message.key), message.key_len};
@@ -44,6 +49,9 @@ inline std::string_view key_of(const rd_kafka_message_t& message) {
 inline std::string_view value_of(const rd_kafka_message_t& message) {
   return {static_cast<const char*>(message.payload), message.len};
 }
+
+/// It points into both.
+rd_kafka_message_t message_of(std::string_view key, std::string_view value);
 
 Problem unavailable(const std::string& message);
 
@@ -77,6 +85,9 @@ class Client {
 /// A consumer that is in no group, and sees only what was committed.
 std::unique_ptr<Client> plain_consumer(const config::KafkaSettings& settings, Properties own);
 
+/// The same, for a message here and there.
+std::unique_ptr<Client> seeking_consumer(const config::KafkaSettings& settings, Properties own = {});
+
 /// Reads partitions of a topic. A consumer serves many, but only one for each partition.
 class Reader {
  public:
@@ -107,16 +118,22 @@ class Transactor {
   Transactor(const config::KafkaSettings& settings, const std::string& id, const std::string& topic,
              Properties own);
 
-  void begin();
-  void add(std::string_view key, std::string_view value, int32_t partition = RD_KAFKA_PARTITION_UA);
+  /// Where Java's producers would put the key, among so many partitions.
+  int32_t partition_for(std::string_view key, int32_t partitions) const;
+
+  /// Copies the messages, of which only the key and the value count. Either `add` begins a transaction.
+  void add(int32_t partition, std::span<rd_kafka_message_t> messages);
   /// Stores a note with the transaction, as the metadata of a group's offset for the topic.
   void add_note(const std::string& group, const std::string& note);
   void commit();
 
  private:
+  void begin();
+
   Client producer_;
   std::string name_;
   TopicHandle topic_;
+  bool is_open_ = false;
   size_t bytes_ = 0;
 };
 

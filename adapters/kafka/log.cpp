@@ -180,10 +180,8 @@ class KafkaLog final : public SharedLog {
   }
 
   void trim(Sequence through) override {
-    if (through <= trimmed_) return;
     if (const std::optional<Place> kept = find(through, Open::Await))
       admin_.delete_before(topic_, kept->offset);
-    trimmed_ = through;
   }
 
  private:
@@ -198,9 +196,11 @@ class KafkaLog final : public SharedLog {
   void commit(Sequence before, Sequence last, std::string_view bytes) {
     Part part{.before = before, .last = last, .count = static_cast<uint32_t>(bytes.size() / kPartBytes + 1)};
     try {
-      writer_->begin();
-      for (; part.index < part.count; ++part.index)
-        writer_->add(part.key(), bytes.substr(part.index * kPartBytes, kPartBytes));
+      for (; part.index < part.count; ++part.index) {
+        const std::string key = part.key();
+        rd_kafka_message_t message = message_of(key, bytes.substr(part.index * kPartBytes, kPartBytes));
+        writer_->add(0, {&message, 1});
+      }
       writer_->commit();
     } catch (const Problem&) {
       writer_.reset();
@@ -280,7 +280,6 @@ class KafkaLog final : public SharedLog {
   Admin& admin_;
   const std::string topic_;
   std::atomic<Sequence> last_ = 0;
-  std::atomic<Sequence> trimmed_ = 0;
 
   std::mutex writing_;
   /// nullptr once the epoch is spent.

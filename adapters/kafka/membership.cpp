@@ -1,5 +1,6 @@
 #include <spdlog/spdlog.h>
 
+#include <atomic>
 #include <span>
 #include <thread>
 
@@ -14,6 +15,8 @@ namespace {
 /// The least that brokers allow by default.
 constexpr Millis kSession{6000};
 constexpr Millis kHeartbeat{500};
+/// A group waits a session for members that have died, and 3 s for its first ones.
+constexpr Millis kPatienceToJoin{10'000};
 constexpr Millis kLook{100};
 
 class GroupMember final : public Membership {
@@ -57,12 +60,21 @@ class GroupMember final : public Membership {
   void offer(const std::set<std::string>& logs) override {
     const std::lock_guard lock(mutex_);
     offered_ = logs;
+    if (!asked_at_ && !logs.empty()) asked_at_ = Steady::now();
   }
 
   std::set<std::string> owned() override {
     const std::lock_guard lock(mutex_);
     const Steady::time_point now = Steady::now();
     return now < doubted_until_ || was_frozen(now) ? std::set<std::string>() : owned_;
+  }
+
+  std::string trouble() override {
+    const std::lock_guard lock(mutex_);
+    if (has_had_assignment_ || !asked_at_ || Steady::now() - *asked_at_ < kPatienceToJoin) return {};
+    return fmt::format("Kafka does not let this node into the group {}.writers{}",
+                       node_->admin.settings().prefix,
+                       last_error_.empty() ? std::string(kTooFewBrokers) : ": " + last_error_);
   }
 
  private:
@@ -94,7 +106,7 @@ class GroupMember final : public Membership {
 
   void rebalance(rd_kafka_event_t& event) {
     const bool gains = rd_kafka_event_error(&event) == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
-    has_had_assignment_ |= gains;
+    if (gains) has_had_assignment_ = true;
     const rd_kafka_topic_partition_list_t* topics = rd_kafka_event_topic_partition_list(&event);
     for (const rd_kafka_topic_partition_t& topic : std::span(topics->elems, topics->cnt)) {
       const std::string log = std::string(topic.topic).substr(node_->topic_of("").size());
@@ -129,6 +141,7 @@ class GroupMember final : public Membership {
 
   void report(std::string_view trouble) {
     const std::lock_guard lock(mutex_);
+    last_error_ = trouble;
     if (Steady::now() < quiet_until_) return;
     quiet_until_ = Steady::now() + std::chrono::minutes(1);
     spdlog::warn("the writers' group: {}", trouble);
@@ -137,7 +150,7 @@ class GroupMember final : public Membership {
   std::shared_ptr<Node> node_;
   std::unique_ptr<Client> consumer_;
   Queue events_;
-  bool has_had_assignment_ = false;
+  std::atomic<bool> has_had_assignment_ = false;
   std::set<std::string> subscribed_;
 
   std::mutex mutex_;
@@ -146,6 +159,8 @@ class GroupMember final : public Membership {
   Steady::time_point listened_at_ = Steady::now();
   Steady::time_point doubted_until_;
   Steady::time_point quiet_until_;
+  std::optional<Steady::time_point> asked_at_;
+  std::string last_error_;
 
   std::jthread listener_;
   /// Apart from the listener, since it may wait for the brokers.

@@ -11,15 +11,13 @@ struct Node {
       : admin(settings),
         follower(
             plain_consumer(settings, {{"fetch.wait.max.ms", "250"}, {"fetch.message.max.bytes", "8388608"}})),
-        seeker(plain_consumer(settings, {{"fetch.wait.max.ms", "5"}, {"fetch.message.max.bytes", "16384"}})) {
-  }
+        seeker(seeking_consumer(settings)) {}
 
   std::string topic_of(const std::string& log) const { return admin.settings().prefix + ".log." + log; }
 
   Admin admin;
   /// Its fetches wait at the broker for news, so a partition that it starts on must wait too.
   std::unique_ptr<Client> follower;
-  /// For a message here and there.
   std::unique_ptr<Client> seeker;
 };
 

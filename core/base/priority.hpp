@@ -13,6 +13,8 @@ enum class Background : uint8_t {
   /// Someone may be waiting for it.
   Sql = 2,
   Feeds = 5,
+  /// Its brokers work for it too, often on the same cores.
+  Publishing = 15,
   /// Nobody waits for most conversions to Parquet.
   Conversion = 15
 };

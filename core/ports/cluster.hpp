@@ -18,8 +18,9 @@ class SharedLog {
   /// Shuts out the writers of every process, and settles what they had under way.
   virtual uint64_t fence() = 0;
 
-  /// As Log::append. One that throws may still have been stored: its epoch is spent, and the next `fence`
-  /// tells. The Problem has the code `fenced` if the epoch was spent before, or another writer has fenced.
+  /// As Log::append, but it may have no record. One that throws may still have been stored: its epoch is
+  /// spent, and the next `fence` tells. The Problem has the code `fenced` if the epoch was spent before, or
+  /// another writer has fenced.
   virtual Sequence append(uint64_t epoch, std::span<const LogRecordPtr> records) = 0;
 
   /// Exact from a `fence` until the next by any process. Otherwise the last that `follow` has seen.
@@ -48,6 +49,8 @@ class Membership {
   virtual void offer(const std::set<std::string>& logs) = 0;
   /// Those that are this node's now. It does no I/O.
   virtual std::set<std::string> owned() = 0;
+  /// Why the others have never let this node in. Empty if they have, or may yet. It does no I/O.
+  virtual std::string trouble() = 0;
 };
 
 class ClusterService {

@@ -19,8 +19,8 @@ class Publisher {
  public:
   struct Message {
     /// Messages with the same key stay in order.
-    std::string key;
-    std::string value;
+    std::string_view key;
+    std::string_view value;
     /// A copy goes to each partition.
     bool is_for_all = false;
   };
@@ -31,12 +31,32 @@ class Publisher {
   virtual size_t max_bytes() const = 0;
   /// Asks for the cursor that was stored last. Empty if there is none.
   virtual std::string cursor() = 0;
-  /// Stores the messages and the cursor, all or none.
-  virtual void publish(std::span<const Message> messages, const std::string& cursor) = 0;
+  /// Sends messages ahead. A `commit` must follow within seconds.
+  virtual void add(std::span<const Message> messages) = 0;
+  /// Stores the cursor and what was added since the last, all or none.
+  virtual void commit(const std::string& cursor) = 0;
 };
 
 /// By partition, the offset to read next.
 using Offsets = std::map<int32_t, int64_t>;
+
+/// Tells a topic from a later one of the same name: a message that it had.
+struct TopicMark {
+  int32_t partition = 0;
+  /// Negative if none has been read.
+  int64_t offset = -1;
+  uint64_t digest = 0;
+
+  bool operator==(const TopicMark&) const = default;
+  static void fields(auto& self, auto& archive) { archive(self.partition, self.offset, self.digest); }
+};
+
+struct TopicPosition {
+  Offsets offsets;
+  TopicMark mark;
+
+  static void fields(auto& self, auto& archive) { archive(self.offsets, self.mark); }
+};
 
 class TopicReader {
  public:
@@ -45,6 +65,8 @@ class TopicReader {
     int64_t offset = 0;
     std::optional<std::string> key;
     std::optional<std::string> value;
+    /// Its timestamp, in milliseconds.
+    int64_t time = 0;
   };
 
   struct Batch {
@@ -54,6 +76,10 @@ class TopicReader {
     std::string gap;
     /// How many offsets are left to read, as far as it knows.
     uint64_t behind = 0;
+    /// To store with the offsets after these messages.
+    TopicMark mark;
+    /// The topic is not the one that was read before. The batch is empty, and the reader of no more use.
+    bool is_replaced = false;
   };
 
   virtual ~TopicReader() = default;
@@ -70,7 +96,7 @@ class Topics {
   /// `stream` names the writer, and its cursor.
   virtual std::unique_ptr<Publisher> publisher(const std::string& stream) = 0;
   /// A partition that `from` lacks is read from its oldest message.
-  virtual std::unique_ptr<TopicReader> reader(const std::string& topic, const Offsets& from) = 0;
+  virtual std::unique_ptr<TopicReader> reader(const std::string& topic, const TopicPosition& from) = 0;
 };
 
 }  // namespace skua

@@ -18,23 +18,39 @@ JsonWriter& begin_change(JsonWriter& out, ItemType type, std::string_view id, st
 
 }  // namespace
 
-std::string Outbox::with_site(std::string_view object) const {
-  return fmt::format(R"({{"site":"{}",{})", site_, object.substr(1));
+void Outbox::add_value(std::string_view object, bool is_for_all) {
+  const size_t key_end = text_.size();
+  text_.append(opening_).append(object.substr(1));
+  cuts_.push_back({key_end, text_.size(), is_for_all});
 }
 
 void Outbox::add(ItemType type, std::string_view id, std::string_view object) {
-  give_way(messages_.size(), 256);
-  Publisher::Message message{fmt::format("{}/{}/{}", site_, name_of(type), id), with_site(object)};
-  if (message.key.size() + message.value.size() > max_bytes_) {
-    JsonWriter out;
-    message.value = with_site(begin_change(out, type, id, "reload").end_object().take());
-  }
-  bytes_ += message.value.size();
-  messages_.push_back(std::move(message));
+  const size_t start = text_.size();
+  text_.append(site_).append(1, '/').append(name_of(type)).append(1, '/').append(id);
+  if (text_.size() - start + opening_.size() + object.size() <= max_bytes_) return add_value(object);
+  JsonWriter out;
+  add_value(begin_change(out, type, id, "reload").end_object().take());
 }
 
 void Outbox::add_notice(std::string_view op) {
-  messages_.push_back({site_, with_site(fmt::format(R"({{"op":"{}"}})", op)), true});
+  text_.append(site_);
+  add_value(fmt::format(R"({{"op":"{}"}})", op), true);
+}
+
+bool Outbox::send_to(Publisher& publisher) {
+  if (cuts_.empty()) return false;
+  std::vector<Publisher::Message> messages;
+  messages.reserve(cuts_.size());
+  const std::string_view text = text_;
+  for (size_t start = 0; const Cut& cut : cuts_) {
+    messages.push_back({text.substr(start, cut.key_end - start),
+                        text.substr(cut.key_end, cut.end - cut.key_end), cut.is_for_all});
+    start = cut.end;
+  }
+  publisher.add(messages);
+  text_.clear();
+  cuts_.clear();
+  return true;
 }
 
 DeltaCursor Outbox::add_deltas(Log& log, const DeltaCursor& from) {
@@ -44,15 +60,14 @@ DeltaCursor Outbox::add_deltas(Log& log, const DeltaCursor& from) {
     size_t end;
   };
   std::vector<Written> deltas;
-  JsonWriter out;
   const auto note = [&](const DeltaCursor& /*after*/, ItemType type, const Entry& entry) {
     give_way(deltas.size(), 256);
-    deltas.push_back({type, std::string(entry.id), out.size()});
+    deltas.push_back({type, std::string(entry.id), page_.size()});
   };
   const DeltaCursor next = write_deltas(
-      out, log, names_,
+      page_, log, names_,
       {.from = from, .snapshot = {}, .limit = kOutboxDeltas, .max_bytes = kOutboxBytes, .written = note});
-  const std::string page = out.take();
+  const std::string page = page_.take();
   // A bracket or a comma comes before each.
   for (size_t start = 1; const Written& delta : deltas) {
     add(delta.type, delta.id, std::string_view(page).substr(start, delta.end - start));
@@ -67,8 +82,8 @@ bool Outbox::add_states(const Store& store, ItemType type, const Regions& region
   for (;;) {
     const std::vector<ItemPtr> items = store.range(type, next, kBlockSlots);
     for (const ItemPtr& item : items) {
-      if (bytes_ >= kOutboxBytes) return true;
-      ++next;
+      if (text_.size() >= kOutboxBytes) return true;
+      give_way(next++, 256);
       if (!item) continue;
       begin_change(out, type, item->id, exists(item) ? "state" : "delete").key("changes");
       exists(item) ? write_item(out, *item, type, *categories, regions, names_) : void(out.null());

@@ -1,6 +1,7 @@
 #include "core/site/deltas.hpp"
 
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
@@ -142,7 +143,7 @@ DeltaCursor DeltaCursor::parse_ahead(std::string_view text, const Log& log, std:
 }
 
 std::string DeltaCursor::text(const Log& log) const {
-  return fmt::format("{}-{}-{}", log.id(), sequence, entry);
+  return absl::StrCat(log.id(), "-", sequence, "-", entry);
 }
 
 std::string tracking_id(const Log& log, Tick batch) { return fmt::format("{}-{}", log.id(), batch); }

@@ -92,13 +92,13 @@ void force_deletion(Slice& slice, Slice::Record& record, mapping::Mapper& mapper
 
 uint64_t Delivery::Piece::identity() const {
   std::string facts;
-  Encoder{facts}(partition, offset, index);
+  Encoder{facts}(partition, offset, time, index);
   return digest(facts).low;
 }
 
 Delivery::Delivery(std::span<const TopicReader::Message> messages, const Limits& limits) {
   for (const TopicReader::Message& message : messages) {
-    const Piece piece{message.partition, message.offset};
+    const Piece piece{message.partition, message.offset, message.time};
     message.value ? add_records(piece, message, limits) : add_deletion(piece, message.key);
   }
 }

@@ -30,6 +30,8 @@ class Delivery {
   struct Piece {
     int32_t partition = 0;
     int64_t offset = 0;
+    /// Tells it from the message that an earlier topic of the same name had there.
+    int64_t time = 0;
     /// Among the records of its message.
     size_t index = 0;
     Range text = {};

@@ -148,6 +148,37 @@ TEST_F(KafkaFailover, EveryNodeAndPostgresEndWithExactlyTheAcknowledgedWrites) {
                                 fmt::format("{}", fmt::join(rows, ";"))));
 }
 
+TEST_F(KafkaFailover, ANewWriterGoesOnWithADataflowAndReadsNoFileTwice) {
+  common = "dataflows: {settle: 1ms}\n";
+  const TempDir inbox;
+  Server& first = add_node();
+  Server& second = add_node();
+  const Site site(second);
+  site.make_catalog();
+  inbox.write("a.jsonl", R"({"id": "A1", "price": 1})");
+  second
+      .put("/dataflows/v1/default/in",
+           fmt::format(R"({{"source": "{}", "target": {{"itemType": "product"}}}})", inbox.path().string()))
+      .ok();
+  ASSERT_TRUE(eventually([&] { return second.get("/dataflows/v1/default/in")["state"].str() == "done"; }));
+  site.patch("product", R"({"id": "A1", "price": 2})").ok();
+
+  constexpr int kProducts = 30'000;
+  inbox.write("b.jsonl", products(0, kProducts));
+  auto run = std::async(std::launch::async, [&] { second.post("/dataflows/v1/default/in/runs"); });
+  ASSERT_TRUE(eventually([&] { return site.count("product") > 1; }));
+  ASSERT_EQ(&writer(), &first);
+  destroy(first);
+  run.get();
+
+  ASSERT_EQ(&writer(), &second);
+  EXPECT_TRUE(eventually([&] {
+    return site.count("product") == 1 + kProducts &&
+           second.get("/dataflows/v1/default/in")["state"].str() == "done";
+  })) << second.get("/dataflows/v1/default/in/runs");
+  EXPECT_EQ(site.view("product", "A1")["price"], "2");
+}
+
 TEST_F(KafkaFailover, WhatIsKeptBesideTheCatalogOutlivesTheWritersDiskWithNoSharedStorage) {
   Server& first = add_node();
   Server& second = add_node();
@@ -161,7 +192,8 @@ TEST_F(KafkaFailover, WhatIsKeptBesideTheCatalogOutlivesTheWritersDiskWithNoShar
   const Reply sent = send();
   post_signals(second, click_line("c1", "ann")).ok();
   ASSERT_EQ(count_signals(second), 1);
-  post_signals(second, click_line("c2", "bob")).ok();
+  post_signals(second, click_line("c2", "bob") + click_line("c3", "erased")).ok();
+  second.remove("/signals/v1/default/users/erased").ok();
   second.post("/control/v1/default/jobs/batches.archive/run").ok();
   const Doc job = second.get("/control/v1/default/jobs/batches.archive").ok();
   second.put("/partners/v1/default/acme", R"({"items": ["A1"]})").ok();

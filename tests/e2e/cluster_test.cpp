@@ -128,6 +128,8 @@ TEST_F(KafkaNodes, AFrontendServesShoppersAndPartnersEvenWithNoWriter) {
   EXPECT_EQ(frontend.as(token).get("/feeds/v1/default/realtime?id=A1")["items"].pluck("id"), R"(["A1"])");
   EXPECT_EQ(Site(frontend).put("product", R"({"id": "A2"})").json()["code"].str(), "no_writer");
   EXPECT_EQ(standing(frontend)["role"].str(), "follower");
+  // Or a load balancer would stop the searches too.
+  EXPECT_EQ(frontend.get("/health"), 200);
 }
 
 TEST_F(KafkaNodes, SitesSpreadOverTheNodesAndAStoppedNodeHandsItsOver) {
@@ -224,8 +226,11 @@ TEST_F(KafkaNodes, ASingleNodeMovesInWithItsCursorsKeysAndSignals) {
   other.stop();
 }
 
-TEST_F(KafkaNodes, AnErasedUserLeavesEveryNodesLog) {
-  Server& first = add_node();
+TEST_F(KafkaNodes, AnErasedUserLeavesKafkaTheCheckpointsAndEveryNodesLog) {
+  common = shared_storage();
+  Server& first = add_node("checkpoint_every: 100ms");
+  Site(first).make_catalog();
+  Site(first).put("product", products(0, 3)).ok();
   Server& frontend = add_node("role: frontend");
   const std::string secret = "a-query-of-the-erased-user";
   const Reply posted = post_signals(
@@ -234,10 +239,23 @@ TEST_F(KafkaNodes, AnErasedUserLeavesEveryNodesLog) {
           R"({{"type": "click", "timestamp": "never", "params": {{"user_id": "ann", "query": "{}"}}}})",
           secret));
   ASSERT_EQ(posted["counts"]["rejected"], "1");
+  post_signals(first, click_line("c1", "ann")).ok();
+  const std::string topic = kafka.settings().prefix + ".log.default";
+  const int64_t end = kafka.messages(topic).back().offset;
   frontend.remove("/signals/v1/default/users/ann").ok();
-  first.stop();
+  EXPECT_TRUE(eventually([&] { return kafka.messages(topic).at(0).offset > end; }));
+  EXPECT_TRUE(eventually([&] { return kafka.messages(topic + ".signals").at(0).value == ""; }));
+
+  Server& fresh = add_node();
   frontend.stop();
-  for (const Server* node : {&first, &frontend}) {
+  first.stop();
+  ASSERT_EQ(&writer(), &fresh);
+  std::string cursor;
+  EXPECT_EQ(Site(fresh).deltas(cursor).size(), 2 + 3);
+  post_signals(fresh, click_line("c2", "bob")).ok();
+  EXPECT_EQ(signal_rows(fresh, "SELECT user_id FROM signals"), R"([["bob"]])");
+  fresh.stop();
+  for (const Server* node : {&first, &frontend, &fresh}) {
     const auto log = sqlite::open_log(node->data() / "sites/default/log.db");
     size_t outcomes = 0;
     for (const LogRecord& record : log->read({})) {

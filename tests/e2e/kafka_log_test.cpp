@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <librdkafka/rdkafka.h>
+#include <librdkafka/rdkafka_mock.h>
 
 #include <future>
 #include <random>
@@ -89,8 +91,10 @@ TEST_F(KafkaLogs, ANewWriterShutsOutTheOldAndWhatItHadUnderWay) {
   kafka::Admin admin(broker.settings());
   const int64_t end = admin.offsets_of(topic()).end;
   kafka::Transactor dying(broker.settings(), topic(), topic(), {});
-  dying.begin();
-  dying.add(model.key.value_or(""), model.value.value_or(""));
+  const std::string key = model.key.value_or("");
+  const std::string value = model.value.value_or("");
+  rd_kafka_message_t message = kafka::message_of(key, value);
+  dying.add(0, {&message, 1});
   ASSERT_TRUE(eventually([&] { return admin.offsets_of(topic()).end > end; }));
 
   const uint64_t again = first->fence();
@@ -108,8 +112,14 @@ TEST_F(KafkaLogs, TrimmingDeletesWholeAppendsFromTheBrokerAndKeepsTheSequence) {
   EXPECT_THAT(followed(*open(), 0, 106), testing::ElementsAre("103:b", "104:b", "105:c", "106:c"));
   writer->trim(106);
   EXPECT_THAT(broker.messages(topic()), testing::SizeIs(1));
+
+  writer->append(epoch, {});
+  writer->trim(106);
+  ASSERT_THAT(broker.messages(topic()), testing::SizeIs(1));
+  EXPECT_EQ(broker.messages(topic()).front().value, "");
   const auto next = open();
   EXPECT_EQ(next->append(next->fence(), records_headed({"d"})), 107);
+  EXPECT_THAT(followed(*open(), 106, 107), testing::ElementsAre("107:d"));
 }
 
 TEST_F(KafkaLogs, ATopicKeepsEverythingOrIsNotWrittenTo) {
@@ -162,6 +172,26 @@ TEST_F(KafkaLogs, MembersShareTheLogsEvenlyAndKeepTheirOwn) {
   EXPECT_TRUE(eventually(are_even));
 }
 
+TEST(KafkaLoneBroker, OneThatWantsThreeReplicasOfItsOwnTopicsIsNamedAsTheCause) {
+  config::KafkaSettings settings;
+  const kafka::Client host(settings, RD_KAFKA_PRODUCER, {{"test.mock.num.brokers", "1"}});
+  rd_kafka_mock_cluster_t* mock = rd_kafka_handle_mock_cluster(host.get());
+  settings.brokers = rd_kafka_mock_cluster_bootstraps(mock);
+  rd_kafka_mock_topic_create(mock, "skua.log.shop", 1, 1);
+  // As such a broker does, it says that no coordinator is available.
+  constexpr int16_t kFindCoordinator = 10;
+  const std::vector refusals(10'000, RD_KAFKA_RESP_ERR_COORDINATOR_NOT_AVAILABLE);
+  rd_kafka_mock_push_request_errors_array(mock, kFindCoordinator, refusals.size(), refusals.data());
+
+  const auto member = kafka::open_cluster(settings)->join();
+  member->offer({"shop"});
+  EXPECT_EQ(member->trouble(), "");
+  EXPECT_THAT(problem_of([&] { kafka::Transactor(settings, "id", "skua.log.shop", {}); }).what(),
+              testing::HasSubstr("transaction.state.log.replication.factor"));
+  EXPECT_TRUE(eventually([&] { return !member->trouble().empty(); }));
+  EXPECT_THAT(member->trouble(), testing::HasSubstr("offsets.topic.replication.factor"));
+}
+
 TEST_F(KafkaLogs, TlsAndSaslSettingsArePassedThrough) {
   config::KafkaSettings settings = broker.settings();
   settings.brokers = broker.secure_brokers();
@@ -178,6 +208,15 @@ TEST_F(KafkaLogs, TlsAndSaslSettingsArePassedThrough) {
     return std::async(
         [wrong] { return std::string(problem_of([&] { kafka::open_cluster(wrong)->facts(); }).what()); });
   };
+  config::KafkaSettings with_scram = settings;
+  with_scram.properties["sasl.mechanism"] = "SCRAM-SHA-512";
+  auto scram = std::async([&]() -> std::string {
+    try {
+      return kafka::open_cluster(with_scram)->agree("scram", "accepted");
+    } catch (const Problem& problem) {
+      return problem.what();
+    }
+  });
   settings.properties["sasl.password"] = "mistyped";
   auto mistyped = refusal_of(settings);
   settings.properties.erase("ssl.ca.location");
@@ -185,6 +224,7 @@ TEST_F(KafkaLogs, TlsAndSaslSettingsArePassedThrough) {
   EXPECT_THAT(mistyped.get(), testing::AllOf(testing::HasSubstr("Invalid username or password"),
                                              testing::Not(testing::HasSubstr("mistyped"))));
   EXPECT_THAT(untrusted.get(), testing::HasSubstr("certificate"));
+  EXPECT_THAT(scram.get(), testing::HasSubstr(rd_kafka_version() < 0x02060100 ? "use 2.6.1" : "accepted"));
 }
 
 }  // namespace

@@ -27,10 +27,17 @@ void KafkaServer::start() {
           folder_.path(), std::to_string(port_.number()), std::to_string(controller_port_.number()),
           fmt::format("listeners=PLAINTEXT://{},SASL_SSL://{},CONTROLLER://127.0.0.1:{}", brokers(),
                       secure_brokers(), controller_port_.number()),
-          "ssl.keystore.type=PEM", "ssl.keystore.location=" + certificate(), "sasl.enabled.mechanisms=PLAIN",
+          "ssl.keystore.type=PEM", "ssl.keystore.location=" + certificate(),
+          "sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512",
+          "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+          "allow.everyone.if.no.acl.found=true", fmt::format("super.users=User:ANONYMOUS;User:{}", kUser),
+          fmt::format("SCRAM-SHA-512=[name={},password={}]", kUser, kPassword),
+          "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config="
+          "org.apache.kafka.common.security.scram.ScramLoginModule required;",
           fmt::format("listener.name.sasl_ssl.plain.sasl.jaas.config="
-                      "org.apache.kafka.common.security.plain.PlainLoginModule required user_{}=\"{}\";",
-                      kUser, kPassword)},
+                      "org.apache.kafka.common.security.plain.PlainLoginModule required "
+                      "user_{0}=\"{2}\" user_{1}=\"{2}\";",
+                      kUser, kLimitedUser, kPassword)},
       Environment{{"SKUA_CACHE", test::tool_path("")}}, "", test::source_path("scripts/kafka"));
   config::KafkaSettings probe;
   probe.brokers = brokers();
@@ -72,11 +79,42 @@ void KafkaServer::create(const std::string& topic, int partitions,
   kafka::Admin(settings()).ensure(topic, partitions, config);
 }
 
+void KafkaServer::remove(const std::string& topic) const {
+  kafka::Admin admin(settings());
+  const kafka::Owned<rd_kafka_DeleteTopic_t, rd_kafka_DeleteTopic_destroy> wish(
+      rd_kafka_DeleteTopic_new(topic.c_str()));
+  admin.ask("delete a test's topic", [&](auto* options, auto* queue) {
+    rd_kafka_DeleteTopic_t* one = wish.get();
+    rd_kafka_DeleteTopics(admin.client().get(), &one, 1, options, queue);
+  });
+  EXPECT_TRUE(eventually([&] {
+    try {
+      return kafka::Admin(settings()).partitions_of(topic) == 0;
+    } catch (const Problem&) {
+      return true;
+    }
+  }));
+}
+
+void KafkaServer::allow(rd_kafka_ResourceType_t type, const std::string& prefix,
+                        const std::vector<rd_kafka_AclOperation_t>& operations, std::string_view user) const {
+  const kafka::Admin admin(settings());
+  for (const rd_kafka_AclOperation_t operation : operations) {
+    const kafka::Owned<rd_kafka_AclBinding_t, rd_kafka_AclBinding_destroy> wish(rd_kafka_AclBinding_new(
+        type, prefix.c_str(), RD_KAFKA_RESOURCE_PATTERN_PREFIXED, fmt::format("User:{}", user).c_str(), "*",
+        operation, RD_KAFKA_ACL_PERMISSION_TYPE_ALLOW, nullptr, 0));
+    admin.ask("give a test's user a right", [&](auto* options, auto* queue) {
+      rd_kafka_AclBinding_t* one = wish.get();
+      rd_kafka_CreateAcls(admin.client().get(), &one, 1, options, queue);
+    });
+  }
+}
+
 void KafkaServer::produce(const std::string& topic, const std::vector<TopicReader::Message>& messages) const {
   const kafka::Client producer(settings(), RD_KAFKA_PRODUCER, {{"enable.idempotence", "true"}});
   const kafka::TopicHandle handle = producer.topic(topic);
   for (TopicReader::Message message : messages) {
-    auto& [partition, offset, key, value] = message;
+    auto& [partition, offset, key, value, time] = message;
     if (rd_kafka_produce(handle.get(), partition, RD_KAFKA_MSG_F_COPY, value ? value->data() : nullptr,
                          value ? value->size() : 0, key ? key->data() : nullptr, key ? key->size() : 0,
                          nullptr) != 0)

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <librdkafka/rdkafka.h>
+
 #include <memory>
 
 #include "config/kafka.hpp"
@@ -13,6 +15,7 @@ namespace skua::e2e {
 class KafkaServer {
  public:
   static constexpr const char* kUser = "skua";
+  static constexpr const char* kLimitedUser = "limited";
   static constexpr const char* kPassword = "a-secret-of-the-test";
 
   /// Running, even if the last test left it stopped. Call it on the test's own thread.
@@ -23,7 +26,7 @@ class KafkaServer {
   void start();
 
   std::string brokers() const;
-  /// Where it asks for TLS and SASL/PLAIN, and the file of its certificate.
+  /// Where it asks for TLS and SASL, and the file of its certificate.
   std::string secure_brokers() const;
   std::string certificate() const { return folder_.path() / "both.pem"; }
 
@@ -34,6 +37,11 @@ class KafkaServer {
 
   void create(const std::string& topic, int partitions,
               const std::map<std::string, std::string>& config = {}) const;
+  void remove(const std::string& topic) const;
+  /// On the names that start so. From then on, kLimitedUser may do nothing there but what it is allowed.
+  void allow(rd_kafka_ResourceType_t type, const std::string& prefix,
+             const std::vector<rd_kafka_AclOperation_t>& operations,
+             std::string_view user = kLimitedUser) const;
   /// As another program would. Their offsets are ignored.
   void produce(const std::string& topic, const std::vector<TopicReader::Message>& messages) const;
   /// All that has been committed, in order within each partition.

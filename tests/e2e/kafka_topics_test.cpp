@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <csignal>
 #include <future>
 #include <thread>
 
@@ -228,6 +229,51 @@ TEST_F(KafkaTopics, OffsetsOutlastTheLogAndMessagesThatExpiredUnreadRaiseAnAlert
   EXPECT_TRUE(has_alert("source_gap"));
 }
 
+TEST_F(KafkaTopics, ATopicThatIsMadeAgainIsReadFromItsStart) {
+  const auto fill = [&](const std::string& stem, int count) {
+    broker.create(in, 1);
+    std::vector<TopicReader::Message> messages;
+    messages.reserve(count);
+    for (int n = 0; n < count; ++n) messages.push_back(keyed_message(stem + std::to_string(n), "{}"));
+    broker.produce(in, messages);
+  };
+  const auto comes_to = [&](int64_t count) {
+    return eventually([&] { return site.count("product") == count; });
+  };
+  fill("first", 2);
+  connect("target: {itemType: product}");
+  ASSERT_TRUE(comes_to(2));
+
+  // Each is longer than the last by the time that the server sees it, so the old offset is valid.
+  server.stop();
+  broker.remove(in);
+  fill("stopped", 3);
+  server.start();
+  EXPECT_TRUE(comes_to(2 + 3));
+  EXPECT_TRUE(has_alert("source_gap"));
+
+  server.process().signal(SIGSTOP);
+  broker.remove(in);
+  fill("frozen", 4);
+  server.process().signal(SIGCONT);
+  EXPECT_TRUE(comes_to(2 + 3 + 4));
+  EXPECT_EQ(source()["offsets"], R"({"0": 4})");
+}
+
+TEST_F(KafkaTopics, SignalsOfATopicThatIsMadeAgainAreNotTakenForThoseBefore) {
+  broker.create(in, 1);
+  const std::vector click{keyed_message({}, click_line("", "ann"))};
+  broker.produce(in, click);
+  connect("target: signals");
+  EXPECT_TRUE(eventually([&] { return consumed() == 1; }));
+  server.stop();
+  broker.remove(in);
+  broker.create(in, 1);
+  broker.produce(in, click);
+  server.start();
+  EXPECT_TRUE(eventually([&] { return count_signals(server) == 2; }));
+}
+
 TEST_F(KafkaTopics, TheSinkASourceAndALogGoOnAfterTheBrokerIsKilled) {
   broker.create(in, 1);
   connect("target: {itemType: product}");
@@ -263,13 +309,67 @@ TEST_F(KafkaTopics, TheSinkASourceAndALogGoOnAfterTheBrokerIsKilled) {
 
 TEST_F(KafkaTopics, APropertyThatIsUnknownOrSkuasOwnStopsTheStart) {
   for (const auto& [property, cause] : {std::pair("sasl.pasword", "No such configuration property"),
-                                        std::pair("acks", "Skua sets 'acks' itself")}) {
+                                        std::pair("acks", "Skua sets 'acks' itself"),
+                                        std::pair("batch.size", "Skua sets 'batch.size' itself")}) {
     server.folder().write("bad.yaml", broker.config(fmt::format("properties: {{{}: 0}}", property)));
     const Outcome outcome =
         Process({"serve", "--listen", "127.0.0.1:0", "--config", server.folder().path() / "bad.yaml"}).wait();
     EXPECT_NE(outcome.status, 0);
     EXPECT_THAT(outcome.err, testing::HasSubstr(cause));
   }
+}
+
+TEST_F(KafkaTopics, ASitesSocketsToKafkaCountAmongItsFiles) {
+  connect();
+  // Without the sink that is room for eight.
+  server.process().limit_open_files(192);
+  for (int number = 2; number <= 4; ++number) make_site(server, fmt::format("shop{}", number));
+  EXPECT_EQ(server.put("/sites/v1/fifth").json()["code"].str(), "too_many_sites");
+}
+
+using KafkaRights = ClusterTest;
+
+TEST_F(KafkaRights, AUserNeedsWhatTheManualListsAndIsToldWhatItLacks) {
+  const std::string prefix = kafka.settings().prefix;
+  const std::string in = prefix + "-in";
+  const std::string out = prefix + "-out";
+  constexpr auto kRead = RD_KAFKA_ACL_OPERATION_READ;
+  constexpr auto kWrite = RD_KAFKA_ACL_OPERATION_WRITE;
+  constexpr auto kCreate = RD_KAFKA_ACL_OPERATION_CREATE;
+  constexpr auto kConfigs = RD_KAFKA_ACL_OPERATION_DESCRIBE_CONFIGS;
+  kafka.create(in, 1);
+  kafka.produce(in, {keyed_message("A1", "{}")});
+  // librdkafka 2.0 cannot name a transactional id here, so those are open to all.
+  for (const auto type : {RD_KAFKA_RESOURCE_TOPIC, RD_KAFKA_RESOURCE_GROUP})
+    kafka.allow(type, prefix, {kRead}, "another");
+  kafka.allow(RD_KAFKA_RESOURCE_TOPIC, prefix + ".",
+              {kCreate, kRead, kWrite, kConfigs, RD_KAFKA_ACL_OPERATION_DELETE});
+  kafka.allow(RD_KAFKA_RESOURCE_GROUP, prefix + ".writers", {kRead});
+  Server& node = nodes.emplace_back(fmt::format(
+      "kafka: {{brokers: '{}', prefix: {}, out_topic: {}, sources: [{{topic: {}, target: {{itemType: "
+      "product}}}}], "
+      "properties: {{security.protocol: SASL_SSL, ssl.ca.location: '{}', sasl.mechanism: PLAIN, "
+      "sasl.username: {}, sasl.password: {}}}}}\ncluster: {{role: auto}}",
+      kafka.secure_brokers(), prefix, out, in, kafka.certificate(), KafkaServer::kLimitedUser,
+      KafkaServer::kPassword));
+  const Site site(node);
+  site.make_catalog("{}", {"north"});
+  const auto is_refused = [&](std::string_view what, const std::string& cause) {
+    const auto state = [&] { return node.get(site.path("control", what)).body; };
+    EXPECT_TRUE(eventually([&] { return state().find(cause) != std::string::npos; })) << state();
+  };
+
+  is_refused("sources", in + ": Broker: Topic authorization failed");
+  kafka.allow(RD_KAFKA_RESOURCE_TOPIC, in, {kRead});
+  is_refused("sinks", out + ": Broker: Topic authorization failed");
+  kafka.allow(RD_KAFKA_RESOURCE_TOPIC, out, {kCreate, kRead, kWrite, kConfigs});
+  is_refused("sinks", "Group authorization failed");
+  kafka.allow(RD_KAFKA_RESOURCE_GROUP, prefix + ".", {kRead});
+  EXPECT_TRUE(eventually([&] { return kafka.messages(out).size() == 2; }));
+  EXPECT_EQ(site.count("product"), 1);
+
+  node.process().limit_open_files(128);
+  EXPECT_EQ(node.put("/sites/v1/second").json()["code"].str(), "too_many_sites");
 }
 
 using KafkaTakeover = ClusterTest;

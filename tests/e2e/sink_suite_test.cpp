@@ -162,7 +162,7 @@ class KafkaSubject final : public Subject {
   void rewind(Server& /*server*/) override {
     const std::string cursor = Doc(kafka_.messages(topic_).front().value.value_or(""))["cursor"].str();
     const std::string log = cursor.substr(0, cursor.find('-'));
-    kafka::open_topics(kafka_.settings())->publisher("default." + log)->publish({}, log + "-1-0");
+    kafka::open_topics(kafka_.settings())->publisher("default." + log)->commit(log + "-1-0");
   }
 
   Contents contents(const Site& /*site*/) override {
