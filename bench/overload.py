@@ -80,7 +80,7 @@ class Sender:
         return sent / seconds
 
 
-async def overload(skua: Skua, requests: Sequence[bytes], seconds: int) -> Figures:
+async def overload(skua: Skua, requests: Sequence[bytes], seconds: float) -> Figures:
     sender = Sender(skua.client.port, requests)
     steady_seconds = min(seconds, 3)
     figures = {
@@ -106,7 +106,7 @@ async def overload(skua: Skua, requests: Sequence[bytes], seconds: int) -> Figur
     return figures
 
 
-def measure(kind: str, products: int, seconds: int) -> Figures:
+def measure(kind: str, products: int, seconds: float) -> Figures:
     def catalog(edition: int) -> Iterator[list[dict[str, object]]]:
         return batches(
             {
@@ -140,7 +140,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/bench overload", description=__doc__)
     add = parser.add_argument
     add("--products", type=at_least(2000), default=200_000, help="default: %(default)s")
-    add("--seconds", type=at_least(1), default=20, help="of each flood; default: %(default)s")
+    add("--seconds", type=float, default=20, help="of each flood; default: %(default)s")
     add("--json", type=Path, metavar="FILE", help="also save the figures")
     options = parser.parse_args()
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]

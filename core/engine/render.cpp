@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "core/base/problem.hpp"
 #include "core/engine/edit.hpp"
 
 namespace skua {
@@ -152,7 +153,10 @@ void write_changes(JsonWriter& out, std::string_view new_id, std::string_view st
                    const Names& names) {
   ItemWriter writer(out, names, shown);
   if (!new_id.empty()) out.member("id", new_id);
-  for (PairReader step(steps); step; ++step) writer.layer(step.key(), Step::decode(step.body()).cells, true);
+  for (PairReader step(steps); step; ++step) {
+    if (step.body().empty()) throw Problem(Fault::Damaged, "damaged", "a stored write has an empty step");
+    writer.layer(step.key(), Step::decode(step.body()).cells, true);
+  }
   writer.finish();
 }
 

@@ -17,7 +17,7 @@ Problem malformed(std::string_view what) {
 bool check_keys(std::string_view pairs, bool in_regions) {
   for (PairReader pair(pairs); pair; ++pair) {
     const bool is_region = key::in_region(pair.key());
-    if ((in_regions && !is_region) ||
+    if (pair.body().empty() || (in_regions && !is_region) ||
         (pair.key().starts_with(key::kFieldSet) && pair.key().size() != key::kNumberedSize))
       throw malformed("a layer out of place");
     in_regions = is_region;

@@ -66,6 +66,8 @@ SiteView SiteView::with(const Documents& change, Names& names) const {
       put_or_erase(next.collections_, number_in(key), value);
       if (value.empty()) continue;
       Collection& collection = next.collections_[number_in(key)];
+      if (static_cast<size_t>(collection.type) >= kItemTypes.size())
+        throw Problem(Fault::Damaged, "damaged", "a stored collection is of an unknown item type");
       const auto old = collections_.find(collection.number);
       collection.schema =
           old != collections_.end() ? old->second.schema : std::make_shared<Schema>(collection.type);

@@ -15,6 +15,9 @@ target_include_directories(skua_fuzz PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOU
 target_compile_definitions(skua_fuzz PRIVATE SKUA_DUCKDB_LIBRARY="${DUCKDB_INCLUDE_DIR}/libduckdb.so")
 # Clang rejects a template of RapidJSON's that nothing instantiates.
 target_compile_options(skua_fuzz PRIVATE -fsanitize=fuzzer -fdelayed-template-parsing -w)
+# RapidJSON's Stack adds to a null pointer to see that it has no room.
+set_source_files_properties(${PROJECT_SOURCE_DIR}/core/base/json_writer.cpp ${PROJECT_SOURCE_DIR}/core/base/json.cpp
+                            PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
 target_link_options(skua_fuzz PRIVATE -fsanitize=fuzzer)
 foreach(module core config adapters)
   get_target_property(libraries skua_${module} LINK_LIBRARIES)

@@ -188,7 +188,7 @@ Inputs mapping_seeds() {
       {"sourceType": "ATTRIBUTE", "source": "body.lines[*].cost", "destination": "offers[*].price"},
       {"sourceType": "ATTRIBUTE", "source": "body.tags[0]", "destination": "labels[1].first"},
       {"sourceType": "STATIC", "source": "EUR", "destination": "currency"},
-      {"sourceType": "EXPRESSION", "source": "upper(${Item No}) + body.lines[0].cost", "destination": "id"}]})",
+      {"sourceType": "EXPRESSION", "source": "${Item No}.upper() + '-' + body.tags[0]", "destination": "id"}]})",
                   R"({"Item No": "a", "body": {"lines": [{"cost": 1.5}, {"cost": "2"}], "tags": ["x"]}})"})};
 }
 
