@@ -150,8 +150,10 @@ TEST_F(Connections, AMutatedSignedUrlGetsNothingAndAMutatedRangeOnlyItsFile) {
     const int status =
         RawClient(server, "GET " + changed + " HTTP/1.1\r\nHost: skua\r\n\r\n").finish().status();
     ASSERT_LT(status, 500) << changed;
+    // What is left of the path may be the console's.
+    const bool is_download = status == 200 && changed.find("downloads") != std::string::npos;
     for (const std::string& part : signed_parts)
-      ASSERT_TRUE(status != 200 || percent_decode(changed).find(part) != std::string::npos) << changed;
+      ASSERT_TRUE(!is_download || percent_decode(changed).find(part) != std::string::npos) << changed;
 
     std::string range = ranges.next();
     std::erase_if(range, [](char c) { return c < ' ' || c > '~'; });
