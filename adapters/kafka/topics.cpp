@@ -34,9 +34,18 @@ class KafkaPublisher final : public Publisher {
     const auto consumer = plain_consumer(admin_.settings(), {{"group.id", name_}});
     const PartitionList list = one_partition(topic_, RD_KAFKA_OFFSET_INVALID);
     const std::string action = "read the cursor in the group " + name_;
-    const rd_kafka_resp_err_t code = rd_kafka_committed(consumer->get(), list.get(), 2 * kTimeout.count());
-    const bool is_late = code == RD_KAFKA_RESP_ERR__TIMED_OUT || code == RD_KAFKA_RESP_ERR__WAIT_COORD;
-    consumer->check(code, fmt::format("{}{}", action, is_late ? kTooFewBrokers : ""));
+    for (Millis patience = kTimeout / 8;; patience *= 2) {
+      const rd_kafka_resp_err_t code =
+          rd_kafka_committed(consumer->get(), list.get(), static_cast<int>(patience.count()));
+      if (code != RD_KAFKA_RESP_ERR__TIMED_OUT && code != RD_KAFKA_RESP_ERR__WAIT_COORD) {
+        consumer->check(code, action);
+        break;
+      }
+      // A missing right comes as a message, while the call goes on waiting for a coordinator.
+      if (const MessagePtr refusal{rd_kafka_consumer_poll(consumer->get(), 0)})
+        consumer->check(refusal->err, action);
+      if (patience >= kTimeout) consumer->check(code, fmt::format("{}{}", action, kTooFewBrokers));
+    }
     consumer->check(list->elems->err, action);
     return {static_cast<const char*>(list->elems->metadata), list->elems->metadata_size};
   }
