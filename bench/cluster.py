@@ -183,7 +183,9 @@ def main() -> int:
     except BenchError as error:
         return report.finish(options.json, [str(error)])
 
-    rows = [["Records a second, until searchable", "Single node", "Cluster", "Share", "Without its sink", "Share"]]
+    rows = [
+        ["Records a second, until searchable", "Single node", "Cluster", "Share", "Without its sink", "Share"]
+    ]
     for name, rate in alone.items():
         rows.append([name, figure(rate)])
         for rates in publishing, shared:

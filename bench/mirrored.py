@@ -75,7 +75,9 @@ class SinkRun:
     single_millis: list[float]
     verify_seconds: float
 
-    def show(self, unit: str, until: str, least_share: float | None = None, most_millis: int | None = None) -> None:
+    def show(
+        self, unit: str, until: str, least_share: float | None = None, most_millis: int | None = None
+    ) -> None:
         rows = [[f"{unit} a second", "Sink", "By hand", "Share"]]
         for name, (sink, by_hand) in self.rates.items():
             rows.append([name, figure(sink), figure(by_hand), report.share(sink / by_hand, least_share)])
