@@ -10,7 +10,7 @@ from typing import Any
 
 from bench.client import BenchError
 from tests.simulation.machine import Fault
-from tests.simulation.server import EndedError, ViolationError, is_outage, patiently
+from tests.simulation.server import PATIENCE_SECONDS, EndedError, ViolationError, is_outage, patiently
 from tests.simulation.steps import HOUR
 from tests.simulation.world import World
 
@@ -228,12 +228,15 @@ def kill_under_load(world: World, kills: int) -> None:
     world.server.start()
     world.set_up()
     for _ in range(kills):
-        delay = world.random.uniform(0.02, 0.15)
-        with world.load.running(1 << 60), ThreadPoolExecutor() as pool:
+        writes, delay = world.random.randint(20, 100), world.random.uniform(0, 0.01)
+        with world.load.running(1 << 60) as acknowledged, ThreadPoolExecutor() as pool:
             stepping = pool.submit(take_steps, world, 1 << 60)
+            is_loaded = all(acknowledged.acquire(timeout=PATIENCE_SECONDS) for _ in range(writes))
             time.sleep(delay)
             end(world, signal.SIGKILL)
             stepping.result()
+        if not is_loaded:
+            raise ViolationError("the server stopped taking writes")
         world.note("fault: kill -9")
         world.server.start()
         recover(world)

@@ -58,8 +58,9 @@ class Load:
         self._counts = counts
 
     @contextmanager
-    def running(self, writes_each: int) -> Iterator[None]:
-        stopped = threading.Event()
+    def running(self, writes_each: int) -> Iterator[threading.Semaphore]:
+        """Gives a count of the writes that have been acknowledged."""
+        stopped, acknowledged = threading.Event(), threading.Semaphore(0)
 
         def run(write: Callable[[Api], None]) -> Counter[str]:
             counts: Counter[str] = Counter()
@@ -67,6 +68,7 @@ class Load:
                 while counts.total() < writes_each and not stopped.is_set():
                     try:
                         write(api)
+                        acknowledged.release()
                         counts["background writes acknowledged"] += 1
                     except BenchError as error:
                         if not is_outage(error):
@@ -81,7 +83,7 @@ class Load:
         with ThreadPoolExecutor() as pool:
             clients = [pool.submit(run, write) for write in writers]
             try:
-                yield
+                yield acknowledged
             finally:
                 stopped.set()
         for client in clients:
