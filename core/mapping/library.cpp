@@ -89,6 +89,7 @@ Documents Library::removal(std::string_view name) const {
 
 void Library::apply(std::string_view key, std::string_view value) {
   const auto [name, number] = split(key);
+  if (!number) throw Problem(Fault::Damaged, "damaged", "a stored mapping has no version");
   const auto entry = mappings_.try_emplace(std::string(name)).first;
   if (value.empty()) {
     entry->second.erase(*number);

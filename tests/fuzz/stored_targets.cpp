@@ -53,6 +53,7 @@ void run_checkpoint_block(std::string_view bytes) {
   std::vector<Slot>& slots = std::ranges::find(image.blocks, ItemType::Product, &SlotBlock::type)->slots;
   slots.clear();
   for (ByteReader in(bytes); !in.done();) slots.push_back(read_slot(in));
+  if (slots.empty()) return;
   for (const Slot& slot : slots) slot.settled();
   Store store(written().names);
   store.restore(std::move(image));

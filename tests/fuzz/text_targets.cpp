@@ -33,9 +33,10 @@ constexpr Micros kNewYear = 1'798'761'600 * kSecond;
 void run_json(std::string_view bytes) {
   const JsonDocument document(bytes);
   require(is_utf8(bytes), "JSON is UTF-8");
-  using json_scan::skip_space;
-  const size_t end = json_scan::value_end(bytes, skip_space(bytes, 0));
-  require(end != json_scan::kNone && skip_space(bytes, end) == bytes.size(),
+  // A bare number has no end until something follows it.
+  const std::string element = std::string(bytes) + ",";
+  const size_t end = json_scan::value_end(element, json_scan::skip_space(element, 0));
+  require(end != json_scan::kNone && json_scan::skip_space(element, end) == bytes.size(),
           "the scanner ends where the parser does");
   const std::string canonical = canonical_json(document.root());
   const std::string written = JsonWriter().value(document.root()).take();
