@@ -184,8 +184,8 @@ class RandomReplays : public CatalogTest, public testing::WithParamInterface<uin
       EXPECT_TRUE(before.at(thing) < failure.step || after.at(thing) == before.at(thing)) << history;
       return;
     }
-    // A load's own records are part of it, and the activation settles what they meet.
-    if (&target != &live() && holds(target, failure)) return;
+    // Loading a snapshot with its own records, or with what the active one has, brings nothing back.
+    if (&target != &live() && (holds(target, failure) || shown_by(live()).contains(thing))) return;
     const bool is_spared = failure.named.empty() ? failure.is_carried : holds(live(), failure);
     const bool is_gone =
         std::max({deleted[thing], deleted[thing.item()], is_spared ? 0 : dropped[thing]}) > failure.step;

@@ -164,7 +164,8 @@ TEST(Part, WithAnyByteChangedIsRefusedOrReadsTheSame) {
     try {
       EXPECT_EQ(*unpack(damaged).bytes, *unpack(packed).bytes) << at;
     } catch (const Problem& problem) {
-      refused += problem.fault() == Fault::Damaged ? 1 : 0;
+      // The first byte is the format's version.
+      refused += at == 0 || problem.fault() == Fault::Damaged ? 1 : 0;
     }
   }
   EXPECT_GE(refused, packed.size() - 1);
