@@ -12,7 +12,7 @@ namespace {
 /// A body that expands beyond this is measured before it is kept, so that one past the limit costs little.
 constexpr size_t kTrustedBytes = size_t{16} << 20;
 /// While it is measured, zstd keeps up to this much of it.
-constexpr size_t kWindowBytes = size_t{128} << 20;
+constexpr size_t kBodyWindowBytes = size_t{128} << 20;
 /// The kernel takes a reply of this size at once.
 constexpr size_t kShortReplyBytes = size_t{64} << 10;
 
@@ -48,7 +48,7 @@ class Bodies::Body {
     size_t size = 0;
     decompress(packed, [&](std::string_view piece) {
       check_size(size += piece.size(), limit);
-      grow_to(std::min(size, kTrustedBytes + kWindowBytes));
+      grow_to(std::min(size, kTrustedBytes + kBodyWindowBytes));
       if (size <= kTrustedBytes) text.append(piece);
     });
     if (size <= kTrustedBytes) return;
