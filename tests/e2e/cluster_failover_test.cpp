@@ -173,8 +173,8 @@ TEST_F(KafkaFailover, ANewWriterGoesOnWithADataflowAndReadsNoFileTwice) {
 
   ASSERT_EQ(&writer(), &second);
   EXPECT_TRUE(eventually([&] {
-    return site.count("product") == 1 + kProducts &&
-           second.get("/dataflows/v1/default/in")["state"].str() == "done";
+    const Reply flow = second.get("/dataflows/v1/default/in");
+    return flow == 200 && flow["state"].str() == "done" && site.count("product") == 1 + kProducts;
   })) << second.get("/dataflows/v1/default/in/runs");
   EXPECT_EQ(site.view("product", "A1")["price"], "2");
 }
