@@ -72,7 +72,6 @@ enum class Role : uint8_t {
 /// All that ranking knows of one term in one item.
 struct Posting {
   static constexpr unsigned kMaxNameWords = 15;
-  static constexpr uint16_t kAnyFollower = 0xffff;
 
   /// The union of the `follower_bits` of the terms that come right after it. In a variant's scope, the
   /// variant's place among the item's variants.
