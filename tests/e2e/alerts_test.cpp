@@ -171,11 +171,11 @@ TEST_F(Alerts, AFullDiskIsToldThoughNothingCanBeStored) {
 TEST_F(Alerts, AJobThatFailsSaysWhyAndIsRetriedUntilItWorks) {
   use("checkpoint: {every: 1h}\n" + config());
   site.put("product", products(0, 100)).ok();
-  // The ledger, which the job reads, now cannot follow the log.
+  // The storage sink, which the job verifies, now cannot write them.
   server.process().limit_file_size(4096);
   const Reply failed = server.post(run_path("quality.reconcile"));
   EXPECT_EQ(failed, 409);
-  EXPECT_THAT(failed.body, AllOf(HasSubstr("job_failed"), HasSubstr("the disk is full")));
+  EXPECT_THAT(failed.body, AllOf(HasSubstr("job_failed"), HasSubstr("File too large")));
   EXPECT_THAT(slack.bodies.await(1)[0], HasSubstr("Alert: the job quality.reconcile has failed"));
   server.process().limit_file_size(std::nullopt);
   EXPECT_THAT(slack.bodies.await(2)[1], HasSubstr("Resolved: the job quality.reconcile"));
