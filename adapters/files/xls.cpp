@@ -9,9 +9,9 @@
 #include "adapters/files/sheets.hpp"
 #include "core/base/text.hpp"
 
-// FreeXL reads an .xls file's values. It tells neither number formats nor hidden sheets, reads a formula as
-// nothing, and reads an error or a boolean as a number. Those come from the file's records, as [MS-XLS] has
-// them.
+// FreeXL reads an .xls file's texts. It tells neither number formats nor hidden sheets, reads a formula as
+// nothing and an error or a boolean as a number, and takes some numbers for times. Those come from the file's
+// records, as [MS-XLS] has them.
 
 namespace skua::files {
 namespace {
@@ -39,6 +39,14 @@ uint64_t biff_number(std::string_view bytes, size_t at, size_t size = 2) {
   uint64_t number = 0;
   while (size-- > 0) number = number << 8 | static_cast<uint8_t>(bytes[at + size]);
   return number;
+}
+
+/// An RkNumber: 30 bits of an integer or of a double, and a flag for hundredths.
+double short_number(std::string_view bytes, size_t at) {
+  const uint64_t bits = biff_number(bytes, at, 4);
+  const double number =
+      (bits & 2) != 0 ? static_cast<int32_t>(bits) >> 2 : std::bit_cast<double>(bits >> 2 << 34);
+  return (bits & 1) != 0 ? number / 100 : number;
 }
 
 /// The workbook's records, from its first on, with their sectors in order.
@@ -140,9 +148,11 @@ class XlsFacts {
     const auto cell = [&](unsigned further = 0) -> CellFacts& {
       return sheet.cells[{biff_number(body, 0), biff_number(body, 2) + further}];
     };
-    if (type == Biff::Number || type == Biff::ShortNumber) cell().style = biff_number(body, 4);
-    for (size_t at = 4; type == Biff::ManyShortNumbers && at + 6 <= body.size(); at += 6)
-      cell(at / 6).style = biff_number(body, at);
+    if (type == Biff::Number)
+      cell() = {Kind::Number, biff_number(body, 4), std::bit_cast<double>(biff_number(body, 6, 8))};
+    const bool is_short = type == Biff::ShortNumber || type == Biff::ManyShortNumbers;
+    for (size_t at = 4; is_short && at + 6 <= body.size(); at += 6)
+      cell(at / 6) = {Kind::Number, biff_number(body, at), short_number(body, at + 2)};
     if (type == Biff::BoolOrError)
       cell() = {.kind = biff_number(body, 7, 1) == 0 ? Kind::Boolean : Kind::Error, .text = flag_at(body, 6)};
     if (type == Biff::FormulaText && formula_ != nullptr) {
@@ -204,12 +214,9 @@ class XlsSheet : public Grid {
     FreeXL_CellValue cell{};
     if (freexl_get_cell_value(book_.get(), row, column, &cell) != FREEXL_OK)
       throw bad_workbook("a cell is missing");
-    if (cell.type == FREEXL_CELL_INT || cell.type == FREEXL_CELL_DOUBLE) {
-      cells_.put_number(column, cell.type == FREEXL_CELL_INT ? cell.value.int_value : cell.value.double_value,
-                        format);
-    } else if (cell.type != FREEXL_CELL_NULL && cell.value.text_value != nullptr) {
+    const bool is_text = cell.type == FREEXL_CELL_TEXT || cell.type == FREEXL_CELL_SST_TEXT;
+    if (is_text && cell.value.text_value != nullptr)
       cells_.put(column, Json::Kind::String, repair_utf8(cell.value.text_value));
-    }
   }
 
   XlsHandle book_;

@@ -396,6 +396,14 @@ TEST_F(Files, AWorkbooksCellsAreReadAsItShowsThem) {
   }
 }
 
+TEST_F(Files, AnOldWorkbooksNumbersAreNotTakenForTimes) {
+  // The formats are `0" months"` for the warranty, and `yyyy-mm-dd` for the date, which is day 0 for B.
+  import({fixture("numbers.xls")});
+  EXPECT_EQ(Doc(site.items("product")).only({"id", "warranty", "added", "price", "stock"}),
+            R"([{"id": "A", "warranty": 24, "added": "2027-01-13T18:00:00Z", "price": 19.99, "stock": -7},
+                {"id": "B", "warranty": 6, "price": 0.123456789, "stock": 600000000}])");
+}
+
 TEST_F(Files, AFormulaWithNoSavedValueFailsItsRow) {
   for (const char* name : {"uncalculated.xlsx", "uncalculated.xls"}) {
     const Doc report = import({fixture(name)}, 1);
