@@ -70,7 +70,7 @@ class BatchSender {
   /// It then fails whole, for lack of an id, and no member of it becomes an item.
   bool is_envelope(std::span<const RawRecord> records) {
     return is_named_like_envelope(records) && records.front().position == 1 &&
-           !holds_item(*pack(records, false).slice);
+           !holds_only_items(*pack(records, false).slice);
   }
 
   Parcel pack(std::span<const RawRecord> records, bool ends_batch) {

@@ -55,10 +55,9 @@ bool is_named_like_envelope(std::span<const RawRecord> records) {
   return words > 0 && 2 * words >= records.size();
 }
 
-bool holds_item(const Slice& slice) {
-  return std::ranges::any_of(slice.records, [&](const Slice::Record& record) {
-    if (!record.rejected)
-      return slice.rejections.empty() || record.raw.text.find('"') != std::string_view::npos;
+bool holds_only_items(const Slice& slice) {
+  return std::ranges::all_of(slice.records, [&](const Slice::Record& record) {
+    if (!record.rejected) return true;
     const std::string& code = slice.rejections[record.offset].code;
     if (code != "undefined_property") return code != "id_mismatch" && code != "not_an_object";
     const JsonDocument member(record.raw.text);

@@ -101,6 +101,8 @@ TEST_F(Batches, ABodyOfJunkIsRefusedWhole) {
 TEST_F(Batches, ALoneEnvelopeFailsWholeAndMakesNoItem) {
   for (const char* envelope : {R"({"header": {"source": "pim"}, "body": {"id": "a", "name": "Tea"}})",
                                R"({"header": {"source": "pim"}, "body": {"entity": {"name": "Tea"}}})",
+                               R"({"meta": {"v": 1}, "data": {"name": "Tea", "price": 3}})",
+                               R"({"header": {"name": "changed"}, "body": {"entity": {"name": "Tea"}}})",
                                R"({"meta": {}, "Data": {"id": "a"}, "version": 2})"}) {
     const Reply reply = site.put("product", envelope);
     EXPECT_EQ(reply["errors"].pluck("code"), R"(["missing_id"])");
@@ -110,7 +112,8 @@ TEST_F(Batches, ALoneEnvelopeFailsWholeAndMakesNoItem) {
 }
 
 TEST_F(Batches, ItemsKeyedByAnEnvelopesWordsFailAlone) {
-  for (const char* bad : {R"({"colr": 1})", R"({"id": "other"})", R"({"price": "free"})", "5"}) {
+  for (const char* bad :
+       {R"({"name": "Oil", "colr": 1})", R"({"id": "data", "colr": 1})", R"({"price": "free"})"}) {
     const Reply reply =
         site.put("product", fmt::format(R"({{"body": {{"name": "Lotion"}}, "data": {}}})", bad));
     EXPECT_EQ(reply["counts"].only({"received", "rejected"}), R"({"received": 2, "rejected": 1})") << bad;
