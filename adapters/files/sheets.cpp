@@ -58,7 +58,7 @@ NumberFormat NumberFormat::of(size_t id, std::string_view code) {
   if (code.empty()) {
     const bool is_date =
         (id >= 14 && id <= 17) || id == 22 || (id >= 27 && id <= 36) || (id >= 50 && id <= 58);
-    return {is_date, (id >= 18 && id <= 21) || (id >= 45 && id <= 47)};
+    return {is_date, (id >= 18 && id <= 21) || (id >= 45 && id <= 47), id == 46};
   }
   // Of the first section, which is that of positive numbers. Excel takes no longer code.
   code = code.substr(0, 1024);
@@ -79,7 +79,8 @@ NumberFormat NumberFormat::of(size_t id, std::string_view code) {
     }
   }
   const auto has = [&](std::string_view any) { return symbols.find_first_of(any) != std::string::npos; };
-  if (has("dy") || (has(":") && has("hms"))) return {has("dy"), !has("dy")};
+  const bool is_duration = code.find("[h") != std::string_view::npos && has(":");
+  if (has("dy") || (has(":") && has("hms"))) return {has("dy"), !has("dy"), is_duration};
   const bool is_quantity = has(".,%?") || symbols.find("e+") != std::string::npos;
   return {.pattern = !is_quantity && is_code_pattern(pattern) ? pattern : ""};
 }
@@ -95,9 +96,14 @@ void Cells::put_number(size_t column, double number, const NumberFormat& format)
   // A formula that takes a date from an empty cell gives day 0, which no calendar has.
   if (format.is_date && number == 0) return;
   if ((format.is_date || format.is_time) && number >= 0 && number < 3e6) {
+    const int64_t seconds = std::llround(number * 86'400);
+    if (format.is_duration) {
+      return put(column, Json::Kind::String,
+                 fmt::format("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60));
+    }
     const absl::CivilSecond epoch =
         counts_from_1904_ ? absl::CivilSecond(1904, 1, 1) : absl::CivilSecond(1899, 12, 30);
-    const std::string moment = absl::FormatCivilTime(epoch + std::llround(number * 86'400));
+    const std::string moment = absl::FormatCivilTime(epoch + seconds);
     return put(column, Json::Kind::String,
                format.is_time ? moment.substr(11)
                : is_whole     ? moment.substr(0, 10)

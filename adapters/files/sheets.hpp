@@ -21,6 +21,8 @@ struct NumberFormat {
 
   bool is_date = false;
   bool is_time = false;
+  /// A time whose hours go on past 24.
+  bool is_duration = false;
   /// For a format that makes a code of a whole number, such as `00000`, `000-000` or `"SKU"0000`: the text
   /// that it shows, with a control character for each digit.
   std::string pattern = {};

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "adapters/files/input.hpp"
+#include "adapters/files/sheets.hpp"
 #include "cli/files.hpp"
 #include "core/import/spellings.hpp"
 #include "support/paths.hpp"
@@ -110,6 +111,20 @@ TEST(Csv, GivesTheValuesOfCsvSpectrum) {
     ++files;
   }
   EXPECT_EQ(files, 11);
+}
+
+TEST(Sheets, ADurationGoesOnPastADay) {
+  files::Cells cells(false);
+  cells.put_number(0, 1.5, files::NumberFormat::of(164, "[h]:mm"));
+  cells.put_number(1, 1.5, files::NumberFormat::of(46, ""));
+  cells.put_number(2, 1.5, files::NumberFormat::of(164, "h:mm"));
+  std::vector<std::string> shown;
+  const auto take = [&](const Row& row) {
+    for (const Json& cell : row.cells) shown.emplace_back(cell.text);
+    return true;
+  };
+  cells.visit(take, 1, 0);
+  EXPECT_THAT(shown, ElementsAre("36:00:00", "36:00:00", "12:00:00"));
 }
 
 }  // namespace
