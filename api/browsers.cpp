@@ -15,7 +15,10 @@ constexpr size_t kMaxCallers = 200'000;
 }  // namespace
 
 std::string last_address(std::string_view chain) {
-  return std::string(chain.substr(chain.find_last_of(", ") + 1));
+  const std::string_view last = chain.substr(chain.find_last_of(", ") + 1);
+  // Some proxies add the port.
+  if (last.starts_with('[')) return std::string(last.substr(1, last.find(']') - 1));
+  return std::string(last.find(':') == last.rfind(':') ? last.substr(0, last.find(':')) : last);
 }
 
 std::string network_of(const config::BrowserSettings& settings, const Request& request) {

@@ -77,7 +77,7 @@ TEST_F(GuardedFind, AKeyIsLimitedForEachAddress) {
   for (int i = 0; i < 3; ++i) EXPECT_EQ(from("192.0.2.1"), 200);
   Reply last;
   for (int i = 0; i < 100 && last.status != 429; ++i)
-    last = from("192.0.2." + std::to_string(i) + ", 192.0.2.1");
+    last = from("192.0.2." + std::to_string(i) + ", 192.0.2.1:" + std::to_string(5000 + i));
   EXPECT_EQ(last, 429);
   EXPECT_TRUE(last.headers.contains("retry-after"));
   EXPECT_EQ(from("192.0.2.2"), 200);

@@ -69,7 +69,7 @@ TEST_F(PagesByDefault, CannotInventUsersBehindAProxyThatTellsTheAddressUnasked) 
   };
   clicks("198.51.100.1, 192.0.2.1", "a");
   clicks("198.51.100.2, 192.0.2.1", "a");
-  clicks("192.0.2.2", "a");
+  clicks("[2001:db8::1]:5555", "a");
   // Neither is a shopper's address.
   clicks("10.0.0.5", "b");
   clicks("unknown", "c");
