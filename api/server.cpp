@@ -1,5 +1,6 @@
 #include "api/server.hpp"
 
+#include <netinet/tcp.h>
 #include <spdlog/spdlog.h>
 
 #include <boost/asio/ip/tcp.hpp>
@@ -51,6 +52,10 @@ class Connection final : public Request {
       : wire_(std::move(socket)), hub_(hub), patience_(patience) {
     error_code ignored;
     std::ignore = socket_.set_option(tcp::no_delay(true), ignored);
+    // Left alone, the kernel takes megabytes, and no more until a third has gone. A steady reader would
+    // seem to have stalled.
+    const int unsent_bytes = kStepBytes;
+    setsockopt(socket_.native_handle(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, &unsent_bytes, sizeof unsent_bytes);
     peer_ = socket_.remote_endpoint(ignored).address().to_string();
   }
 

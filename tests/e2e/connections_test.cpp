@@ -87,13 +87,16 @@ TEST_F(HastyServer, AReplyThatIsNotReadTakesRoomUntilItsPeerIsCutOff) {
 TEST_F(HastyServer, WaitsForPeersThatAreSlowButSteady) {
   constexpr size_t kSteps = 50;
   constexpr size_t kUploadStep = 16 << 10;
+  constexpr size_t kDownloadStep = 32 << 10;
   const RawClient reader(server, long_read());
   const RawClient writer(server, upload_of(kSteps * kUploadStep));
   for (size_t step = 0; step < kSteps; ++step) {
-    ASSERT_EQ(reader.receive(kLongBytes / kSteps).size(), kLongBytes / kSteps);
+    ASSERT_EQ(reader.receive(kDownloadStep).size(), kDownloadStep);
     writer.send(std::string(kUploadStep, '\n'));
     std::this_thread::sleep_for(milliseconds(100));
   }
+  constexpr size_t kRest = kLongBytes - kSteps * kDownloadStep;
+  EXPECT_EQ(reader.receive(kRest).size(), kRest);
   EXPECT_EQ(writer.status(), 200);
 }
 
