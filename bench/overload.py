@@ -20,6 +20,10 @@ from bench.workload import batches
 Figures = dict[str, float]
 
 TIMES = 10
+# A shorter flood may fit in the queue, and gets no verdict.
+LEAST_SECONDS = 5
+# What the default `limits.in_flight_bytes` lets bodies and replies hold.
+MOST_GROWTH_MB = 2048
 # Enough to keep each core busy.
 STEADY_CONNECTIONS = 4
 
@@ -136,6 +140,16 @@ def measure(kind: str, products: int, seconds: float) -> Figures:
         return figures
 
 
+def faults_in(kind: str, figures: Figures) -> list[str]:
+    grown = figures["Peak memory, MB"] - figures["Peak memory until then, MB"]
+    checks = {
+        "none was shed": figures["Shed with 429, %"] > 0,
+        f"memory grew by {grown:.0f} MB": grown < MOST_GROWTH_MB,
+        "it did not recover": figures["It takes afterwards, a second"] > figures["It takes, a second"] / 2,
+    }
+    return [f"{kind}: {fault}" for fault, holds in checks.items() if not holds]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/bench overload", description=__doc__)
     add = parser.add_argument
@@ -154,7 +168,8 @@ def main() -> int:
     ]
     print(f"On {report.machine()}\n")
     print(report.table([["", *results], *rows]))
-    return report.finish(options.json, [], results=results)
+    faults = [fault for kind, figures in results.items() for fault in faults_in(kind, figures)]
+    return report.finish(options.json, faults if options.seconds >= LEAST_SECONDS else [], results=results)
 
 
 if __name__ == "__main__":
