@@ -51,6 +51,10 @@ SitePtr site_of_sessions(const Service& service) {
   throw Problem(Fault::Unavailable, "starting", "the server is starting; try again");
 }
 
+Micros ended_through(const Service& service) {
+  return ended_through(*site_of_sessions(service)->view.get()->settings());
+}
+
 bool is_admin_token(const Call& call) {
   return same_secret(bearer_in(call.request.header("Authorization")).value_or(""), call.service.admin_token);
 }
@@ -107,20 +111,21 @@ Response expiring_secret(std::string_view name, const std::string& value, Micros
 Response create_console_link(Call& call) {
   refuse_console_session(call, "a link");
   const Micros expires = call.arrived + kLinkAge;
+  const std::string code =
+      call.service.console->codes.issue(call.arrived, expires, ended_through(call.service));
   // A browser sends no fragment, so the code reaches no proxy's log.
-  return expiring_secret("path", "/#code=" + call.service.console->codes.issue(call.arrived, expires),
-                         expires);
+  return expiring_secret("path", "/#code=" + code, expires);
 }
 
 Response open_console_session(Call& call) {
   const JsonDocument body = parse_confidential(*call.service.bodies.read(call.request, kMaxSignInBytes));
   body.root().allow_only({"code"});
-  if (!call.service.console->codes.redeem(body.root().at("code").as_string(), call.arrived)) {
+  const Micros ended = ended_through(call.service);
+  if (!call.service.console->codes.redeem(body.root().at("code").as_string(), call.arrived, ended)) {
     throw Problem(Fault::Unauthenticated, "unauthenticated",
                   "this link has been used or has expired; `skua console` prints a new one");
   }
   // The clock may have been set back since all sessions were ended.
-  const Micros ended = ended_through(*site_of_sessions(call.service)->view.get()->settings());
   const Micros expires = std::max(call.arrived + kConsoleSessionAge, ended + 1);
   return expiring_secret("token", console_session(call.service, expires), expires);
 }
@@ -178,18 +183,18 @@ Response import_sent_file(Call& call) {
 
 }  // namespace
 
-std::string SignInCodes::issue(Micros now, Micros expires) {
+std::string SignInCodes::issue(Micros now, Micros expires, Micros era) {
   std::string code = random_hex(16);
   const std::lock_guard lock(mutex_);
-  std::erase_if(expiries_, [&](const auto& entry) { return entry.second <= now; });
-  expiries_[sha256_hex(code)] = expires;
+  std::erase_if(issued_, [&](const auto& entry) { return entry.second.expires <= now; });
+  issued_[sha256_hex(code)] = {expires, era};
   return code;
 }
 
-bool SignInCodes::redeem(std::string_view code, Micros now) {
+bool SignInCodes::redeem(std::string_view code, Micros now, Micros era) {
   const std::lock_guard lock(mutex_);
-  const auto entry = expiries_.extract(sha256_hex(code));
-  return entry && now < entry.mapped();
+  const auto entry = issued_.extract(sha256_hex(code));
+  return entry && now < entry.mapped().expires && era == entry.mapped().era;
 }
 
 bool is_console_session(const Service& service, std::string_view bearer) {

@@ -13,13 +13,19 @@ namespace skua::api {
 /// The codes in sign-in links. Each is good once, and none outlives the process. Thread-safe.
 class SignInCodes {
  public:
-  std::string issue(Micros now, Micros expires);
-  bool redeem(std::string_view code, Micros now);
+  /// `era` changes whenever all sessions are ended. A code is good only in the one that it was issued in.
+  std::string issue(Micros now, Micros expires, Micros era);
+  bool redeem(std::string_view code, Micros now, Micros era);
 
  private:
+  struct Validity {
+    Micros expires;
+    Micros era;
+  };
+
   std::mutex mutex_;
   /// By the code's hash, so that a lookup's time tells nothing of the code.
-  std::map<std::string, Micros> expiries_;
+  std::map<std::string, Validity> issued_;
 };
 
 struct Console {

@@ -58,7 +58,9 @@ TEST_F(Console, SigningOutEndsEveryCopyOfThatSessionAndTheAdminTokenEndsAll) {
   EXPECT_EQ(leaving.get("/sites/v1"), 401);
   EXPECT_EQ(staying.get("/sites/v1"), 200);
 
+  const std::string unused = new_code();
   EXPECT_EQ(server.remove("/auth/v1/console/sessions")["ended"], R"("all")");
+  EXPECT_EQ(redeem(unused), 401);
   EXPECT_EQ(staying.get("/sites/v1"), 401);
   EXPECT_EQ(server.as(sign_in(server)).get("/sites/v1"), 200);
 }
