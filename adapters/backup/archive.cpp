@@ -52,8 +52,11 @@ class Packer {
   }
   Packer(const Packer&) = delete;
   Packer& operator=(const Packer&) = delete;
-  /// Closing would pad an unfinished file to its full size.
-  ~Packer() { archive_write_fail(tar()); }
+  /// Unless it has failed, closing pads an unfinished file to its full size. libarchive 3.6 leaks without it.
+  ~Packer() {
+    archive_write_fail(tar());
+    archive_write_close(tar());
+  }
 
   std::string next() {
     while (out_.size() < kBackupBlock && next_ <= captured_.files.size()) {
