@@ -120,8 +120,4 @@ std::string decimal_sql(std::string_view text) {
       "coalesce(try_cast({0} AS DECIMAL(18,9))::DECIMAL(38,9), try_cast({0} AS DECIMAL(38,9)))", text);
 }
 
-std::string identifier(std::string_view name) {
-  return '"' + absl::StrReplaceAll(as_absl(name), {{"\"", "\"\""}}) + '"';
-}
-
 }  // namespace skua::duckdb

@@ -31,9 +31,8 @@ class Database {
   std::unique_ptr<Handles> handles_;
 };
 
-/// For SQL: 'text' and "name".
+/// For SQL: 'text'.
 std::string literal(std::string_view text);
-std::string identifier(std::string_view name);
 /// Reads a VARCHAR expression as a DECIMAL(38,9), or as NULL if it is none.
 std::string decimal_sql(std::string_view text);
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "adapters/duckdb/database.hpp"
+#include "core/base/sql_name.hpp"
 #include "core/base/text.hpp"
 #include "core/import/table.hpp"
 

@@ -6,6 +6,7 @@
 #include "adapters/duckdb/database.hpp"
 #include "core/base/archive.hpp"
 #include "core/base/problem.hpp"
+#include "core/base/sql_name.hpp"
 #include "core/ports/parquet.hpp"
 
 namespace skua::duckdb {

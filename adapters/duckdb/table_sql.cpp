@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "adapters/duckdb/database.hpp"
+#include "core/base/sql_name.hpp"
 
 namespace skua::duckdb {
 

@@ -48,6 +48,11 @@ std::string column_letters(size_t column) {
   return (column < 26 ? "" : column_letters(column / 26 - 1)) + static_cast<char>('A' + column % 26);
 }
 
+NumberFormat built_in_format(size_t id) {
+  const bool is_date = (id >= 14 && id <= 17) || id == 22 || (id >= 27 && id <= 36) || (id >= 50 && id <= 58);
+  return {is_date, (id >= 18 && id <= 21) || (id >= 45 && id <= 47), id == 46};
+}
+
 }  // namespace
 
 Problem bad_workbook(std::string_view cause) {
@@ -55,11 +60,7 @@ Problem bad_workbook(std::string_view cause) {
 }
 
 NumberFormat NumberFormat::of(size_t id, std::string_view code) {
-  if (code.empty()) {
-    const bool is_date =
-        (id >= 14 && id <= 17) || id == 22 || (id >= 27 && id <= 36) || (id >= 50 && id <= 58);
-    return {is_date, (id >= 18 && id <= 21) || (id >= 45 && id <= 47), id == 46};
-  }
+  if (code.empty()) return built_in_format(id);
   // Of the first section, which is that of positive numbers. Excel takes no longer code.
   code = code.substr(0, 1024);
   std::string symbols;

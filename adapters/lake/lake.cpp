@@ -10,6 +10,7 @@
 #include "adapters/duckdb/table_sql.hpp"
 #include "adapters/lake/id_runs.hpp"
 #include "adapters/lake/last_states.hpp"
+#include "core/base/sql_name.hpp"
 #include "core/site/lineage.hpp"
 
 namespace skua::lake {
@@ -17,7 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using namespace signals;
-using duckdb::identifier;
 using duckdb::literal;
 using Files = std::vector<TableFile>;
 

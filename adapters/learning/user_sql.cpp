@@ -10,6 +10,7 @@
 #include "core/base/archive.hpp"
 #include "core/base/json_writer.hpp"
 #include "core/base/problem.hpp"
+#include "core/base/sql_name.hpp"
 #include "core/find/unicode.hpp"
 
 namespace skua::learning {
@@ -82,7 +83,7 @@ void confine(Database& database, UserSql request) {
   database.query(
       fmt::format("SET allowed_paths = {}; SET enable_external_access = false", list_of(request.files)));
   for (const auto& [name, select] : request.tables)
-    database.query(fmt::format("CREATE VIEW {} AS {}", duckdb::identifier(name), select));
+    database.query(fmt::format("CREATE VIEW {} AS {}", identifier(name), select));
   database.query("SET lock_configuration = true");
 }
 
@@ -129,8 +130,7 @@ std::string store(Database& database, const UserSql& request, const std::string&
   // Parquet has no 128-bit integer, which is the type of a sum, and would get a double.
   for (const auto& column : database.query("DESCRIBE FROM " + result)) {
     columns.push_back(fmt::format("#{}{} AS {}", columns.size() + 1,
-                                  column[1] == "HUGEINT" ? "::DECIMAL(38)" : "",
-                                  duckdb::identifier(column[0])));
+                                  column[1] == "HUGEINT" ? "::DECIMAL(38)" : "", identifier(column[0])));
   }
   const std::string rows = database.query(fmt::format(
       "COPY (SELECT {} FROM {} LIMIT {}) TO {} (FORMAT parquet, COMPRESSION zstd, USE_TMP_FILE false)",

@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
-#include <thread>
 
+#include "core/base/sleep.hpp"
 #include "core/base/text.hpp"
 #include "core/base/url.hpp"
 #include "core/jobs/retry.hpp"
@@ -160,7 +160,8 @@ S3Reply S3Client::send(const S3Request& request) {
       find_error(request, reply);
       if (!may_pass(reply)) return reply;
     }
-    if (request.may_retry && may_pass(code) && failures <= settings_.retries && pause(retry_pause(failures)))
+    if (request.may_retry && may_pass(code) && failures <= settings_.retries &&
+        sleep_unless(settings_.stopping, retry_pause(failures)))
       continue;
     throw code == CURLE_OK ? refusal(request, reply) : failure(request, cause_of(code));
   }
@@ -240,13 +241,6 @@ CURLcode S3Client::attempt(const S3Request& request, S3Reply& reply) {
     reply.headers[absl::AsciiStrToLower(header->name)] = header->value;
   pool_.give_back(std::move(handle));
   return code;
-}
-
-bool S3Client::pause(Micros length) const {
-  constexpr Micros kStep = 50 * kMillisecond;
-  for (; length > 0 && !settings_.stopping(); length -= kStep)
-    std::this_thread::sleep_for(microseconds(kStep));
-  return !settings_.stopping();
 }
 
 }  // namespace skua::objects

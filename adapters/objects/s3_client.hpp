@@ -77,8 +77,6 @@ class S3Client {
 
  private:
   CURLcode attempt(const S3Request& request, S3Reply& reply);
-  /// False if the server is stopping.
-  bool pause(Micros length) const;
 
   const BucketSettings settings_;
   curl::Pool pool_;

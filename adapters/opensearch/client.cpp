@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <random>
-#include <thread>
 
 #include "core/base/json_writer.hpp"
+#include "core/base/sleep.hpp"
 #include "core/base/text.hpp"
 
 namespace skua::opensearch {
@@ -148,11 +148,8 @@ void Client::back_off(int refusals, const Error& error) const {
   // Sites that were refused together must not all come back together.
   thread_local std::minstd_rand random(std::random_device{}());
   const Micros longest = kFirstBackOff << (refusals - 1);
-  constexpr Micros kStep = 10 * kMillisecond;
-  for (Micros left = std::uniform_int_distribution(longest / 2, longest)(random); left > 0; left -= kStep) {
-    if (should_stop_()) throw trouble("the sink was stopped");
-    std::this_thread::sleep_for(std::chrono::microseconds(kStep));
-  }
+  if (!sleep_unless(should_stop_, std::uniform_int_distribution(longest / 2, longest)(random)))
+    throw trouble("the sink was stopped");
 }
 
 Client::Scroll::Scroll(Client& client, const std::string& index, std::string query)

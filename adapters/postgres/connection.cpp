@@ -1,7 +1,6 @@
 #include "adapters/postgres/connection.hpp"
 
 #include <absl/strings/str_join.h>
-#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 #include <libpq-fe.h>
@@ -188,10 +187,6 @@ void Connection::transaction(const std::function<void()>& work) {
     if (is_open()) run("ROLLBACK");
     throw;
   }
-}
-
-std::string identifier(std::string_view name) {
-  return '"' + absl::StrReplaceAll(as_absl(name), {{"\"", "\"\""}}) + '"';
 }
 
 }  // namespace skua::postgres

@@ -62,7 +62,4 @@ class Connection {
   std::unique_ptr<pg_conn, void (*)(pg_conn*)> session_;
 };
 
-/// A name in double quotes, in which any character is safe.
-std::string identifier(std::string_view name);
-
 }  // namespace skua::postgres

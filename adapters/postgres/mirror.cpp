@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "adapters/postgres/snapshot_schema.hpp"
+#include "core/base/sql_name.hpp"
 #include "core/site/snapshot.hpp"
 
 namespace skua::postgres {

@@ -1,6 +1,7 @@
 #include "adapters/postgres/snapshot_schema.hpp"
 
 #include <fmt/format.h>
+#include "core/base/sql_name.hpp"
 #include "core/site/lineage.hpp"
 
 namespace skua::postgres {

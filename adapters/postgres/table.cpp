@@ -7,6 +7,7 @@
 #include <span>
 
 #include "adapters/postgres/connection.hpp"
+#include "core/base/sql_name.hpp"
 
 namespace skua::postgres {
 namespace {
