@@ -32,8 +32,8 @@ void KafkaServer::start() {
           "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer",
           "allow.everyone.if.no.acl.found=true", fmt::format("super.users=User:ANONYMOUS;User:{}", kUser),
           fmt::format("SCRAM-SHA-512=[name={},password={}]", kUser, kPassword),
-          "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config="
-          "org.apache.kafka.common.security.scram.ScramLoginModule required;",
+          ("listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config="
+           "org.apache.kafka.common.security.scram.ScramLoginModule required;"),
           fmt::format("listener.name.sasl_ssl.plain.sasl.jaas.config="
                       "org.apache.kafka.common.security.plain.PlainLoginModule required "
                       "user_{0}=\"{2}\" user_{1}=\"{2}\";",

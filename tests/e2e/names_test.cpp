@@ -60,6 +60,7 @@ class OddNames : public NameSetting, public CatalogTest {
   /// The names in order, as a JSON array in which each is `form`.
   static Doc each_as(std::string_view form) {
     std::vector<Doc> all;
+    all.reserve(std::size(kOddNames));
     for (const std::string& name : kOddNames)
       all.emplace_back(fmt::format(fmt::runtime(form), json_string(name)));
     return Doc(all).sorted();

@@ -159,7 +159,7 @@ class RandomReplays : public CatalogTest, public testing::WithParamInterface<uin
   void replay() {
     if (failures.empty()) return;
     const auto chosen = failures.begin() + static_cast<ptrdiff_t>(below(failures.size()));
-    const ModelFailure failure = *chosen;
+    const auto failure = ModelFailure(*chosen);  // It outlasts its place in `failures`.
     const Thing& thing = failure.thing;
     const ModelSnapshot& other = any_snapshot();
     const bool names_one = is_writable(other) && below(4) == 0;

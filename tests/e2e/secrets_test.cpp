@@ -167,9 +167,9 @@ TEST(Secrets, ThatTheServerIssuesDoNotShowWhenTheyAreUsedOrMisused) {
   const ReservedPort closed;
   for (const std::string& source : {std::string("s3://id:hush@bucket/in"),
                                     fmt::format("sftp://user:hush@127.0.0.1:{}/in", closed.number())}) {
-    for (const Client& client : {admin, Client(server)}) {
+    for (const Client* client : std::array<const Client*, 2>{&admin, &server}) {
       const std::string flow = fmt::format(R"({{"source": "{}", "target": "signals"}})", source);
-      EXPECT_GE(shown(client.put(site.path("dataflows", "in"), flow)).status, 400);
+      EXPECT_GE(shown(client->put(site.path("dataflows", "in"), flow)).status, 400);
     }
   }
   shown(server.get(site.path("partners", "acme/fetches"))).ok();
@@ -203,7 +203,7 @@ TEST(Secrets, DoNotShowWhenTheConfigIsMistyped) {
         "postgres: {url: 'postgresql://127.0.0.1:hush/d'}",
         "postgres: {url: 'host=127.0.0.1 port=PORT user= password=hush'}",
         "storage: {url: 's3://id:hush@bucket'}",
-        "storage: {url: 's3://bucket', endpoint: 'http://id:hush@HOST', access_key_id: i, secret_access_key: "
+        "storage: {url: s3://bkt, endpoint: 'http://id:hush@HOST', access_key_id: i, secret_access_key: "
         "hush}",
         "dataflows: {sources: 's3://id:hush@bucket'}",
         "kafka: {brokers: 'HOST-hush@127.0.0.1'}",

@@ -77,13 +77,13 @@ Inputs workbook_seeds() {
   return {joined(
       {R"(<workbook xmlns:r="r"><workbookPr date1904="1"/><sheets><sheet name="S" r:id="a"/></sheets></workbook>)",
        R"(<Relationships><Relationship Id="a" Target="sheet.xml"/></Relationships>)",
-       R"(<styleSheet><numFmts><numFmt numFmtId="164" formatCode="00000"/></numFmts><cellXfs><xf numFmtId="0"/>)"
-       R"(<xf numFmtId="14"/><xf numFmtId="164"/></cellXfs></styleSheet>)",
+       R"(<styleSheet><numFmts><numFmt numFmtId="164" formatCode="00000"/></numFmts>
+          <cellXfs><xf numFmtId="0"/><xf numFmtId="14"/><xf numFmtId="164"/></cellXfs></styleSheet>)",
        R"(<sst><si><t>id</t></si><si><r><t>na</t></r><r><t>me_x000D_</t></r></si></sst>)",
-       R"(<worksheet><sheetData><row r="1"><c r="A1" t="s"><v>0</v></c><c t="s"><v>1</v></c>)"
-       R"(<c r="D1" t="inlineStr"><is><t>added</t></is></c></row><row r="2"><c s="2"><v>42</v></c>)"
-       R"(<c t="b"><v>1</v></c><c r="D2" s="1"><v>46460.5</v></c></row><row><c><f>1/0</f><v>1E3</v></c>)"
-       R"(<c t="e"><v>#N/A</v></c></row></sheetData></worksheet>)"})};
+       R"(<worksheet><sheetData><row r="1"><c r="A1" t="s"><v>0</v></c><c t="s"><v>1</v></c>
+          <c r="D1" t="inlineStr"><is><t>added</t></is></c></row><row r="2"><c s="2"><v>42</v></c>
+          <c t="b"><v>1</v></c><c r="D2" s="1"><v>46460.5</v></c></row><row><c><f>1/0</f><v>1E3</v></c>
+          <c t="e"><v>#N/A</v></c></row></sheetData></worksheet>)"})};
 }
 
 constexpr size_t kTarBlock = 512;
