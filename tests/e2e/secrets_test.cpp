@@ -203,8 +203,7 @@ TEST(Secrets, DoNotShowWhenTheConfigIsMistyped) {
         "postgres: {url: 'postgresql://127.0.0.1:hush/d'}",
         "postgres: {url: 'host=127.0.0.1 port=PORT user= password=hush'}",
         "storage: {url: 's3://id:hush@bucket'}",
-        "storage: {url: s3://bkt, endpoint: 'http://id:hush@HOST', access_key_id: i, secret_access_key: "
-        "hush}",
+        "storage: {url: s3://bkt, endpoint: 'http://i:hush@HOST', access_key_id: i, secret_access_key: hush}",
         "dataflows: {sources: 's3://id:hush@bucket'}",
         "kafka: {brokers: 'HOST-hush@127.0.0.1'}",
         "kafka: {brokers: HOST, properties: {sasl.password:hush}}",
