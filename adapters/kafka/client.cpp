@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <future>
+#include <thread>
 
 namespace skua::kafka {
 namespace {
@@ -63,6 +65,18 @@ Properties with_transactions(const std::string& id, Properties own) {
               {"queue.buffering.max.messages", "2147483647"},
               {"queue.buffering.max.kbytes", "2147483647"}});
   return own;
+}
+
+rd_kafka_error_t* send_note(const Client& producer, const std::string& topic, const std::string& group,
+                            const std::string& note) {
+  const PartitionList list = one_partition(topic, 0);
+  // The list frees it.
+  list->elems->metadata =
+      std::memcpy(rd_kafka_mem_malloc(nullptr, note.size() + 1), note.c_str(), note.size() + 1);
+  list->elems->metadata_size = note.size();
+  const Owned<rd_kafka_consumer_group_metadata_t, rd_kafka_consumer_group_metadata_destroy> metadata(
+      rd_kafka_consumer_group_metadata_new(group.c_str()));
+  return rd_kafka_send_offsets_to_transaction(producer.get(), list.get(), metadata.get(), kTimeout.count());
 }
 
 }  // namespace
@@ -204,13 +218,13 @@ int64_t Reader::seen_end(int32_t partition) const {
 
 Transactor::Transactor(const config::KafkaSettings& settings, const std::string& id, const std::string& topic,
                        Properties own)
-    : producer_(settings, RD_KAFKA_PRODUCER, with_transactions(id, std::move(own))),
+    : producer_(std::make_shared<Client>(settings, RD_KAFKA_PRODUCER, with_transactions(id, std::move(own)))),
       name_(topic),
-      topic_(producer_.topic(topic)) {
+      topic_(producer_->topic(topic)) {
   // The first use of transactions makes the brokers create a topic for them.
-  rd_kafka_error_t* error = rd_kafka_init_transactions(producer_.get(), 2 * kTimeout.count());
+  rd_kafka_error_t* error = rd_kafka_init_transactions(producer_->get(), 2 * kTimeout.count());
   const bool is_late = rd_kafka_error_code(error) == RD_KAFKA_RESP_ERR__TIMED_OUT;
-  producer_.check(error, fmt::format("start a writer for {}{}", name_, is_late ? kTooFewBrokers : ""));
+  producer_->check(error, fmt::format("start a writer for {}{}", name_, is_late ? kTooFewBrokers : ""));
 }
 
 int32_t Transactor::partition_for(std::string_view key, int32_t partitions) const {
@@ -220,41 +234,47 @@ int32_t Transactor::partition_for(std::string_view key, int32_t partitions) cons
 void Transactor::begin() {
   if (std::exchange(is_open_, true)) return;
   bytes_ = 0;
-  producer_.check(rd_kafka_begin_transaction(producer_.get()), "write to " + name_);
+  producer_->check(rd_kafka_begin_transaction(producer_->get()), "write to " + name_);
 }
 
 void Transactor::add(int32_t partition, std::span<rd_kafka_message_t> messages) {
   begin();
   // This frees the messages that have arrived.
-  rd_kafka_poll(producer_.get(), 0);
+  rd_kafka_poll(producer_->get(), 0);
   rd_kafka_produce_batch(topic_.get(), partition, RD_KAFKA_MSG_F_COPY, messages.data(),
                          static_cast<int>(messages.size()));
   for (const rd_kafka_message_t& message : messages) {
     bytes_ += message.len;
     if (message.err != RD_KAFKA_RESP_ERR_NO_ERROR)
-      producer_.check(rd_kafka_error_new(message.err, "%s", rd_kafka_err2str(message.err)),
-                      "write to " + name_);
+      producer_->check(rd_kafka_error_new(message.err, "%s", rd_kafka_err2str(message.err)),
+                       "write to " + name_);
   }
 }
 
+/// While the group's coordinator is down, librdkafka's call ignores its timeout. So it gets a thread that can
+/// be left behind, with the producer, to end when the coordinator is back.
 void Transactor::add_note(const std::string& group, const std::string& note) {
   begin();
-  const PartitionList list = one_partition(name_, 0);
-  // The list frees it.
-  list->elems->metadata =
-      std::memcpy(rd_kafka_mem_malloc(nullptr, note.size() + 1), note.c_str(), note.size() + 1);
-  list->elems->metadata_size = note.size();
-  const Owned<rd_kafka_consumer_group_metadata_t, rd_kafka_consumer_group_metadata_destroy> metadata(
-      rd_kafka_consumer_group_metadata_new(group.c_str()));
-  producer_.check(
-      rd_kafka_send_offsets_to_transaction(producer_.get(), list.get(), metadata.get(), kTimeout.count()),
-      "store a cursor in the group " + group);
+  const std::string action = "store a cursor in the group " + group;
+  std::packaged_task task([producer = producer_, topic = name_, group, note, action] {
+    producer->check(send_note(*producer, topic, group, note), action);
+  });
+  std::future<void> sent = task.get_future();
+  std::thread sender(std::move(task));
+  if (sent.wait_for(2 * kTimeout) != std::future_status::ready) {
+    // It may outlast the logger.
+    rd_kafka_set_log_level(producer_->get(), LOG_EMERG);
+    sender.detach();
+    throw producer_->problem(action, "the group's coordinator does not answer");
+  }
+  sender.join();
+  sent.get();
 }
 
 void Transactor::commit() {
   constexpr size_t kLeastBytesPerMillisecond = 2000;
   const auto timeout = static_cast<int>(kTimeout.count() + bytes_ / kLeastBytesPerMillisecond);
-  producer_.check(rd_kafka_commit_transaction(producer_.get(), timeout), "write to " + name_);
+  producer_->check(rd_kafka_commit_transaction(producer_->get(), timeout), "write to " + name_);
   is_open_ = false;
 }
 

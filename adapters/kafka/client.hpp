@@ -130,7 +130,7 @@ class Transactor {
  private:
   void begin();
 
-  Client producer_;
+  std::shared_ptr<Client> producer_;
   std::string name_;
   TopicHandle topic_;
   bool is_open_ = false;

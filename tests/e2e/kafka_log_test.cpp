@@ -172,7 +172,7 @@ TEST_F(KafkaLogs, MembersShareTheLogsEvenlyAndKeepTheirOwn) {
   EXPECT_TRUE(eventually(are_even));
 }
 
-TEST(KafkaLoneBroker, OneThatWantsThreeReplicasOfItsOwnTopicsIsNamedAsTheCause) {
+TEST(KafkaMockBrokers, ALoneOneThatWantsThreeReplicasOfItsOwnTopicsIsNamedAsTheCause) {
   config::KafkaSettings settings;
   const kafka::Client host(settings, RD_KAFKA_PRODUCER, {{"test.mock.num.brokers", "1"}});
   rd_kafka_mock_cluster_t* mock = rd_kafka_handle_mock_cluster(host.get());
@@ -190,6 +190,25 @@ TEST(KafkaLoneBroker, OneThatWantsThreeReplicasOfItsOwnTopicsIsNamedAsTheCause) 
               testing::HasSubstr("transaction.state.log.replication.factor"));
   EXPECT_TRUE(eventually([&] { return !member->trouble().empty(); }));
   EXPECT_THAT(member->trouble(), testing::HasSubstr("offsets.topic.replication.factor"));
+}
+
+TEST(KafkaMockBrokers, ACursorIsGivenUpWhileItsGroupsCoordinatorIsDown) {
+  config::KafkaSettings settings;
+  const kafka::Client host(settings, RD_KAFKA_PRODUCER, {{"test.mock.num.brokers", "2"}});
+  rd_kafka_mock_cluster_t* mock = rd_kafka_handle_mock_cluster(host.get());
+  settings.brokers = rd_kafka_mock_cluster_bootstraps(mock);
+  rd_kafka_mock_topic_create(mock, "out", 1, 1);
+  rd_kafka_mock_coordinator_set(mock, "transaction", "id", 1);
+  rd_kafka_mock_coordinator_set(mock, "group", "cursors", 2);
+  kafka::Transactor writer(settings, "id", "out", {});
+  writer.add_note("cursors", "first");
+
+  rd_kafka_mock_broker_set_down(mock, 2);
+  auto refusal = std::async(
+      [&] { return std::string(problem_of([&] { writer.add_note("cursors", "second"); }).what()); });
+  EXPECT_EQ(refusal.wait_for(std::chrono::minutes(1)), std::future_status::ready);
+  rd_kafka_mock_broker_set_up(mock, 2);
+  EXPECT_THAT(refusal.get(), testing::HasSubstr("store a cursor in the group cursors"));
 }
 
 TEST_F(KafkaLogs, TlsAndSaslSettingsArePassedThrough) {
