@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <span>
 
 #include "core/base/problem.hpp"
 #include "core/base/text.hpp"
@@ -43,6 +44,8 @@ constexpr auto kMonths = std::to_array<std::string_view>({
     " november novembre noviembre novembro",
     " december dezember décembre diciembre dicembre dezembro",
 });
+constexpr auto kWeekdays =
+    std::to_array<std::string_view>({" monday tuesday wednesday thursday friday saturday sunday"});
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
@@ -151,18 +154,21 @@ class DateScanner {
     return part;
   }
 
-  /// Takes one of these names, or its first three or more letters.
-  bool take_name(std::string_view names) {
+  /// Takes a name, or its first three or more letters, and gives the place of its list from 1, or else 0.
+  int take_name(std::span<const std::string_view> lists) {
     const auto is_letter = [](char c) { return absl::ascii_isalpha(c) || (c & 0x80) != 0; };
     const size_t size = std::ranges::find_if_not(rest_, is_letter) - rest_.begin();
-    if (size < 3 || names.find(" " + absl::AsciiStrToLower(as_absl(rest_.substr(0, size)))) == kNone)
-      return false;
+    if (size < 3) return 0;
+    const std::string word = " " + absl::AsciiStrToLower(as_absl(rest_.substr(0, size)));
+    const auto found =
+        std::ranges::find_if(lists, [&](std::string_view names) { return names.find(word) != kNone; });
+    if (found == lists.end()) return 0;
     rest_.remove_prefix(size);
-    return true;
+    return static_cast<int>(found - lists.begin()) + 1;
   }
 
   void skip_weekday() {
-    if (take_name(" monday tuesday wednesday thursday friday saturday sunday")) skip(" ,");
+    if (take_name(kWeekdays) != 0) skip(" ,");
   }
 
   bool read_part(Part& part) {
@@ -171,10 +177,8 @@ class DateScanner {
       std::ignore = take(rest_, "st") || take(rest_, "nd") || take(rest_, "rd") || take(rest_, "th");
       return true;
     }
-    return std::ranges::any_of(kMonths, [&](std::string_view names) {
-      ++part.value;
-      return take_name(names);
-    });
+    part.value = take_name(kMonths);
+    return part.value != 0;
   }
 
   /// What follows the date, as ISO 8601.
