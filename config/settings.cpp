@@ -12,6 +12,7 @@
 #include <sstream>
 
 #include "config/keys.hpp"
+#include "config/yaml_documents.hpp"
 #include "core/base/problem.hpp"
 
 namespace skua::config {
@@ -199,7 +200,7 @@ Settings parse_settings(const std::string& yaml, std::string_view source) {
   Settings settings;
   Reader reader(settings, source);
   try {
-    for (const YAML::Node& document : YAML::LoadAll(yaml)) {
+    for (const YAML::Node& document : yaml_documents(yaml)) {
       reader.read_section(document, "");
       note_given(document, "", settings);
       if (document.IsMap() && document["cluster"] && settings.cluster.role.empty())

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <yaml-cpp/yaml.h>
 
+#include "config/yaml_documents.hpp"
 #include "core/base/json_writer.hpp"
 #include "core/base/problem.hpp"
 #include "core/base/text.hpp"
@@ -34,8 +35,13 @@ void write_node(JsonWriter& out, const YAML::Node& node, size_t depth) {
 std::string yaml_as_json(const std::string& yaml) {
   try {
     JsonWriter out;
-    write_node(out, YAML::Load(yaml), 0);
-    return out.take();
+    for (const YAML::Node& document : yaml_documents(yaml)) {
+      if (document.IsNull()) continue;
+      if (out.size() > 0)
+        throw invalid("", fmt::format("line {} begins a second YAML document", document.Mark().line + 1));
+      write_node(out, document, 0);
+    }
+    return out.size() > 0 ? out.take() : "null";
   } catch (const YAML::Exception& error) {
     throw invalid("", repair_utf8(fmt::format("line {} is not YAML: {}", error.mark.line + 1, error.msg)));
   }

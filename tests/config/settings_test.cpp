@@ -46,6 +46,12 @@ TEST(Settings, TheExampleNamesEveryKey) {
   }
 }
 
+TEST(Settings, AStrayCommaIsRefusedWithItsLine) {
+  EXPECT_THAT(refusal(",data: here\n"), AllOf(HasSubstr("skua.yaml:1"), HasSubstr("a comma")));
+  EXPECT_THAT(refusal("# as JSON\n{\"data\": \"here\"},\n"),
+              AllOf(HasSubstr("skua.yaml:2"), HasSubstr("a comma")));
+}
+
 TEST(Settings, EveryKeyIsOptional) {
   for (const char* yaml : {"", "# nothing\n", "---\n", "limits:\n", "{}"}) {
     EXPECT_EQ(values_of(parse(yaml)), values_of(Settings())) << yaml;
