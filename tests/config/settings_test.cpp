@@ -47,9 +47,9 @@ TEST(Settings, TheExampleNamesEveryKey) {
 }
 
 TEST(Settings, AStrayCommaIsRefusedWithItsLine) {
-  EXPECT_THAT(refusal(",data: here\n"), AllOf(HasSubstr("skua.yaml:1"), HasSubstr("a comma")));
+  EXPECT_THAT(refusal(",data: here\n"), AllOf(HasSubstr("skua.yaml, line 1"), HasSubstr("a comma")));
   EXPECT_THAT(refusal("# as JSON\n{\"data\": \"here\"},\n"),
-              AllOf(HasSubstr("skua.yaml:2"), HasSubstr("a comma")));
+              AllOf(HasSubstr("skua.yaml, line 2"), HasSubstr("a comma")));
 }
 
 TEST(Settings, EveryKeyIsOptional) {
