@@ -130,6 +130,8 @@ TEST_P(EverySink, ResyncsWithDeletionsOnceRetentionHasOvertakenIt) {
   site.put("product", offered("kept", 1, 2)).ok();
   ASSERT_TRUE(eventually(
       [&] { return server.get(site.path("streaming-delta", {}, "after=" + escape(before))).status == 410; }));
+  // Readers get 410 just before the trim is committed, and a write waits for that commit.
+  site.put("product", offered("kept", 1, 2)).ok();
   server.crash_and_restart();
   catch_up();
   EXPECT_EQ(contents(), kAfterChanges);
